@@ -1,0 +1,87 @@
+// What the plugin tells the monitor, one packet an event, and the three bytes that can come back.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "pmix_watch/codec.h"
+#include "pmix_watch/settings.h"
+
+namespace pmix_watch {
+
+inline constexpr int events_fd = 3;
+inline constexpr size_t largest_event = 192 * 1024;
+
+// How long the last task's exit may wait so that a failure can still be explained on the step's stderr.
+inline constexpr Millis longest_hold{1500};
+
+// Set for a watched step's tasks, so that a step which they start can find its way back: NODE/JOB/STEP.
+inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";
+// Set by an srun inside a watched step: its parent, which is the mpirun if it starts one's daemons.
+inline constexpr const char* parent_variable = "SLURM_PMIX_WATCH_PARENT";
+
+struct Identity {
+    uid_t uid = 0;
+    gid_t gid = 0;
+    std::vector<gid_t> groups;
+    PW_FIELDS(uid, gid, groups)
+};
+
+// Values from the job's environment: the user's word.
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+struct StepStarted {
+    Instant at;
+    Identity user;
+    Settings settings;
+    uint32_t job = 0;
+    uint32_t step = 0;
+    uint32_t restart_count = 0;
+    uint32_t local_tasks = 0;
+    uint32_t total_tasks = 0;  // of this heterogeneous component
+    pid_t stepd = 0;
+    std::string node;
+    std::string slurm_version;
+    std::vector<std::string> command;
+    Variables variables;
+    PW_FIELDS(at, user, settings, job, step, restart_count, local_tasks, total_tasks, stepd, node,
+              slurm_version, command, variables)
+};
+
+struct TaskForked {
+    uint32_t task = 0;
+    pid_t pid = 0;
+    PW_FIELDS(task, pid)
+};
+
+// Sent by the task just before its exec. Under PMI, a descriptor that reports the task's first message rides
+// along.
+struct TaskStarted {
+    uint32_t task = 0;
+    Instant at;
+    std::string directory;
+    Variables variables;
+    PW_FIELDS(task, at, directory, variables)
+};
+
+struct TaskExited {
+    uint32_t task = 0;
+    Instant at;
+    int wait_status = 0;
+    bool holding = false;  // slurmstepd waits for Cue::go
+    PW_FIELDS(task, at, wait_status, holding)
+};
+
+using Event = std::variant<StepStarted, TaskForked, TaskStarted, TaskExited>;
+
+enum class Cue : char {
+    hold = 'H',     // there may be something to say, even if every task here succeeds
+    no_hold = 'N',  // no longer
+    go = 'G',
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,15 @@
+# One library a folder. Each links only what it may include, so the judge cannot reach libuv, Slurm or /proc.
+function(add_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(pw_${name} STATIC ${sources})
+  target_include_directories(pw_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/monitor)
+  target_link_libraries(pw_${name} PUBLIC ${ARGN})
+endfunction()
+
+add_folder(settings)
+add_folder(model pw_settings fmt::fmt)
+add_folder(report pw_model nlohmann_json::nlohmann_json)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()

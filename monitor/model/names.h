@@ -1,0 +1,52 @@
+// The words for enums in messages and records. Released words never change.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/verdict.h"
+#include "pmix_watch/text.h"
+
+namespace pmix_watch {
+
+// In the order of the enumerators.
+template <class Enum>
+inline constexpr std::string_view names_of;
+template <>
+inline constexpr std::string_view names_of<RankState> = "gone waiting idle polling busy paused";
+template <>
+inline constexpr std::string_view names_of<Stage> = "unconnected connected finalized";
+template <>
+inline constexpr std::string_view names_of<Reason> =
+    "none progressing stopped traced suspended file_system dumping_core data_moves callback other_thread "
+    "open_ended program_ended unseen";
+template <>
+inline constexpr std::string_view names_of<Verdict> =
+    "running healthy degraded stalled failed cancelled unknown";
+template <>
+inline constexpr std::string_view names_of<Action> = "none warned killed";
+template <>
+inline constexpr std::string_view names_of<StallKind> = "deadlock idle busy";
+template <>
+inline constexpr std::string_view names_of<Phase> = "launch wireup run finalize exit";
+template <>
+inline constexpr std::string_view names_of<Severity> = "info warning error";
+template <>
+inline constexpr std::string_view names_of<Launcher> = "srun openmpi hydra";
+
+template <class Enum>
+std::string_view name(Enum value) {
+    static const auto all = words(names_of<Enum>);
+    const auto index = static_cast<size_t>(value);
+    return index < all.size() ? all[index] : "unknown";
+}
+
+template <class Enum>
+std::optional<Enum> named(std::string_view word) {
+    static const auto all = words(names_of<Enum>);
+    for (size_t index = 0; index < all.size(); ++index)
+        if (all[index] == word) return static_cast<Enum>(index);
+    return std::nullopt;
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,82 @@
+// What can be said of one rank.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pmix_watch/codec.h"
+
+namespace pmix_watch {
+
+enum class Rank : uint32_t {};
+inline uint32_t number(Rank rank) {
+    return static_cast<uint32_t>(rank);
+}
+
+enum class RankState : uint8_t { gone, waiting, idle, polling, busy, paused };
+
+// How far the rank has come with its PMI or PMIx server.
+enum class Stage : uint8_t { unconnected, connected, finalized };
+
+// Why the rank is in its state, where that is not plain.
+enum class Reason : uint8_t {
+    none,
+    progressing,  // its node was seen to progress, so nobody looked closer
+    stopped,      // by a signal
+    traced,       // by a debugger
+    suspended,    // frozen by Slurm, or its launcher is stopped
+    file_system,  // blocked in one
+    dumping_core,
+    data_moves,     // inside MPI, with bytes on the wire
+    callback,       // MPI has called the application back
+    other_thread,   // one thread waits in MPI while another works
+    open_ended,     // it waits, but something outside the launch could end that
+    program_ended,  // the MPI program has left and its wrapper has not
+    unseen,         // gone before it could be seen
+};
+
+struct Exit {
+    enum class Kind : uint8_t { code, signal, unknown };
+    Kind kind = Kind::unknown;
+    int value = 0;
+
+    static Exit from_wait_status(int status);
+    bool failed() const { return kind == Kind::signal || (kind == Kind::code && value != 0); }
+    std::string text() const;  // "exited with code 1", "was killed by SIGSEGV"
+
+    auto operator<=>(const Exit&) const = default;
+    PW_FIELDS(kind, value)
+};
+
+struct Frame {
+    std::string function;  // empty if stripped
+    std::string file;      // base name; empty without debug information
+    uint32_t line = 0;
+    std::string module;
+    uint64_t offset = 0;  // as addr2line takes it
+    std::string build_id;
+
+    auto operator<=>(const Frame&) const = default;
+    PW_FIELDS(function, file, line, module, offset, build_id)
+};
+
+// Ranks in equal conditions form a group.
+struct Condition {
+    RankState state = RankState::busy;
+    Stage stage = Stage::unconnected;
+    Reason reason = Reason::none;
+    std::string call;          // the C name of the MPI, PMI or PMIx call that it is in
+    std::vector<Frame> stack;  // innermost first, from the user's own code outwards
+    std::string inside;        // the library function that the user's code called, outside MPI
+    std::string child;         // the command of a child that it waits for
+    std::string doubt;         // why it cannot be read; the state then rests on counters alone
+    std::optional<Exit> exit;
+
+    auto operator<=>(const Condition&) const = default;
+    PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit)
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,47 @@
+// What the judge can conclude.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "model/view.h"
+
+namespace pmix_watch {
+
+enum class Verdict : uint8_t { running, healthy, degraded, stalled, failed, cancelled, unknown };
+enum class Action : uint8_t { none, warned, killed };
+enum class StallKind : uint8_t { deadlock, idle, busy };
+enum class Phase : uint8_t { launch, wireup, run, finalize, exit };
+enum class Severity : uint8_t { info, warning, error };
+enum class Launcher : uint8_t { srun, openmpi, hydra };
+
+struct Stall {
+    StallKind kind{};
+    Phase phase{};
+    Millis duration{};           // on its kind's clock
+    bool limit_reached = false;  // it was killed, or would have been but for action=warn
+    PW_FIELDS(kind, phase, duration, limit_reached)
+};
+
+// Members as people read them, cut to a length that they can.
+struct Who {
+    std::string ranks;
+    uint64_t count = 0;
+    std::string nodes;
+    bool truncated = false;
+
+    static Who of(Members members, size_t most_ranges = 256);
+    PW_FIELDS(ranks, count, nodes, truncated)
+};
+
+struct Finding {
+    std::string code;
+    Severity severity = Severity::error;
+    Who who;
+    std::string summary;
+    std::map<std::string, std::string> evidence;
+    std::string advice;
+    PW_FIELDS(code, severity, who, summary, evidence, advice)
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,240 @@
+#include "pmix_watch/settings.h"
+
+#include <algorithm>
+
+#include "pmix_watch/text.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr Millis shortest_duration{1000};
+
+struct Item {
+    std::string name;  // in lower case; empty for a bare word or duration
+    std::string value;
+};
+
+bool is_one_of(std::string_view text, std::string_view choices) {
+    const auto known = words(choices);
+    return std::find(known.begin(), known.end(), lower_case(text)) != known.end();
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+    if (is_one_of(text, "on yes true")) return true;
+    if (is_one_of(text, "off no false")) return false;
+    return std::nullopt;
+}
+
+std::optional<Millis> parse_timeout(std::string_view text) {
+    const auto duration = parse_duration(text);
+    return duration && *duration >= shortest_duration ? duration : std::nullopt;
+}
+
+std::optional<Millis> parse_limit(std::string_view text) {
+    return is_one_of(text, "never infinite unlimited") ? forever : parse_timeout(text);
+}
+
+std::optional<bool> parse_action(std::string_view text) {
+    if (!is_one_of(text, "kill warn")) return std::nullopt;
+    return is_one_of(text, "kill");
+}
+
+std::optional<EarlySignal> parse_early_signal(std::string_view text) {
+    const auto parts = split(text, '@');
+    const auto number = parse_signal(parts.front());
+    const auto lead = parse_duration(parts.back());
+    if (parts.size() != 2 || !number || !lead) return std::nullopt;
+    return EarlySignal{*number, *lead};
+}
+
+std::optional<std::string> parse_path(std::string_view text) {
+    return text.starts_with('/') ? std::optional(std::string(text)) : std::nullopt;
+}
+
+std::optional<std::string> parse_name(std::string_view text) {
+    return words(text).size() == 1 ? std::optional(std::string(text)) : std::nullopt;
+}
+
+std::optional<std::vector<std::string>> parse_names(std::string_view text) {
+    const auto names = words(text);
+    if (names.empty()) return std::nullopt;
+    return std::vector<std::string>(names.begin(), names.end());
+}
+
+template <auto Member, auto Parse>
+bool assign(Settings& settings, std::string_view text) {
+    const auto value = Parse(text);
+    if (value) settings.*Member = *value;
+    return value.has_value();
+}
+
+struct Key {
+    std::string_view name;
+    Source least_source;
+    bool (*set)(Settings&, std::string_view);
+    std::string_view forms;
+    bool holds_duration = false;
+};
+
+constexpr Key keys[] = {
+    {"timeout", Source::user, assign<&Settings::timeout, parse_timeout>, "a duration of 1s to 10 years",
+     true},
+    {"idle", Source::user, assign<&Settings::idle, parse_limit>, "never, or a duration of 1s to 10 years",
+     true},
+    {"busy", Source::user, assign<&Settings::busy, parse_limit>, "never, or a duration of 1s to 10 years",
+     true},
+    {"action", Source::user, assign<&Settings::kill, parse_action>, "kill or warn"},
+    {"signal", Source::user, assign<&Settings::signal, parse_early_signal>,
+     "SIG@DURATION, such as USR1@30s, with a duration", true},
+    {"report_dir", Source::site, assign<&Settings::report_dir, parse_path>, "an absolute path"},
+    {"default", Source::site, assign<&Settings::on_by_default, parse_switch>, "on or off"},
+    {"partitions", Source::site, assign<&Settings::partitions, parse_names>, "partition names, such as A,B"},
+    {"on_stall", Source::site, assign<&Settings::on_stall, parse_path>, "the absolute path of a program"},
+    {"on_stall_user", Source::site, assign<&Settings::on_stall_user, parse_name>, "a user name"},
+};
+
+std::string_view unquoted(std::string_view text) {
+    const bool quoted = text.size() >= 2 && text.front() == text.back() && contains("\"'", text.substr(0, 1));
+    return quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
+}
+
+// Closes the gaps around '=' and '@', so that each setting's name and value are one word.
+std::string tightened(std::string_view text) {
+    std::string tight;
+    for (const std::string_view word : words(text)) {
+        const bool joins =
+            tight.empty() || contains("=@", word.substr(0, 1)) || tight.back() == '=' || tight.back() == '@';
+        if (!joins) tight += ' ';
+        tight += word;
+    }
+    return tight;
+}
+
+// A word that starts with a digit is never taken for a new timeout here: "idle=1h 30" must be an error.
+bool continues_duration(std::string_view value, std::string_view word) {
+    const std::string duration(split(value, '@').back());
+    return parse_duration(duration + ' ' + std::string(word)) ||
+           (parse_duration(duration) && contains("0123456789", word.substr(0, 1)));
+}
+
+// Commas and spaces both separate settings, but "1h 30m" and "partitions=a,b" stay whole.
+std::vector<Item> itemize(std::string_view text) {
+    std::vector<Item> items;
+    const std::string tight = tightened(unquoted(trimmed(text)));
+    for (const std::string_view piece : split(tight, ',')) {
+        bool after_comma = true;
+        for (const std::string_view word : words(piece)) {
+            const size_t equals = word.find('=');
+            const bool in_list = !items.empty() && items.back().name == "partitions" && after_comma;
+            if (equals != std::string_view::npos && equals > 0) {
+                std::string name = lower_case(word.substr(0, equals));
+                std::replace(name.begin(), name.end(), '-', '_');
+                items.push_back({name, std::string(unquoted(word.substr(equals + 1)))});
+            } else if (in_list || (!after_comma && continues_duration(items.back().value, word))) {
+                items.back().value += ' ' + std::string(word);
+            } else {
+                items.push_back({"", std::string(word)});
+            }
+            after_comma = false;
+        }
+    }
+    return items;
+}
+
+std::string unknown_setting(std::string_view name, Source source) {
+    std::string text = "unknown setting \"" + printable(name, 64) + "\"; the settings are DURATION";
+    for (const Key& key : keys)
+        if (source == Source::site || key.least_source == Source::user)
+            text += ", " + std::string(key.name) + "=";
+    return text + ", off and help, and a duration is " + std::string(duration_forms);
+}
+
+// Returns what is wrong with the item, if anything.
+std::optional<std::string> apply_item(Settings& settings, Item item, Source source) {
+    if (item.name.empty()) {
+        if (const auto on = parse_switch(item.value)) {
+            settings.off = !*on;
+            return std::nullopt;
+        }
+        if (is_one_of(item.value, "help")) {
+            settings.help = true;
+            return std::nullopt;
+        }
+        if (!contains("0123456789.-+", item.value.substr(0, 1))) return unknown_setting(item.value, source);
+        item.name = "timeout";
+    }
+    const Key* key = std::find_if(std::begin(keys), std::end(keys),
+                                  [&](const Key& known) { return known.name == item.name; });
+    if (key == std::end(keys)) return unknown_setting(item.name, source);
+    if (key->least_source == Source::site && source == Source::user)
+        return item.name + "= is a site setting: only plugstack.conf can set it";
+    if (key->set(settings, item.value)) return std::nullopt;
+    return "bad setting " + item.name + "=\"" + printable(item.value, 64) + "\": use " +
+           std::string(key->forms) +
+           (key->holds_duration ? ", written as " + std::string(duration_forms) : "");
+}
+
+}  // namespace
+
+Millis Settings::shortest_limit() const {
+    return std::min({timeout, idle_limit(), busy_limit()});
+}
+
+bool Settings::watches(std::string_view partition) const {
+    if (off) return false;
+    if (asked) return true;
+    if (partitions.empty()) return on_by_default;
+    return on_by_default && std::find(partitions.begin(), partitions.end(), partition) != partitions.end();
+}
+
+std::vector<std::string> apply_settings(Settings& settings, std::string_view text, Source source) {
+    if (text.size() > longest_settings_text)
+        return {"the settings are longer than " + std::to_string(longest_settings_text) + " bytes"};
+    if (source == Source::user) {
+        settings.asked = true;
+        settings.off = false;
+    }
+    const std::vector<Item> items = itemize(text);
+    // Naming partitions asks for them to be watched, unless default= says otherwise.
+    if (source == Source::site)
+        settings.on_by_default |= std::any_of(items.begin(), items.end(),
+                                              [](const Item& item) { return item.name == "partitions"; });
+
+    std::vector<std::string> errors;
+    for (const Item& item : items)
+        if (auto error = apply_item(settings, item, source)) errors.push_back(std::move(*error));
+    return errors;
+}
+
+ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers) {
+    ResolvedSettings resolved;
+    resolved.site_errors = apply_settings(resolved.settings, site, Source::site);
+    resolved.settings.help = false;
+    for (const std::string& layer : user_layers)
+        for (std::string& error : apply_settings(resolved.settings, layer, Source::user))
+            resolved.user_errors.push_back(std::move(error));
+    if (!resolved.site_errors.empty() || !resolved.user_errors.empty()) resolved.settings.kill = false;
+    return resolved;
+}
+
+std::string_view settings_help() {
+    return R"(--pmix-watch[=A,B,...] ends a hung MPI step and says which rank held it up.
+
+  DURATION, timeout=DURATION  warn after this long without progress, and kill a deadlock (10m)
+  idle=DURATION|never         kill when the ranks that hold things up are asleep (timeout)
+  busy=DURATION|never         kill when they compute or poll (6 x timeout)
+  action=kill|warn            warn does everything but the kill (kill)
+  signal=SIG@DURATION         send SIG first, and kill that much later
+  off                         do not watch
+  help                        print this list
+
+A duration is 90 (seconds), 90s, 10m, 10min, 1.5h, 1h30m, MM:SS, HH:MM:SS or D-HH:MM:SS.
+The variable SLURM_PMIX_WATCH takes the same settings. The option beats the variable, which beats
+the site, whose defaults may differ from those in brackets. Steps inherit their job's settings.
+
+In plugstack.conf only: report_dir=DIR, default=off|on, partitions=A,B, on_stall=PROGRAM,
+on_stall_user=NAME.
+)";
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,127 @@
+"""Fixtures and hooks. The scenarios use `site`, or `launch`, which builds on it."""
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, matrix  # noqa: E402
+from harness.cluster import Cluster, output_of  # noqa: E402
+from harness.launch import Launch  # noqa: E402
+from harness.mpi import OPENMPI4  # noqa: E402
+from harness.programs import Builder  # noqa: E402
+from harness.site import Site  # noqa: E402
+
+FAILED = pytest.StashKey[bool]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run each scenario in all of its ways")
+
+
+def pytest_configure():
+    if os.geteuid() != 0:
+        raise pytest.UsageError("the scenarios start a Slurm cluster, which takes root")
+    os.umask(0o022)
+
+
+def pytest_generate_tests(metafunc):
+    matrix.span(metafunc)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("full"):
+        return
+    whole_suite = not config.getoption("keyword") and all(Path(each).is_dir() for each in config.args)
+    kept = matrix.sample(items, cover_pairs=whole_suite)
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Dumps the cluster's state into the report while the failed test's job is still there."""
+    report = (yield).get_result()
+    if report.failed and call.when == "call" and "site" in item.funcargs:
+        item.stash[FAILED] = True
+        report.sections.extend(item.funcargs["site"].describe())
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    if prefix := os.environ.get("PMIX_WATCH_PREFIX"):
+        return Path(prefix)
+    prefix = tmp_path_factory.mktemp("prefix")
+    output_of("cmake", "--install", ROOT / "build", "--prefix", prefix)
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def builder(tmp_path_factory):
+    return Builder(tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture(scope="session")
+def spare_clusters():
+    """Clusters that earlier tests left in good order, by proctrack."""
+    clusters = {}
+    yield clusters
+    for cluster in clusters.values():
+        cluster.down()
+
+
+@pytest.fixture
+def site(request, installed, builder, spare_clusters, proctrack):
+    own = request.node.get_closest_marker("own_cluster")
+    if own:
+        cluster = Cluster(installed, proctrack, own.args)
+    else:
+        cluster = spare_clusters.pop(proctrack, None) or Cluster(installed, proctrack)
+    site = Site(cluster, builder)
+    yield site
+    try:
+        if FAILED not in request.node.stash:
+            site.close()
+            if not own:
+                spare_clusters[proctrack] = cluster
+    except AssertionError:
+        for title, text in site.describe():
+            print(f"--- {title}\n{text}")
+        raise
+    finally:
+        if spare_clusters.get(proctrack) is not cluster:
+            cluster.down()
+
+
+@pytest.fixture
+def launch(site, mpi, via, nodes, per_node):
+    return Launch(site, mpi, via, nodes, per_node)
+
+
+# What a scenario gets where its `choices` say nothing.
+
+@pytest.fixture
+def proctrack():
+    return "cgroup"
+
+
+@pytest.fixture
+def mpi():
+    return OPENMPI4
+
+
+@pytest.fixture
+def via():
+    return "srun"
+
+
+@pytest.fixture
+def nodes():
+    return 4
+
+
+@pytest.fixture
+def per_node():
+    return 1

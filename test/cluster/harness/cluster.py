@@ -1,0 +1,83 @@
+"""A private Slurm cluster with pmix-watch installed, driven through contrib/cluster."""
+import contextlib
+import itertools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import DEADLINE, ROOT
+from .waiting import wait_for
+
+NODES = ("n1", "n2", "n3", "n4")
+
+
+def output_of(*command, check=True):
+    result = subprocess.run(
+        [str(word) for word in command], stdin=subprocess.DEVNULL, capture_output=True,
+        text=True, errors="replace", timeout=DEADLINE,
+    )
+    assert not check or result.returncode == 0, f"{command} failed:\n{result.stderr}"
+    return result.stdout
+
+
+class Cluster:
+    _serial = itertools.count()
+
+    def __init__(self, installed, proctrack, config=()):
+        name = f"test-{os.getpid()}-{next(self._serial)}"
+        self.script = [ROOT / "contrib/cluster", "--name", name]
+        self.dir = Path(output_of(*self.script, "dir").strip())
+        self.finished_jobs = self.dir / "state/finished-jobs"
+        lines = ["JobCompType=jobcomp/filetxt", f"JobCompLoc={self.finished_jobs}", *config]
+        output_of(
+            *self.script, "up", len(NODES), "--proctrack", proctrack, "--owner", os.getpid(),
+            *(word for line in lines for word in ("--config", line)),
+        )
+        self.prefix = self.dir / "prefix"
+        shutil.copytree(installed, self.prefix, symlinks=True)
+        output_of("chmod", "-R", "a+rX", self.prefix)
+        (self.dir / "bin/pmix-watch").symlink_to(self.prefix / "bin/pmix-watch")
+
+    def down(self):
+        output_of(*self.script, "down")
+
+    def on(self, host, shell_command, check=True):
+        """Runs a command as root on a host, and returns its output."""
+        return output_of(*self.script, "on", host, "bash", "-ec", shell_command, check=check)
+
+    def init_pid(self, host):
+        return int((self.dir / "hosts" / host).read_text())
+
+    def address(self, host):
+        return self.on(host, "hostname --ip-address").strip()
+
+    def slurm_version(self):
+        return tuple(map(int, self.on("head", "srun --version").split()[-1].split(".")))
+
+    def watcher_pids(self):
+        """The processes, on any node, that run an installed pmix-watch program."""
+        pids = []
+        for executable in Path("/proc").glob("[0-9]*/exe"):
+            with contextlib.suppress(OSError):
+                if os.readlink(executable).startswith(f"{self.prefix}/"):
+                    pids.append(executable.parent.name)
+        return pids
+
+    def settle(self):
+        """Ends all jobs, and checks that they leave no monitor behind and no node drained."""
+        self.on("head", "squeue --noheader --format=%i | xargs --no-run-if-empty scancel --quiet")
+        wait_for("the queue to empty", lambda: not self.on("head", "squeue --noheader"))
+        wait_for("the monitors to exit", lambda: not self.watcher_pids())
+        assert not self.on("head", "sinfo --noheader --list-reasons"), "a node is down or drained"
+
+    def describe(self):
+        """Yields (title, text) pairs that help to explain a failed test."""
+        yield "Slurm", self.on("head", "sinfo; squeue; squeue --steps", check=False)
+        for node in NODES:
+            yield node, self.on(
+                node,
+                "ps -e --forest -o pid,user,stat,wchan:20,time,args; ss --tcp --numeric --processes;"
+                f"tail --lines=25 {self.dir}/log/slurmd.{node}",
+                check=False,
+            )

@@ -1,0 +1,85 @@
+"""Real faults, made inside the namespaces of a cluster that belongs to one test."""
+import re
+from pathlib import Path
+
+from .cluster import output_of
+from .programs import build_id_of
+
+SLURM_PORTS = "{ 6817, 6818 }"
+
+
+def add_firewall_rule(cluster, node, rule):
+    cluster.on(node, f"""nft '
+        add table inet faults
+        add chain inet faults input {{ type filter hook input priority 0; }}
+        add rule inet faults input iifname eth0 {rule}'""")
+
+
+def block_new_connections(cluster, node, verdict):
+    add_firewall_rule(cluster, node, f"tcp dport != {SLURM_PORTS} tcp flags & (syn | ack) == syn {verdict}")
+
+
+def cut_link(cluster, *nodes):
+    """Drops all that the two nodes send each other, but for Slurm's own traffic."""
+    for node, peer in nodes, nodes[::-1]:
+        add_firewall_rule(
+            cluster, node,
+            f"ip saddr {cluster.address(peer)} tcp sport != {SLURM_PORTS} tcp dport != {SLURM_PORTS} drop",
+        )
+
+
+def slow_down_link(cluster, node, bytes_per_second):
+    cluster.on(node, f"tc qdisc add dev eth0 root tbf rate {bytes_per_second}bps burst 128k latency 100ms")
+
+
+def add_docker_bridge(cluster, node, address):
+    """A bridge counts as running only with a port that is up, as when a container is attached."""
+    cluster.on(node, f"""
+        ip link add docker0 type bridge
+        ip link add veth0 master docker0 type veth peer veth1
+        for device in docker0 veth0 veth1; do ip link set $device addrgenmode none up; done
+        ip address add {address}/16 dev docker0""")
+
+
+def add_second_network(cluster, *nodes):
+    first, second = map(cluster.init_pid, nodes)
+    output_of(
+        "nsenter", "--target", first, "--net",
+        "ip", "link", "add", "eth1", "type", "veth", "peer", "eth1", "netns", second,
+    )
+    for number, node in enumerate(nodes, start=1):
+        cluster.on(node, f"ip address add 192.0.2.{number}/24 dev eth1; ip link set eth1 addrgenmode none up")
+
+
+def set_hosts_entry(cluster, node, name, entry):
+    cluster.on(node, f"sed --in-place 's/.* {name}$/{entry}/' /etc/hosts")
+
+
+def fill(cluster, node, directory):
+    cluster.on(node, f"""
+        mount -t tmpfs -o size=64k,mode=1777 tmpfs {directory}
+        fallocate --length 64k {directory}/ballast""")
+
+
+def mount_fuse(site, node, options=""):
+    """Shows the working directory at /run/fuse on a node. Returns the daemon's pid there."""
+    return int(site.cluster.on(node, f"""
+        mkdir /run/fuse
+        bindfs {options} {site.work_dir} /run/fuse
+        pgrep --exact bindfs"""))
+
+
+def install_crashing_build(site, node, library, function):
+    """Gives one node a copy of a library that has another build id, and segfaults in the function."""
+    library = Path(library).resolve()
+    content = bytearray(library.read_bytes())
+    listing = output_of("objdump", "--file-offsets", f"--disassemble={function}", library)
+    entry = int(re.search(rf"<{function}\S*> \(File Offset: (\w+)\):", listing)[1], 16)
+    content[entry] = 0xF4  # hlt, which user code may not run
+    if build_id := build_id_of(library):
+        content = content.replace(bytes.fromhex(build_id), bytes.fromhex(build_id)[::-1])
+
+    copy = site.dir / library.name
+    copy.write_bytes(content)
+    site.cluster.on(node, f"mount --bind {copy} {library}")
+    return copy

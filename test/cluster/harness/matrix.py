@@ -1,0 +1,63 @@
+"""Chooses in which of its ways each scenario runs.
+
+A scenario's `choices` marker spans its full matrix. By default one combination of it runs, picked
+by a hash so that it stays the same from run to run. A run of the whole suite then adds what it
+takes for every pair of choices to occur somewhere.
+"""
+import hashlib
+import itertools
+
+import pytest
+
+from .mpi import MPICH5, OPENMPI4
+
+PROCTRACKS = ("cgroup", "linuxproc")
+
+
+def choices(**values):
+    return pytest.mark.choices(**{"proctrack": PROCTRACKS, **values})
+
+
+def under_srun(**values):
+    return choices(**{"mpi": (OPENMPI4, MPICH5), "per_node": (1, 2), **values})
+
+
+def label(name, value):
+    return f"{name}={value}" if isinstance(value, int) else getattr(value, "name", value)
+
+
+def choices_of(node):
+    marker = node.get_closest_marker("choices")
+    return marker.kwargs if marker else {}
+
+
+def span(metafunc):
+    for name, values in choices_of(metafunc.definition).items():
+        metafunc.parametrize(name, values, ids=[label(name, value) for value in values])
+
+
+def pairs_in(item):
+    chosen = sorted(label(name, item.callspec.params[name]) for name in choices_of(item))
+    return set(itertools.combinations(chosen, 2))
+
+
+def scenario_of(item):
+    """The test and those of its parameters that are not choices: each of these always runs."""
+    names = choices_of(item)
+    if not names:
+        return item.nodeid
+    cases = {name: value for name, value in item.callspec.params.items() if name not in names}
+    return item.path, item.originalname, repr(cases)
+
+
+def sample(items, cover_pairs):
+    shuffled = sorted(items, key=lambda item: hashlib.sha256(item.name.encode()).digest())
+    kept = set({scenario_of(item): item for item in shuffled}.values())
+    covered = set().union(*map(pairs_in, kept))
+    while cover_pairs and shuffled:
+        best = max(shuffled, key=lambda item: len(pairs_in(item) - covered))
+        if pairs_in(best) <= covered:
+            break
+        kept.add(best)
+        covered |= pairs_in(best)
+    return kept

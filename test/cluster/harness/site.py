@@ -1,0 +1,118 @@
+"""One test's view of a cluster: its own plugstack line, working directory and report directory."""
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .job import Job, text_of
+from .record import Record
+from .waiting import wait_for
+
+
+def words_of(command):
+    return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+
+
+class Site:
+    def __init__(self, cluster, builder):
+        self.cluster = cluster
+        self.dir = Path(tempfile.mkdtemp(prefix="test-", dir=cluster.dir))
+        self.work_dir = self.dir / "work"
+        self.report_dir = self.dir / "reports"
+        self._builder = builder
+        self._jobs = []
+        self._clients = []
+        self._expected_records = 0
+
+        self.dir.chmod(0o755)
+        self.report_dir.mkdir()
+        self.work_dir.mkdir()
+        owner = (cluster.dir / "home/alice").stat()
+        shutil.chown(self.work_dir, owner.st_uid, owner.st_gid)
+        self.configure()
+
+    def configure(self, settings="", report_dir=True):
+        """Writes the plugin's line in plugstack.conf, which each new step reads."""
+        plugin = self.cluster.prefix / "lib/slurm/spank_pmix_watch.so"
+        where = f"report_dir={self.report_dir}" if report_dir else ""
+        (self.cluster.dir / "plugstack.conf").write_text(f"required {plugin} {where} {settings}\n")
+
+    def program(self, mpi, name, flags=()):
+        """Puts one of test/programs into the working directory, and returns its command."""
+        built = self._builder.build(mpi, name, flags)
+        if not (self.work_dir / built.name).exists():
+            shutil.copyfile(built, self.work_dir / built.name)
+            (self.work_dir / built.name).chmod(0o755)
+        return f"./{built.name}"
+
+    def script(self, name, body):
+        (self.work_dir / name).write_text(f"#!/bin/bash\n{body}\n")
+        (self.work_dir / name).chmod(0o755)
+        return f"./{name}"
+
+    def start(self, command, environment=None, user="alice"):
+        """Starts a command on the head host, as a user would type it there."""
+        stem = self.dir / f"command-{len(self._jobs)}"
+        words = [f"{name}={value}" for name, value in (environment or {}).items()] + words_of(command)
+        with stem.with_suffix(".out").open("w") as out, stem.with_suffix(".err").open("w") as err:
+            client = subprocess.Popen(
+                [*self.cluster.script, "run", "--user", user, "env", f"--chdir={self.work_dir}", *words],
+                stdin=subprocess.DEVNULL, stdout=out, stderr=err,
+            )
+        self._clients.append(client)
+        self._jobs.append(Job(self, shlex.join(words), client.poll, stem))
+        return self._jobs[-1]
+
+    def sbatch(self, options, body, environment=None):
+        """Submits a batch script. The job's status is the script's."""
+        name = f"batch-{len(self._jobs)}"
+        files = ["--output", f"{name}.out", "--error", f"{name}.err"]
+        submission = self.start(
+            ["sbatch", "--parsable", *files, *words_of(options), self.script(name, body)], environment,
+        )
+        assert submission.wait() == 0
+        ending = re.compile(rf"^JobId={int(submission.stdout)} .* ExitCode=(\d+):(\d+)", re.MULTILINE)
+
+        def poll():
+            found = ending.search(text_of(self.cluster.finished_jobs))
+            return found and (128 + int(found[2]) if int(found[2]) else int(found[1]))
+
+        self._jobs.append(Job(self, body, poll, self.work_dir / name))
+        return self._jobs[-1]
+
+    def job_id(self):
+        return int(self.cluster.on("head", "squeue --noheader --format=%A"))
+
+    def _record_paths(self):
+        return sorted([*self.report_dir.glob("*/*.json"), *self.work_dir.glob("pmix-watch-*.json")])
+
+    def records(self, count, final=True):
+        """Waits for that many records, in the order of their names. No more may ever appear."""
+        self._expected_records = count
+        if final:
+            wait_for("the monitors to exit", lambda: not self.cluster.watcher_pids())
+        else:
+            wait_for(f"{count} records", lambda: len(self._record_paths()) >= count)
+        paths = self._record_paths()
+        assert len(paths) == count, f"expected {count} records: {paths}"
+        return [Record(path) for path in paths]
+
+    def record(self, final=True):
+        return self.records(1, final)[0]
+
+    def close(self):
+        self.cluster.settle()
+        wait_for("the commands to end", lambda: None not in [each.poll() for each in self._clients])
+        for record in self.records(self._expected_records):
+            assert record["verdict"] != "running", f"{record.path} was never finished"
+        shutil.rmtree(self.dir)
+
+    def describe(self):
+        """Yields (title, text) pairs that help to explain a failed test."""
+        for job in self._jobs:
+            yield "job", f"$ {job.command}\n{job.stdout[-3000:]}{job.stderr[-6000:]}"
+        for path in self._record_paths():
+            yield path.name, text_of(path)
+        yield from self.cluster.describe()

@@ -1,0 +1,13 @@
+"""Waiting for events."""
+import time
+
+from . import DEADLINE
+
+
+def wait_for(what, probe):
+    """Returns the first true value of probe(), or fails the test at the deadline."""
+    deadline = time.monotonic() + DEADLINE
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"waited {DEADLINE} s for {what}"
+        time.sleep(0.05)
+    return value

@@ -1,0 +1,7 @@
+// Starts and finishes.
+#include "support.h"
+
+int main(void) {
+    start();
+    return finish();
+}

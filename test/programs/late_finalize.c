@@ -1,0 +1,14 @@
+// One rank computes for NUMBER seconds while the rest are in MPI_Finalize.
+#include <mpi.h>
+
+#include "support.h"
+
+int main(int argc, char** argv) {
+    const struct Arguments arguments = parse_arguments(argc, argv);
+    start();
+    if (arguments.is_chosen) {
+        compute_for(arguments.number);
+    }
+    MPI_Finalize();
+    return 0;
+}

@@ -16,8 +16,12 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string_view trimmed(std::string_view text);
+std::string_view unquoted(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string_view base_name(std::string_view path);
+
+// Whether `word` is among the space-separated `patterns`, each of which may start or end with a *.
+bool has_word(std::string_view patterns, std::string_view word);
 
 inline bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;

@@ -15,6 +15,11 @@ bool is_elder(const Members::Eldest& one, const Members::Eldest& other) {
     return std::tie(other.age, one.rank, one.node) < std::tie(one.age, other.rank, other.node);
 }
 
+void grow_older(Members& members, Millis time) {
+    if (members.eldest) members.eldest->age += time;
+    if (members.second_age) *members.second_age += time;
+}
+
 void keep_first_ranges(View& view, size_t ranges) {
     for (auto& [condition, members] : view.groups) members.keep_first_ranges(ranges);
     for (auto& [fact, members] : view.facts) members.keep_first_ranges(ranges);
@@ -43,6 +48,8 @@ void Members::merge(const Members& other) {
     nodes.insert(other.nodes);
     count = ranks.size() + unlisted;
     truncated |= other.truncated;
+    keep_better(second_age, other.second_age, std::greater<>());
+    if (eldest && other.eldest) keep_better(second_age, std::optional(std::min(age(), other.age())), std::greater<>());
     keep_better(eldest, other.eldest, is_elder);
 }
 
@@ -78,10 +85,8 @@ void View::merge(const View& other) {
 void View::age_by(Millis time) {
     for (Millis* clock : {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive})
         *clock = std::min(*clock + time, forever);
-    for (auto& [condition, members] : groups)
-        if (members.eldest) members.eldest->age += time;
-    for (auto& [fact, members] : facts)
-        if (members.eldest) members.eldest->age += time;
+    for (auto& [condition, members] : groups) grow_older(members, time);
+    for (auto& [fact, members] : facts) grow_older(members, time);
 }
 
 void View::keep_stacks_of(size_t count) {

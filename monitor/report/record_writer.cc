@@ -135,7 +135,8 @@ std::string record_json(const Record& record) {
     json["time_limit_at"] = or_null(record.time_limit_at, utc_text);
     json["verdict"] = name(record.verdict);
     json["action"] = name(record.action);
-    json["stall"] = or_null(record.stall, stall_json);
+    json["seconds_since_progress"] = or_null(record.since_progress, seconds);
+ json["stall"] = or_null(record.stall, stall_json);
     json["past_stalls"] = list_of(record.past_stalls, stall_json);
     json["past_stall_count"] = record.past_stall_count;
     json["suspects"] = who_json(record.suspects);

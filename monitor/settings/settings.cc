@@ -15,8 +15,7 @@ struct Item {
 };
 
 bool is_one_of(std::string_view text, std::string_view choices) {
-    const auto known = words(choices);
-    return std::find(known.begin(), known.end(), lower_case(text)) != known.end();
+ return has_word(choices, lower_case(text));
 }
 
 std::optional<bool> parse_switch(std::string_view text) {
@@ -93,11 +92,6 @@ constexpr Key keys[] = {
     {"on_stall_user", Source::site, assign<&Settings::on_stall_user, parse_name>, "a user name"},
 };
 
-std::string_view unquoted(std::string_view text) {
-    const bool quoted = text.size() >= 2 && text.front() == text.back() && contains("\"'", text.substr(0, 1));
-    return quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
-}
-
 // Closes the gaps around '=' and '@', so that each setting's name and value are one word.
 std::string tightened(std::string_view text) {
     std::string tight;
@@ -120,7 +114,7 @@ bool continues_duration(std::string_view value, std::string_view word) {
 // Commas and spaces both separate settings, but "1h 30m" and "partitions=a,b" stay whole.
 std::vector<Item> itemize(std::string_view text) {
     std::vector<Item> items;
-    const std::string tight = tightened(unquoted(trimmed(text)));
+    const std::string tight = tightened(unquoted(text));
     for (const std::string_view piece : split(tight, ',')) {
         bool after_comma = true;
         for (const std::string_view word : words(piece)) {

@@ -82,6 +82,22 @@ std::string_view trimmed(std::string_view text) {
     return text.substr(first, text.find_last_not_of(white_space) - first + 1);
 }
 
+std::string_view unquoted(std::string_view text) {
+    text = trimmed(text);
+    const bool quoted = text.size() >= 2 && text.front() == text.back() && contains("\"'", text.substr(0, 1));
+    return quoted ? trimmed(text.substr(1, text.size() - 2)) : text;
+}
+
+bool has_word(std::string_view patterns, std::string_view word) {
+    for (const std::string_view pattern : words(patterns)) {
+        const bool matches = pattern.ends_with('*')     ? word.starts_with(pattern.substr(0, pattern.size() - 1))
+                             : pattern.starts_with('*') ? word.ends_with(pattern.substr(1))
+                                                        : word == pattern;
+        if (matches) return true;
+    }
+    return false;
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower(text);
     for (char& letter : lower)

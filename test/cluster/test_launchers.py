@@ -11,18 +11,30 @@ LAUNCHERS = (OPENMPI4, OPENMPI5, MPICH5, INTEL)
 for_each_launcher = pytest.mark.parametrize("mpi", LAUNCHERS, ids=lambda mpi: mpi.name)
 in_an_allocation = choices(via=("sbatch", "salloc"), nodes=(1, 2))
 
+for_each_place = pytest.mark.parametrize("mpi, nodes, per_node", [
+    (OPENMPI4, 1, 2), (OPENMPI5, 2, 1), (MPICH5, 2, 1),
+], ids=["batch_step", "both_steps", "own_step"])
+
 
 @pytest.fixture
 def per_node():
     return 2
 
 
+def lives_in_the_batch_step(launch):
+    """Hydra always starts its proxies with srun; Open MPI does so only for other nodes."""
+    return launch.via == "sbatch" and launch.nodes == 1 and launch.mpi.launcher == "openmpi"
+
+
+def step_in_name(record):
+    return record.path.stem.removeprefix(f"{record['job_id']}.")
+
+
 def check_one_launch(launch, record):
     assert record["launcher"] == launch.mpi.launcher
     assert record["rank_count"] == len(launch.ranks)
     assert nodes_of(record) == set(map(launch.node_of, launch.ranks))
-    needs_no_step = launch.via == "sbatch" and launch.nodes == 1
-    assert record.path.name == f"{record['job_id']}.{'batch' if needs_no_step else 0}.json"
+    assert step_in_name(record) == ("batch" if lives_in_the_batch_step(launch) else "0")
 
 
 @for_each_launcher
@@ -92,11 +104,10 @@ def test_the_suspect_lives_in_the_batch_step_and_the_rest_in_another(launch):
     assert record.suspects == {0} and nodes_of(record["suspects"]) == {"n1"}
 
 
-@choices(mpi=LAUNCHERS)
-@pytest.mark.parametrize(
-    "nodes, steps", [(1, ["batch", "batch.1"]), (2, ["0", "1"])], ids=["one_node", "two_nodes"],
-)
-def test_of_launches_in_turn_only_the_hung_one_is_ended(launch, steps):
+@for_each_place
+@choices(via=("sbatch",))
+def test_of_launches_in_turn_only_the_hung_one_is_ended(launch):
+    steps = ["batch", "batch.1"] if lives_in_the_batch_step(launch) else ["0", "1"]
     job = launch.site.sbatch(launch.options(), f"""
         {launch.mpirun(launch.program("absent_rank"), launch.culprit)} || echo "the first launch failed"
         {launch.mpirun(launch.program("hello"))}""", launch.mpi.environment)
@@ -104,15 +115,15 @@ def test_of_launches_in_turn_only_the_hung_one_is_ended(launch, steps):
     assert job.wait() == 0
     assert "the first launch failed" in job.stdout
     assert f"finished with {len(launch.ranks)} ranks" in job.stdout
-    by_step = {record.path.stem.partition(".")[2]: record for record in launch.site.records(2)}
+    by_step = {step_in_name(record): record for record in launch.site.records(2)}
     assert sorted(by_step) == steps
     job.check_kill(by_step[steps[0]])
     launch.check_blame(by_step[steps[0]], "rank_absent")
     assert by_step[steps[1]].outcome == ("healthy", "none")
 
 
-@choices(mpi=LAUNCHERS)
-@pytest.mark.parametrize("nodes, per_node", [(1, 2), (2, 1)], ids=["one_node", "two_nodes"])
+@for_each_place
+@choices(via=("sbatch",))
 def test_of_launches_at_once_only_the_hung_one_is_ended(launch):
     job = launch.site.sbatch(launch.options(), f"""
         export SLURM_OVERLAP=1

@@ -1,0 +1,68 @@
+// The diagnoses, each named after its finding. diagnose.cc decides which one leads.
+#pragma once
+
+#include "judge/diagnose.h"
+
+namespace pmix_watch {
+
+struct Case {
+    const View& step;
+    const Circumstances& circumstances;
+    Situation situation;
+
+    bool in_trouble() const { return situation == Situation::stalled || situation == Situation::failed; }
+};
+
+struct Cause {
+    std::string code;
+    Members who;
+    std::string summary;
+    std::string advice;
+    std::map<std::string, std::string> evidence;
+    bool blames_ranks = true;  // those in `who` are the suspects
+};
+using MaybeCause = std::optional<Cause>;
+
+// launch.cc
+MaybeCause het_node_order(const Case& facts);
+MaybeCause nested_srun(const Case& facts);
+MaybeCause daemon_died(const Case& facts);
+MaybeCause library_skew(const Case& facts);
+MaybeCause launcher_mismatch(const Case& facts);
+MaybeCause singletons(const Case& facts);
+MaybeCause launcher_failed(const Case& facts);
+
+// network.cc
+MaybeCause name_mismatch(const Case& facts);
+MaybeCause wrong_interface(const Case& facts);
+MaybeCause connect_blocked(const Case& facts);
+MaybeCause link_stalled(const Case& facts);
+
+// node.cc
+MaybeCause pmix_unreachable(const Case& facts);
+MaybeCause pmix_dir_owner(const Case& facts);
+MaybeCause no_space(const Case& facts);
+MaybeCause fd_limit(const Case& facts);
+MaybeCause not_observable(const Case& facts);
+MaybeCause bad_site_setting(const Case& facts);
+
+// program.cc
+MaybeCause rank_aborted(const Case& facts);
+MaybeCause rank_died(const Case& facts);  // rank_exited, with an error
+MaybeCause rank_left(const Case& facts);  // rank_exited, without one
+MaybeCause rank_stopped(const Case& facts);
+MaybeCause rank_not_connected(const Case& facts);
+MaybeCause rank_absent(const Case& facts);
+MaybeCause exit_hang(const Case& facts);
+MaybeCause early_finalize(const Case& facts);
+MaybeCause collective_mismatch(const Case& facts);
+MaybeCause deadlock(const Case& facts);
+
+// "Rank 37" or "Ranks 1-3", and the form of a verb that goes with it.
+std::string ranks_subject(const Members& members);
+inline const char* agreeing(const Members& members, const char* singular, const char* plural) {
+    return members.count == 1 ? singular : plural;
+}
+std::string nodes_text(const NodeSet& nodes);
+
+}  // namespace pmix_watch

@@ -1,0 +1,85 @@
+#include "judge/deaths.h"
+
+#include <csignal>
+
+#include "judge/query.h"
+
+namespace pmix_watch {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Deaths this close together are one event, such as a cancel reaching each node in turn.
+constexpr Millis same_moment = 250ms;
+
+int signal_behind(const Exit& exit) {
+    constexpr int shell_offset = 128;
+    return exit.kind == Exit::Kind::signal ? exit.value : exit.value - shell_offset;
+}
+
+bool is_crash(const Exit& exit) {
+    const int signal = signal_behind(exit);
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
+}
+
+// Ages from different nodes are off by their messages' travel time, and a crashing rank takes a while to print
+// its backtrace. So a death that is likelier to be a cause than a consequence counts as that much earlier.
+Millis head_start(const Exit& exit) {
+    return is_crash(exit) ? 1000ms : came_from_outside(exit) ? 0ms : 40ms;
+}
+
+std::vector<Exit> helper_exits(const View& step) {
+    std::vector<Exit> exits;
+    for (const Topic topic : {Topic::daemon_exit, Topic::launcher_exit})
+        for (const auto& [fact, members] : facts_about(step, topic))
+            exits.push_back(decode<Exit>(fact.value).value_or(Exit{}));
+    return exits;
+}
+
+}  // namespace
+
+bool came_from_outside(const Exit& exit) {
+    const int signal = signal_behind(exit);
+    return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+std::optional<Death> first_death(const View& step) {
+    std::map<Exit, Members> dead;
+    for (const auto& [condition, members] : step.groups)
+        if (condition.exit && condition.exit->failed()) dead[*condition.exit].merge(members);
+    if (dead.empty()) return std::nullopt;
+
+    const auto earliness = [](const auto& group) { return group.second.age() + head_start(group.first); };
+    const auto& [exit, alike] = *std::max_element(
+        dead.begin(), dead.end(), [&](const auto& one, const auto& other) { return earliness(one) < earliness(other); });
+
+    const bool first_of_its_kind = !alike.second_age || alike.age() - *alike.second_age > same_moment;
+    Death death{exit, alike, first_of_its_kind};
+    // Where every rank failed alike and at once, being a millisecond ahead means nothing.
+    if (alike.eldest && (first_of_its_kind || (alike.count < step.rank_count && !came_from_outside(exit))))
+        death.who = Members::of_rank(alike.eldest->rank, alike.eldest->node, alike.age());
+    for (const auto& [other_exit, others] : dead)
+        if (other_exit != exit && alike.age() - others.age() <= same_moment) death.alone = false;
+    return death;
+}
+
+bool something_failed(const View& step) {
+    return first_death(step) || !helper_exits(step).empty() || has_fact(step, Topic::aborted);
+}
+
+Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
+    if (!something_failed(step)) return step.missing.empty() && !any_rank(step, is_live) ? Verdict::healthy : Verdict::unknown;
+    const auto death = first_death(step);
+    if (death && is_crash(death->exit) && !death->alone) return Verdict::failed;
+    if (job_ended_from_outside) return Verdict::cancelled;
+    if (has_fact(step, Topic::aborted)) return Verdict::failed;
+
+    const std::vector<Exit> helpers = helper_exits(step);
+    if (!std::all_of(helpers.begin(), helpers.end(), came_from_outside)) return Verdict::failed;
+    if (!death) return Verdict::cancelled;
+    // One rank killed on its own, as by the OOM killer, is a failure; all of them at once is a cancel.
+    const bool struck_as_a_whole = came_from_outside(death->exit) && (!death->alone || step.rank_count == 1);
+    return struck_as_a_whole ? Verdict::cancelled : Verdict::failed;
+}
+
+}  // namespace pmix_watch

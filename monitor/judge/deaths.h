@@ -1,0 +1,26 @@
+// Who died first, and whether that was the launch's own doing.
+#pragma once
+
+#include "model/verdict.h"
+
+namespace pmix_watch {
+
+struct Death {
+    Exit exit;
+    Members who;         // the first rank to die, or all that died alike and at once
+    bool alone = false;  // nobody else died at that moment
+};
+
+// SIGKILL, SIGTERM, SIGINT or SIGHUP, or a shell's code for one of them.
+bool came_from_outside(const Exit& exit);
+
+// Among ranks that exited with an error or were killed.
+std::optional<Death> first_death(const View& step);
+
+// For a launch that is over and that pmix-watch did not kill.
+Verdict verdict_at_end(const View& step, bool job_ended_from_outside);
+
+// Whether any rank, daemon or launcher ended badly, or a rank aborted.
+bool something_failed(const View& step);
+
+}  // namespace pmix_watch

@@ -1,0 +1,97 @@
+#include "judge/diagnose.h"
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "judge/causes.h"
+#include "judge/query.h"
+
+namespace pmix_watch {
+namespace {
+
+using Diagnose = MaybeCause (*)(const Case&);
+
+// Each list runs from cause to consequence, and its first match leads.
+constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun,      name_mismatch,   daemon_died,
+                                           launcher_mismatch, singletons,       pmix_unreachable, wrong_interface,
+                                           connect_blocked,   link_stalled};
+constexpr Diagnose in_a_stall[] = {rank_died,   rank_stopped, rank_not_connected, exit_hang,           rank_absent,
+                                   rank_left,   early_finalize, collective_mismatch, deadlock};
+constexpr Diagnose in_a_failure[] = {rank_aborted, rank_died, launcher_failed};
+
+// A node's trouble, which may or may not be what went wrong.
+constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};
+
+MaybeCause first_match(std::span<const Diagnose> diagnoses, const Case& facts) {
+    for (const Diagnose diagnosis : diagnoses)
+        if (auto cause = diagnosis(facts)) return cause;
+    return std::nullopt;
+}
+
+// It does if the symptom names no rank, or names ranks on that node that died or are stuck inside a library.
+bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
+    if (!symptom.blames_ranks) return true;
+    if (symptom.who.nodes.without(trouble.who.nodes) == symptom.who.nodes) return false;
+    if (!symptom.who.eldest) return true;
+    const uint32_t suspect = number(symptom.who.eldest->rank);
+    for (const auto& [rank, members] : step.groups)
+        if (members.ranks.contains(suspect))
+            return rank.exit ? rank.exit->failed() || rank.reason == Reason::unseen : is_held(rank);
+    return true;
+}
+
+Finding finding_of(const Cause& cause, Severity severity) {
+    return {cause.code, severity, Who::of(cause.who), cause.summary, cause.evidence, cause.advice};
+}
+
+}  // namespace
+
+std::string ranks_subject(const Members& members) {
+    const Who who = Who::of(members, 6);
+    if (who.ranks.empty()) return "A rank";
+    if (who.truncated) return fmt::format("{} ranks ({},...)", who.count, who.ranks);
+    return agreeing(members, "Rank ", "Ranks ") + who.ranks;
+}
+
+std::string nodes_text(const NodeSet& nodes) {
+    const Who who = Who::of({.nodes = nodes}, 6);
+    return who.truncated ? fmt::format("{} nodes ({},...)", nodes.size(), who.nodes) : who.nodes;
+}
+
+Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situation situation) {
+    const Case facts{step, circumstances, situation};
+    MaybeCause leading;
+    std::vector<Cause> others;
+    for (const Diagnose diagnosis : on_a_node)
+        if (auto cause = diagnosis(facts)) others.push_back(std::move(*cause));
+
+    if (facts.in_trouble()) leading = first_match(around_the_program, facts);
+    if (facts.in_trouble() && !leading) {
+        leading = situation == Situation::stalled ? first_match(in_a_stall, facts) : first_match(in_a_failure, facts);
+        const auto root = std::find_if(others.begin(), others.end(), [&](const Cause& trouble) {
+            return !leading || explains(trouble, *leading, step);
+        });
+        if (root != others.end()) {
+            leading = std::move(*root);
+            others.erase(root);
+        }
+    }
+    // People cancel what hangs, so what was seen by then is still worth telling.
+    if (situation == Situation::cancelled) leading = first_match(std::array{nested_srun, rank_died}, facts);
+    if (auto cause = facts.in_trouble() ? library_skew(facts) : singletons(facts)) others.push_back(std::move(*cause));
+
+    Diagnosis diagnosis;
+    if (leading) {
+        diagnosis.findings.push_back(finding_of(*leading, Severity::error));
+        if (leading->blames_ranks) diagnosis.suspects = leading->who;
+    }
+    for (const Cause& cause : others) diagnosis.findings.push_back(finding_of(cause, Severity::warning));
+    // The watcher's own trouble says nothing against the job.
+    for (const Diagnose about_the_watcher : {not_observable, bad_site_setting})
+        if (const auto cause = about_the_watcher(facts))
+            diagnosis.findings.push_back(finding_of(*cause, situation == Situation::stalled ? Severity::warning : Severity::info));
+    return diagnosis;
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,33 @@
+// Questions that the rule and the diagnoses put to a view.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "model/view.h"
+
+namespace pmix_watch {
+
+using ConditionTest = std::function<bool(const Condition&)>;
+
+Members ranks_where(const View& view, const ConditionTest& test);
+bool any_rank(const View& view, const ConditionTest& test);
+uint64_t ranks_accounted_for(const View& view);
+
+inline bool is_live(const Condition& condition) {
+    return condition.state != RankState::gone;
+}
+inline bool is_held(const Condition& condition) {
+    return condition.state == RankState::waiting || condition.state == RankState::polling;
+}
+
+std::vector<std::pair<Fact, Members>> facts_about(const View& view, Topic topic);
+Members witnesses(const View& view, Topic topic);
+Members witnesses(const View& view, Topic topic, std::string_view subject);
+inline bool has_fact(const View& view, Topic topic) {
+    return !witnesses(view, topic).empty();
+}
+
+bool uses_mpi(const View& view);
+
+}  // namespace pmix_watch

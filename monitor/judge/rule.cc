@@ -1,0 +1,199 @@
+#include "judge/rule.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/query.h"
+#include "model/mpi_facts.h"
+
+namespace pmix_watch {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool any_in(const View& step, RankState state) {
+    return any_rank(step, [=](const Condition& rank) { return rank.state == state; });
+}
+
+// A signal that stops every rank looks, on each node, just like one that stops a single rank.
+bool is_paused(const View& step) {
+    const bool all_stopped = any_rank(step, is_live) && !any_rank(step, [](const Condition& rank) {
+                                 return is_live(rank) && rank.reason != Reason::stopped;
+                             });
+    return all_stopped || any_in(step, RankState::paused);
+}
+
+bool could_end_from_outside(const View& step) {
+    return any_rank(step, [](const Condition& rank) { return rank.reason == Reason::open_ended; }) ||
+           (has_fact(step, Topic::can_connect_out) && step.connection_parity != 0);
+}
+
+StallKind kind_of(const View& step) {
+    if (any_in(step, RankState::busy) || any_in(step, RankState::polling)) return StallKind::busy;
+    const bool idle = any_in(step, RankState::idle) || could_end_from_outside(step) || !any_rank(step, is_live);
+    return idle ? StallKind::idle : StallKind::deadlock;
+}
+
+Millis limit_of(StallKind kind, const Settings& settings) {
+    if (kind == StallKind::deadlock) return settings.timeout;
+    return kind == StallKind::idle ? settings.idle_limit() : settings.busy_limit();
+}
+
+// For how long the step has been at least as still as `kind`.
+Millis stillness(StallKind kind, const Clocks& clocks) {
+    if (kind == StallKind::busy) return clocks.since_progress;
+    const Millis idle = std::min(clocks.since_progress, clocks.since_busy);
+    return kind == StallKind::idle ? idle : std::min(idle, clocks.since_alive);
+}
+
+// A running rank that cannot be read may be spinning in MPI. That is worth a warning, and doubt bars the kill.
+bool is_or_may_be_held(const Condition& rank) {
+    return is_held(rank) || (rank.state == RankState::busy && !rank.doubt.empty());
+}
+
+std::optional<Millis> ranks_held_for(const View& step) {
+    const Members held = ranks_where(step, is_or_may_be_held);
+    if (held.empty()) return std::nullopt;
+    if (any_rank(step, [](const Condition& rank) { return is_or_may_be_held(rank) && !finalizes(rank.call); }))
+        return held.age();
+    // Waiting in MPI_Finalize for ranks that still work is normal.
+    if (any_in(step, RankState::busy)) return std::nullopt;
+    return std::min(held.age(), step.clocks.since_busy);
+}
+
+std::optional<Millis> left_behind_for(const View& step) {
+    if (any_rank(step, [](const Condition& rank) { return is_live(rank) && rank.state != RankState::idle; }))
+        return std::nullopt;
+    if (any_rank(step, [](const Condition& rank) { return is_live(rank) && rank.stage == Stage::finalized; }))
+        return step.clocks.since_busy;
+    const Members gone = ranks_where(step, std::not_fn(is_live));
+    if (gone.empty()) return std::nullopt;
+    return std::min(gone.age(), step.clocks.since_busy);
+}
+
+// A limit that somebody set also covers the states that are otherwise normal, between init and finalize.
+bool covered_by_set_limit(const View& step, StallKind kind, const Settings& settings) {
+    const std::optional<Millis> limit = kind == StallKind::busy ? settings.busy : settings.idle;
+    return limit.value_or(forever) != forever && any_rank(step, [](const Condition& rank) {
+               return is_live(rank) && !is_held(rank) && rank.stage == Stage::connected;
+           });
+}
+
+std::optional<Millis> stalled_for(const View& step, StallKind kind, const Settings& settings) {
+    if (has_fact(step, Topic::hosts_launcher)) return std::nullopt;
+    if (!any_rank(step, is_live)) {
+        const Members pending = witnesses(step, Topic::srun_pending);
+        return pending.empty() ? std::nullopt : std::optional(pending.age());
+    }
+    if (!uses_mpi(step)) return std::nullopt;
+    std::optional<Millis> age = ranks_held_for(step);
+    if (!age) age = left_behind_for(step);
+    if (covered_by_set_limit(step, kind, settings)) age = std::max(age.value_or(0ms), stillness(kind, step.clocks));
+    if (!age) return std::nullopt;
+    return std::min(*age, step.clocks.since_progress);
+}
+
+std::vector<std::string> doubts_about(const View& step) {
+    std::vector<std::string> doubts;
+    if (!step.missing.empty()) doubts.push_back(step.missing.text() + " did not answer");
+    std::map<std::string, Members> unreadable;
+    for (const auto& [condition, members] : step.groups)
+        if (!condition.doubt.empty()) unreadable[condition.doubt].merge(members);
+    for (const auto& [why, members] : unreadable) {
+        const Who who = Who::of(members, 8);
+        doubts.push_back(fmt::format("rank{} {} on {} cannot be read: {}", who.count == 1 ? "" : "s", who.ranks,
+                                     who.nodes, why));
+    }
+    for (const auto& [fact, members] : facts_about(step, Topic::unwatched))
+        doubts.push_back(fmt::format("on {}, {}", members.nodes.text(), fact.subject));
+    if (has_fact(step, Topic::srun_pending)) doubts.emplace_back("the step of the launcher's daemons has not started");
+    if (const uint64_t seen = ranks_accounted_for(step); doubts.empty() && seen < step.rank_count)
+        doubts.push_back(fmt::format("only {} of {} ranks were found", seen, step.rank_count));
+    return doubts;
+}
+
+Due what_is_due(const Ruling& ruling, const Stall& stall, const Settings& settings) {
+    if (stall.duration >= ruling.limit) return ruling.doubts.empty() ? Due::kill : Due::warning;
+    // A kind's clock starts a moment after the stall's. That must not make two messages of one.
+    const bool kill_is_imminent =
+        ruling.limit <= settings.timeout && ruling.limit - stall.duration < tolerance(settings.timeout) / 2;
+    return ruling.stalled_for >= settings.timeout && !kill_is_imminent ? Due::warning : Due::nothing;
+}
+
+// No clock runs faster than time, so the nearest limit bounds how soon anything can fall due.
+Millis recheck_after(const View& step, const Ruling& ruling, const Settings& settings) {
+    const Millis age = ruling.stall ? ruling.stalled_for : stillness(StallKind::idle, step.clocks);
+    Millis soonest = settings.shortest_limit();
+    if (age < settings.timeout) soonest = std::min(soonest, settings.timeout - age);
+    for (const StallKind kind : {StallKind::deadlock, StallKind::idle, StallKind::busy}) {
+        const Millis limit = limit_of(kind, settings);
+        const Millis clock = std::min(age, stillness(kind, step.clocks));
+        if (clock < limit)
+            soonest = std::min(soonest, limit - clock);
+        else if (ruling.stall && ruling.stall->kind != kind)
+            soonest = std::min(soonest, tolerance(limit) / 2);  // due as soon as the stall is of this kind again
+    }
+    return std::max<Millis>(soonest, ruling.paused ? tolerance(settings.shortest_limit()) / 2 : 50ms);
+}
+
+}  // namespace
+
+Millis tolerance(Millis limit) {
+    return std::max<Millis>(limit / 10, 2s);
+}
+
+Ruling rule(const View& step, const Settings& settings) {
+    Ruling ruling;
+    ruling.paused = is_paused(step);
+    const StallKind kind = kind_of(step);
+    const bool progressing = any_rank(step, [](const Condition& rank) { return rank.reason == Reason::progressing; });
+    if (const auto age = ruling.paused || progressing ? std::nullopt : stalled_for(step, kind, settings)) {
+        Stall stall{kind, phase_of(step), std::min(*age, stillness(kind, step.clocks))};
+        ruling.stalled_for = *age;
+        ruling.limit = limit_of(kind, settings);
+        ruling.doubts = doubts_about(step);
+        ruling.due = what_is_due(ruling, stall, settings);
+        stall.limit_reached = ruling.due == Due::kill;
+        ruling.stall = stall;
+    }
+    ruling.recheck = recheck_after(step, ruling, settings);
+    return ruling;
+}
+
+Phase phase_of(const View& step) {
+    if (step.groups.empty() || has_fact(step, Topic::srun_pending) ||
+        (has_fact(step, Topic::daemon_exit) && has_fact(step, Topic::ranks_unseen)))
+        return Phase::launch;
+    const auto any_live = [&](const ConditionTest& test) {
+        return any_rank(step, [&](const Condition& rank) { return is_live(rank) && test(rank); });
+    };
+    if (any_live([](const Condition& rank) { return initializes(rank.call); })) return Phase::wireup;
+    // A plain PMI or PMIx client's init returns at once; its wire-up is the first fence.
+    if (any_live([](const Condition& rank) { return rank.call.starts_with("PMI"); }) &&
+        any_rank(step, [](const Condition& rank) { return rank.stage == Stage::unconnected; }))
+        return Phase::wireup;
+    if (any_live([](const Condition& rank) { return !rank.call.empty() && !finalizes(rank.call); })) return Phase::run;
+    if (!any_live([](const Condition& rank) { return rank.stage != Stage::finalized || !rank.call.empty(); }))
+        return Phase::exit;
+    const bool some_finished = any_rank(step, [](const Condition& rank) {
+        return finalizes(rank.call) || (rank.exit ? !rank.exit->failed() : rank.stage == Stage::finalized);
+    });
+    return some_finished ? Phase::finalize : Phase::run;
+}
+
+void account_for_unseen_ranks(View& step) {
+    Members unseen = witnesses(step, Topic::ranks_unseen);
+    const uint64_t seen = ranks_accounted_for(step);
+    if (unseen.empty() || seen >= step.rank_count || !step.missing.empty() || has_fact(step, Topic::unwatched) ||
+        has_fact(step, Topic::srun_pending))
+        return;
+    const Members known = ranks_where(step, [](const Condition&) { return true; });
+    if (!known.truncated) unseen.ranks = RangeSet(0, static_cast<uint32_t>(step.rank_count - 1)).without(known.ranks);
+    unseen.count = std::max(step.rank_count - seen, unseen.ranks.size());
+    unseen.truncated = known.truncated;
+    if (unseen.eldest && !unseen.ranks.empty()) unseen.eldest->rank = Rank{unseen.ranks.ranges().front().first};
+    step.add(Condition{.state = RankState::gone, .reason = Reason::unseen, .exit = Exit{}}, unseen);
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,36 @@
+// The rule of docs/rule.md: is this a stall, of what kind, and what is due?
+// Like everything in this folder it is a pure function of its arguments.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/verdict.h"
+#include "pmix_watch/settings.h"
+
+namespace pmix_watch {
+
+enum class Due : uint8_t { nothing, warning, kill };
+
+struct Ruling {
+    std::optional<Stall> stall;  // however young
+    Millis stalled_for{};        // whatever its kinds were; Stall::duration counts only the present one
+    Millis limit = forever;      // of its kind
+    Due due = Due::nothing;
+    bool paused = false;
+    std::vector<std::string> doubts;  // any of these turns a kill into a warning
+    Millis recheck{};                 // nothing more can fall due sooner
+};
+
+// Due::kill does not depend on action=warn, which leaves out only the last step.
+Ruling rule(const View& step, const Settings& settings);
+
+Phase phase_of(const View& step);
+
+// Under mpirun a rank can come and go between two looks. Lists such ranks as gone, if some node vouches for it.
+void account_for_unseen_ranks(View& step);
+
+// How late past a limit a stall may be acted on.
+Millis tolerance(Millis limit);
+
+}  // namespace pmix_watch

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "observe/rank_watch.h"
+#include "observe/roster.h"
+
+namespace pmix_watch {
+
+// Everything that the observer keeps about one rank.
+struct LocalRank {
+    explicit LocalRank(const RankEntry& first) : entry(first), tree(first.pid) {}
+
+    RankEntry entry;
+    ProcessTree tree;
+    std::set<uint64_t> sockets;  // inodes
+    Stage stage = Stage::unconnected;
+    std::optional<Instant> connected_at;
+    bool had_program = false;        // some process of it has used MPI
+    std::optional<RankWatch> watch;  // only while the node makes no progress
+
+    bool is_live() const { return !entry.ending; }
+};
+
+using LocalRanks = std::map<pid_t, LocalRank>;
+
+}  // namespace pmix_watch

@@ -1,0 +1,178 @@
+#include "observe/network_watch.h"
+
+#include <fmt/core.h>
+
+#include "pmix_watch/text.h"
+
+namespace pmix_watch {
+namespace {
+
+using State = TcpSocket::State;
+
+constexpr size_t most_facts = 1024;
+constexpr size_t most_closed = 1 << 14;
+// The second retransmission comes after most of a second; one is routine.
+constexpr unsigned retransmits_of_a_dead_link = 2;
+
+// An epoll descriptor forgets a socket when its last holder closes it.
+bool has_closed_pmi_socket(const PmiTraffic& pmi) {
+    return pmi.server_hung_up || !contains(proc::read_file(fmt::format("/proc/self/fdinfo/{}", pmi.watch->get())), "tfd:");
+}
+
+void advance(LocalRank& rank, Stage stage, Instant at) {
+    rank.stage = stage;
+    if (!rank.connected_at) rank.connected_at = at;
+}
+
+bool is_to_server(const TcpSocket& socket, uint16_t server_port) {
+    return socket.peer.port == server_port && socket.peer.is_loopback();
+}
+
+}  // namespace
+
+NetworkWatch::NetworkWatch(const LaunchSetup& setup) : setup_(setup), closed_(std::in_place) {
+    if (setup.spans_nodes) addresses_ = own_addresses();
+}
+
+void NetworkWatch::read_sockets() {
+    sockets_ = tcp_sockets().value_or(std::vector<TcpSocket>());
+    if (closed_)
+        for (const TcpSocket& socket : closed_->take()) {
+            note_closed(socket);
+            if (socket.bytes_moved == 0) note_dialled(socket.peer, true);
+        }
+    const std::set<uint64_t> of_stepd = setup_.spans_nodes && closed_ ? proc::descriptors(setup_.stepd).sockets : std::set<uint64_t>();
+    by_inode_.clear();
+    for (const TcpSocket& socket : sockets_) {
+        by_inode_[socket.inode] = &socket;
+        if (socket.state == State::closing)
+            note_closed(socket);
+        else if (setup_.spans_nodes)
+            note_open(socket, of_stepd);
+    }
+    by_inode_.erase(0);
+    std::erase_if(bytes_by_inode_, [&](const auto& entry) { return !by_inode_.contains(entry.first); });
+}
+
+void NetworkWatch::note_closed(const TcpSocket& socket) {
+    if (setup_.abort_port != 0 && socket.peer.port == setup_.abort_port) facts_.insert({Topic::aborted});
+    if (socket.bytes_moved > 0) note_dialled(socket.peer, false);
+    if (!socket.peer.is_loopback() || closed_on_loopback_.size() > most_closed) return;
+    closed_on_loopback_.insert({socket.peer.port, socket.local.port});
+    closed_on_loopback_.insert({socket.local.port, socket.peer.port});
+}
+
+void NetworkWatch::note_open(const TcpSocket& socket, const std::set<uint64_t>& of_stepd) {
+    const bool stepds = of_stepd.contains(socket.inode);
+    if ((!stepds && socket.uid != setup_.user.uid) || socket.local.is_loopback() || facts_.size() > most_facts) return;
+    if (socket.state == State::listening)
+        facts_.insert({Topic::listens, std::to_string(socket.local.port), stepds ? "slurmstepd" : "rank"});
+    else
+        note_dialled(socket.peer, socket.state == State::connecting && socket.retransmits > 0);
+}
+
+void NetworkWatch::note_dialled(const Endpoint& peer, bool failed) {
+    if (!setup_.spans_nodes || peer.is_loopback() || has_word("0.0.0.0 ::", peer.address) || facts_.size() > most_facts) return;
+    const auto own = addresses_.find(peer.address);
+    if (own != addresses_.end() && failed)
+        facts_.insert({Topic::talks_to_self, own->first, own->second});
+    else if (failed)
+        facts_.insert({Topic::connect_failed, peer.address, peer.port != 0 ? std::to_string(peer.port) : ""});
+}
+
+std::vector<const TcpSocket*> NetworkWatch::connections_of(const LocalRank& rank) const {
+    std::vector<const TcpSocket*> found;
+    for (const uint64_t inode : rank.sockets)
+        if (const auto socket = by_inode_.find(inode); socket != by_inode_.end()) found.push_back(socket->second);
+    return found;
+}
+
+bool NetworkWatch::has_unclaimed_client(const LocalRanks& ranks) const {
+    std::set<uint16_t> servers;
+    for (const auto& [pid, rank] : ranks) servers.insert(rank.entry.server_port);
+    return std::any_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
+        return socket.state == State::established && socket.peer.is_loopback() && servers.contains(socket.peer.port) &&
+               !claimed_clients_.contains(socket.local.port);
+    });
+}
+
+void NetworkWatch::update_pmix_stage(LocalRank& rank, Instant now) {
+    for (const TcpSocket* socket : connections_of(rank))
+        if (is_to_server(*socket, rank.entry.server_port)) {
+            claimed_clients_.insert(socket->local.port);
+            return advance(rank, Stage::connected, now);
+        }
+    if (rank.stage == Stage::connected) rank.stage = Stage::finalized;
+}
+
+void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
+    std::vector<LocalRank*> unconnected;
+    for (auto& [pid, rank] : ranks) {
+        const PmiTraffic& pmi = rank.entry.pmi;
+        if (pmi.first_message || (pmi.watch && rank.stage != Stage::unconnected))
+ advance(rank, rank.is_live() && has_closed_pmi_socket(pmi) ? Stage::finalized : std::max(rank.stage, Stage::connected),
+                    pmi.first_message.value_or(now));
+        else if (rank.entry.server_port != 0 && rank.is_live())
+            update_pmix_stage(rank, now);
+        if (rank.entry.server_port != 0) server_ports_.insert(rank.entry.server_port);
+        if (rank.stage == Stage::unconnected && rank.entry.server_port != 0) unconnected.push_back(&rank);
+    }
+
+    // A quick rank connects and finalizes between two looks. Its closed socket does not say whose it was.
+    for (const auto& [server, client] : closed_on_loopback_)
+        if (server_ports_.contains(server) && client != 0 && !claimed_clients_.contains(client)) finished_clients_.insert(client);
+    std::erase_if(closed_on_loopback_, [&](const auto& ports) { return !closed_ && !server_ports_.contains(ports.first); });
+    if (finished_clients_.size() < unconnected.size()) return;
+    for (LocalRank* rank : unconnected)
+        if (rank->is_live() || !rank->entry.ending->exit.failed()) advance(*rank, Stage::finalized, rank->is_live() ? now : rank->entry.ending->at);
+}
+
+uint64_t NetworkWatch::bytes_moved(const LocalRank& rank) {
+    uint64_t moved = 0;
+    for (const TcpSocket* socket : connections_of(rank)) {
+        uint64_t& before = bytes_by_inode_.try_emplace(socket->inode, socket->bytes_moved).first->second;
+        moved += socket->bytes_moved - std::min(socket->bytes_moved, std::exchange(before, socket->bytes_moved));
+    }
+    return moved;
+}
+
+uint64_t NetworkWatch::connection_parity(const LocalRanks& ranks) const {
+    std::set<uint16_t> listening;
+    std::set<const TcpSocket*> connections;
+    for (const auto& [pid, rank] : ranks)
+        for (const TcpSocket* socket : connections_of(rank)) {
+            if (socket->state == State::listening) listening.insert(socket->local.port);
+            if (rank.is_live() && !is_to_server(*socket, rank.entry.server_port)) connections.insert(socket);
+        }
+    // One that a rank has not accepted yet belongs to no process.
+    for (const TcpSocket& socket : sockets_)
+        if (socket.inode == 0 && listening.contains(socket.local.port)) connections.insert(&socket);
+
+    uint64_t parity = 0;
+    for (const TcpSocket* socket : connections) {
+        const auto& [low, high] = std::minmax(socket->local, socket->peer);
+        if (socket->state == State::established)
+            parity ^= std::hash<std::string>()(fmt::format("{} {} {} {}", low.address, low.port, high.address, high.port));
+    }
+    return parity;
+}
+
+void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
+    const Members here = Members::of_node(setup_.node);
+    const auto still_connecting = [&](const Fact& fact) {
+        // A SYN that was lost once and then got through is no fault.
+        return fact.topic != Topic::connect_failed || std::none_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
+                   return socket.state == State::established && socket.peer.address == fact.subject &&
+                          std::to_string(socket.peer.port) == fact.value;
+               });
+    };
+    for (const Fact& fact : facts_)
+        if (still_connecting(fact)) view.add(fact, here);
+    for (const auto& [address, interface] : addresses_) view.add(Fact{Topic::address, address, interface}, here);
+    for (const auto& [pid, rank] : ranks)
+        for (const TcpSocket* socket : connections_of(rank))
+            if (rank.is_live() && socket->state == State::established && socket->retransmits >= retransmits_of_a_dead_link)
+                view.add(Fact{Topic::retransmits, socket->peer.address, std::to_string(socket->peer.port)}, here);
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,49 @@
+// Follows the ranks' sockets: who has reached the server, where data moves, and what does not get through.
+#pragma once
+
+#include "observe/local_rank.h"
+#include "observe/sockets.h"
+
+namespace pmix_watch {
+
+class NetworkWatch {
+public:
+    explicit NetworkWatch(const LaunchSetup& setup);
+
+    // Updates each rank's stage. Its `sockets` must have been listed after read_sockets().
+    void read_sockets();
+    void update_stages(LocalRanks& ranks, Instant now);
+
+    // Since the last call for this rank.
+    uint64_t bytes_moved(const LocalRank& rank);
+    bool has_unclaimed_client(const LocalRanks& ranks) const;
+    bool saw_clients() const { return !finished_clients_.empty(); }
+
+    // Closed sockets matter only while the launch wires up.
+    void wireup_is_over() { closed_.reset(); }
+
+    // The evidence for network findings, which is worth sending only after trouble.
+    void report(const LocalRanks& ranks, View& view) const;
+    uint64_t connection_parity(const LocalRanks& ranks) const;
+
+private:
+    void note_closed(const TcpSocket& socket);
+    void note_open(const TcpSocket& socket, const std::set<uint64_t>& of_stepd);
+    void note_dialled(const Endpoint& peer, bool failed);
+    void update_pmix_stage(LocalRank& rank, Instant now);
+    std::vector<const TcpSocket*> connections_of(const LocalRank& rank) const;
+
+    const LaunchSetup& setup_;
+    std::optional<ClosedSockets> closed_;
+    std::map<std::string, std::string> addresses_;
+    std::vector<TcpSocket> sockets_;
+    std::map<uint64_t, const TcpSocket*> by_inode_;
+    std::map<uint64_t, uint64_t> bytes_by_inode_;
+    std::set<uint16_t> server_ports_;
+    std::set<uint16_t> claimed_clients_;                       // ports from which a known rank reached the server
+    std::set<std::pair<uint16_t, uint16_t>> closed_on_loopback_;  // both ports, in both orders
+    std::set<uint16_t> finished_clients_;
+    std::set<Fact> facts_;
+};
+
+}  // namespace pmix_watch

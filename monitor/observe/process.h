@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "observe/proc.h"
+
+namespace pmix_watch {
+
+// One process of a rank, as it was last read.
+struct Process {
+    pid_t pid = 0;
+    proc::Stat stat;
+    bool debuggable = false;  // if not, nothing below is known
+    proc::Maps maps;
+    bool uses_mpi = false;  // it maps an MPI, PMI or PMIx library
+    unsigned image = 0;     // differs after each exec, and from every other process's
+    unsigned layout = 0;    // likewise, whenever its code mappings change
+
+    // False once it is gone, or its pid is another's.
+    bool refresh(uid_t user);
+    bool holds_code_at(uint64_t address) const;
+};
+
+// A rank's task and all its descendants, parents first.
+class ProcessTree {
+public:
+    explicit ProcessTree(pid_t root) : root_(root) {}
+
+    // `adopted` are descendants whose parents have exited.
+    void refresh(uid_t user, const std::vector<pid_t>& adopted = {});
+    const std::vector<Process>& processes() const { return processes_; }
+    bool overflows() const { return overflows_; }
+
+    // The topmost process that uses MPI.
+    const Process* program() const;
+
+private:
+    pid_t root_;
+    std::vector<Process> processes_;
+    bool overflows_ = false;
+};
+
+}  // namespace pmix_watch

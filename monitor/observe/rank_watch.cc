@@ -1,0 +1,235 @@
+#include "observe/rank_watch.h"
+
+#include "model/demangle.h"
+#include "model/mpi_facts.h"
+#include "pmix_watch/text.h"
+
+namespace pmix_watch {
+
+using Doing = ThreadWatch::Doing;
+
+struct RankWatch::Tally {
+    proc::Nanos work{};       // by the threads of MPI processes, since the last look
+    proc::Nanos other_cpu{};  // a total: other processes, and children that have been reaped
+    uint64_t io = 0;          // likewise
+    std::map<pid_t, uint64_t> runnable;
+    bool starved = false;
+    bool traced = false;
+    bool stopped = false;
+    bool dumping_core = false;
+    bool in_file_system = false;
+    bool unsettled = false;
+    bool open_ended = false;
+    std::string doubt;
+    const ThreadWatch* waiting = nullptr;
+    const ThreadWatch* polling = nullptr;
+
+    // The thread whose stack says most about the rank.
+    const ThreadWatch* shown = nullptr;
+    pid_t shown_pid = 0;
+    int shown_merit = -1;
+};
+
+namespace {
+
+int merit(const ThreadWatch& thread) {
+    if (thread.doing() == Doing::waiting || thread.doing() == Doing::polling) return 4;
+    if (thread.doing() == Doing::helping || thread.position().trail.empty()) return 0;
+    // A thread that only waits for its siblings is not the one to look at.
+    if (thread.position().place == worker::Place::openmp || contains(thread.position().inside, "join")) return 1;
+    return thread.position().place == worker::Place::resting ? 2 : 3;
+}
+
+// Where this process was last seen to communicate comes first.
+std::vector<uint64_t> likeliest_first(pid_t pid, const std::vector<Landmark>& known, const std::vector<uint64_t>& imported) {
+    std::vector<uint64_t> addresses;
+    for (const Landmark& landmark : known)
+        if (landmark.pid == pid && addresses.empty() && imported.size() > Tripwire::per_thread) addresses.push_back(landmark.address);
+    for (const uint64_t address : imported)
+        if (addresses.empty() || addresses.front() != address) addresses.push_back(address);
+    return addresses;
+}
+
+// The last process in the tree is the deepest: what a wrapper or a system() call waits for.
+std::string deepest_command(const ProcessTree& tree) {
+    const Process* program = tree.program();
+    std::set<pid_t> below{program != nullptr ? program->pid : 0};
+    const Process* deepest = nullptr;
+    for (const Process& process : tree.processes())
+        if ((program == nullptr || below.contains(process.stat.parent)) && below.insert(process.pid).second) deepest = &process;
+    if (deepest == nullptr) return "";
+    return deepest->debuggable ? proc::command(deepest->pid) : printable(deepest->stat.name);
+}
+
+}  // namespace
+
+void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known, const Surroundings& around) {
+    progressed_ = false;
+    landmark_.reset();
+    std::erase_if(programs_, [&](const auto& program) {
+        return std::none_of(tree.processes().begin(), tree.processes().end(), [&](const Process& process) {
+            return process.uses_mpi && process.image == program.second.image;
+        });
+    });
+    Tally tally;
+    for (const Process& process : tree.processes()) look_at_process(look, process, known, tally);
+    // Its tripwires would take debug registers from the debugger.
+    if (tally.traced) {
+        condition_ = {.state = RankState::paused, .reason = Reason::traced};
+        programs_.clear();
+        settled_ = true;
+        return;
+    }
+    conclude(look, tally, around);
+    explain(tree, tally, around);
+    runnable_ = std::move(tally.runnable);
+}
+
+void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known, Tally& tally) {
+    tally.io += proc::io_bytes(process.pid);
+    tally.other_cpu += process.stat.reaped_cpu + (process.uses_mpi ? proc::Nanos() : proc::process_cpu(process.pid));
+
+    Program* program = process.uses_mpi ? &programs_[process.pid] : nullptr;
+    std::vector<uint64_t> entry_points;
+    if (program != nullptr) {
+        program->image = process.image;
+        if (const auto points = program->layout != process.layout ? look.reader.entry_points(process) : std::nullopt) {
+            program->entry_points = *points;
+            program->layout = process.layout;
+        }
+        if (program->layout != process.layout) tally.doubt = "its program cannot be read";
+        entry_points = likeliest_first(process.pid, known, program->entry_points.addresses);
+        can_connect_out_ |= program->entry_points.can_connect_out;
+        tally.open_ended |= program->entry_points.has_connected_out;
+    }
+
+    std::map<pid_t, ThreadWatch> watched;
+    proc::Nanos work{}, spinning{};
+    for (const pid_t tid : proc::threads(process.pid)) {
+        const auto status = proc::thread_status(process.pid, tid);
+        if (!status) continue;
+        tally.traced |= status->traced;
+        if (tally.traced) return;
+        tally.stopped |= status->state == 'T';
+        tally.dumping_core |= status->dumping_core;
+        tally.in_file_system |= status->state == 'D' || (status->state == 'S' && proc::waits_on_file_system(process.pid, tid));
+
+        bool works = true;
+        if (program != nullptr) {
+            watched.insert(program->threads.extract(tid));
+            ThreadWatch& thread = watched.try_emplace(tid, process.pid, tid).first->second;
+            thread.look(look, process, *status, entry_points);
+            tally_thread(thread, process, tally);
+            works = thread.counts_as_work();
+            (works ? work : spinning) += thread.cpu_used();
+        }
+        if (!works || status->state != 'R') continue;
+        // Runnable twice and never asleep in between: it computes, however little of a core it is given.
+        const auto before = runnable_.find(tid);
+        tally.starved |= before != runnable_.end() && before->second == status->voluntary_switches;
+        tally.runnable[tid] = status->voluntary_switches;
+    }
+    if (program == nullptr) return;
+    program->threads = std::move(watched);
+    // The process's clock also has the threads that came and went between two looks.
+    const proc::Nanos whole(program->cpu.growth(proc::process_cpu(process.pid).count()));
+    constexpr proc::Nanos reading_error = std::chrono::milliseconds(20);
+    tally.work += std::max(work, spinning > proc::Nanos() ? whole - spinning - spinning / 4 - reading_error : whole);
+}
+
+void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
+    progressed_ |= thread.progressed();
+    if (thread.landmark()) landmark_ = thread.landmark();
+    if (!thread.doubt().empty()) tally.doubt = thread.doubt();
+    tally.unsettled |= thread.doing() == Doing::unsettled;
+    tally.open_ended |= thread.may_be_woken_from_outside();
+    if (thread.doing() == Doing::waiting) tally.waiting = &thread;
+    if (thread.doing() == Doing::polling) tally.polling = &thread;
+    if (merit(thread) <= tally.shown_merit) return;
+    tally.shown = &thread;
+    tally.shown_pid = process.pid;
+    tally.shown_merit = merit(thread);
+}
+
+Reason RankWatch::why_busy(const Look& look, const Tally& tally, const Surroundings& around, bool& busy) {
+    const bool held = tally.waiting != nullptr || tally.polling != nullptr;
+    const auto exceeds = [&](Gauge& gauge, uint64_t amount) {
+        return gauge.exceeded(static_cast<double>(amount), look.interval, look.pace.window);
+    };
+    const bool computes = exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) || tally.starved;
+    const bool does_io = exceeds(io_gauge_, std::max(io_.growth(tally.io), around.tcp_bytes));
+    const bool transfers = exceeds(transfer_gauge_, held ? around.tcp_bytes : 0) || (held && around.rdma_moves);
+
+    busy = computes || does_io || transfers || tally.dumping_core || tally.in_file_system;
+    if (tally.dumping_core) return Reason::dumping_core;
+    if (tally.in_file_system && !computes) return Reason::file_system;
+    if (tally.waiting == nullptr) return Reason::none;
+    if (!computes) return Reason::data_moves;
+    return tally.waiting->counts_as_work() ? Reason::callback : Reason::other_thread;
+}
+
+void RankWatch::conclude(const Look& look, const Tally& tally, const Surroundings& around) {
+    bool busy = false;
+    const Reason reason = why_busy(look, tally, around, busy);
+    if (busy) last_work_ = {look.now, reason};
+    const bool unsettled = tally.unsettled && !tally.stopped;
+    const bool called_back = tally.waiting != nullptr && tally.waiting->counts_as_work();
+
+    Condition now;
+    if (tally.stopped && (!busy || tally.runnable.empty()))
+        now = {.state = RankState::idle, .reason = Reason::stopped};
+    else if (last_work_ && look.now - last_work_->first <= look.pace.linger)
+        now = {.state = RankState::busy, .reason = last_work_->second};
+    else if (unsettled)
+        now = {.state = RankState::busy};
+    else if (tally.polling != nullptr)
+        now = {.state = RankState::polling};
+    else if (called_back)
+        now = {.state = RankState::idle, .reason = Reason::callback};
+    else if (tally.waiting != nullptr)
+        now = {.state = RankState::waiting, .reason = tally.open_ended ? Reason::open_ended : Reason::none};
+    else
+        now = {.state = RankState::idle};
+
+    if (busy || unsettled) last_busy_ = look.now;
+    if (tally.polling != nullptr) last_busy_ = std::max(last_busy_, tally.polling->last_polled());
+    if (busy || unsettled || tally.stopped || tally.waiting == nullptr || tally.open_ended) last_alive_ = look.now;
+    last_alive_ = std::max(last_alive_, last_busy_);
+
+    const ThreadWatch* held = now.state == RankState::polling ? tally.polling : now.state == RankState::waiting ? tally.waiting : nullptr;
+    if (held != nullptr)
+        state_since_ = held->held_since();
+    else if (now.state != condition_.state)
+        state_since_ = look.now;
+    condition_ = now;
+    settled_ = !unsettled;
+}
+
+void RankWatch::explain(const ProcessTree& tree, const Tally& tally, const Surroundings& around) {
+    condition_.doubt = tally.doubt;
+    const auto& processes = tree.processes();
+    if (tree.overflows()) condition_.doubt = "it has too many processes";
+    if (programs_.empty() && !std::all_of(processes.begin(), processes.end(), std::mem_fn(&Process::debuggable)))
+        condition_.doubt = "it is not dumpable, or has gained privileges";
+    else if (programs_.empty() && around.spoke_to_server)
+        condition_.doubt = "it has no shared MPI library";
+
+    shown_trail_.clear();
+    if (tally.shown != nullptr) {
+        const worker::Position& position = tally.shown->position();
+        const bool counts = kind_of(position.call) == CallKind::communicating || tally.shown == tally.polling;
+        if (position.in_mpi() && counts) condition_.call = position.call;
+        if (condition_.state == RankState::idle) condition_.inside = source_name(position.inside);
+        shown_pid_ = tally.shown_pid;
+        shown_trail_ = position.trail;
+    }
+    if (condition_.call.empty()) condition_.child = deepest_command(tree);
+}
+
+std::vector<Frame> RankWatch::stack(StackReader& reader, const ProcessTree& tree) const {
+    for (const Process& process : tree.processes())
+        if (process.pid == shown_pid_) return reader.describe(process, shown_trail_);
+    return {};
+}
+
+}  // namespace pmix_watch

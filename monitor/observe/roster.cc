@@ -1,0 +1,33 @@
+#include "observe/roster.h"
+
+#include "pmix_watch/text.h"
+
+namespace pmix_watch {
+
+std::string value_of(const Variables& variables, std::string_view names) {
+    for (const std::string_view name : words(names))
+        if (const auto found = variables.find(name); found != variables.end()) return found->second;
+    return "";
+}
+
+uint16_t port_of_uri(std::string_view uri) {
+    return parse_number<uint16_t>(split(uri, ':').back()).value_or(0);
+}
+
+View view_of_roster(const Roster& roster, const std::string& node, Instant now) {
+    View view{.nodes = NodeSet(node), .rank_count = roster.rank_count, .facts = roster.facts};
+    view.wireup.directories = roster.directories_after;
+    for (const RankEntry& entry : roster.ranks) {
+        view.placement[node].insert(number(entry.rank));
+        if (entry.ending) {
+            view.add(Condition{.state = RankState::gone, .exit = entry.ending->exit},
+                     Members::of_rank(entry.rank, node, elapsed(entry.ending->at, now)));
+        } else {
+            view.add(Condition{.doubt = "reading /proc hangs"}, Members::of_rank(entry.rank, node));
+            view.clocks = {Millis(0), Millis(0), Millis(0)};
+        }
+    }
+    return view;
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,94 @@
+#include "observe/stack_reader.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "pmix_watch/text.h"
+
+namespace pmix_watch {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Millis patience = 10s;
+// A file that hangs or crashes the worker would do so again at once.
+constexpr Millis pause_after_failure = 5s;
+
+void make_safe(worker::Position& position, const Process& process) {
+    position.call = printable(position.call, 64);
+    position.inside = printable(position.inside, 64);
+    position.trail.resize(std::min(position.trail.size(), worker::most_frames));
+    if (!process.holds_code_at(position.reentry)) position.reentry = 0;
+    if (position.place > worker::Place::helper || (position.in_mpi() && !process.holds_code_at(position.return_address)))
+        position = {};
+}
+
+}  // namespace
+
+UniqueFd mapped_file(pid_t pid, const worker::Mapping& mapping) {
+    const std::string path = fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start, mapping.end);
+    return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC));
+}
+
+template <class Request>
+std::optional<typename Request::Reply> StackReader::ask(const Process& process, const Request& request, int fd) {
+    auto reply = worker_.call(request, patience, fd);
+    if (!reply) failures_[process.image] = Clock::now();
+    return reply;
+}
+
+bool StackReader::attach(const Process& process) {
+    std::erase_if(failures_, [](const auto& failure) { return Clock::now() - failure.second > pause_after_failure; });
+    if (!process.debuggable || failures_.contains(process.image)) return false;
+    if (std::exchange(generation_, worker_.generation()) != worker_.generation()) {
+        files_.clear();
+        layouts_.clear();
+    }
+    if (layouts_[process.pid] == process.layout) return true;
+
+    // These descriptors stay bound to the program that ran when they were opened, so check after opening them.
+    const UniqueFd memory(open(fmt::format("/proc/{}/mem", process.pid).c_str(), O_RDONLY | O_CLOEXEC));
+    std::map<std::string, UniqueFd> files;
+    for (const worker::Mapping& mapping : process.maps.code)
+        if (!mapping.file.empty() && !files_.contains(mapping.file)) files[mapping.file] = mapped_file(process.pid, mapping);
+    if (!memory || !proc::is_debuggable_by(process.pid, user_)) return false;
+
+    for (const auto& [name, file] : files) {
+        if (!file) continue;
+        if (!ask(process, worker::AddFile{name}, file.get())) return false;
+        files_.insert(name);
+    }
+    if (!ask(process, worker::Attach{process.pid, process.maps.code, process.maps.devices}, memory.get())) return false;
+    layouts_[process.pid] = process.layout;
+    return true;
+}
+
+std::vector<worker::Position> StackReader::locate(const Process& process, std::vector<worker::Snapshot> snapshots) {
+    const size_t count = snapshots.size();
+    std::vector<worker::Position> positions;
+    if (count > 0 && attach(process) && proc::is_debuggable_by(process.pid, user_))
+        positions = ask(process, worker::Locate{process.pid, std::move(snapshots)}).value_or(positions);
+    positions.resize(count);
+    for (worker::Position& position : positions) make_safe(position, process);
+    return positions;
+}
+
+std::vector<Frame> StackReader::describe(const Process& process, const std::vector<uint64_t>& trail) {
+    std::vector<Frame> frames;
+    if (!trail.empty() && attach(process)) frames = ask(process, worker::Describe{process.pid, trail}).value_or(frames);
+    frames.resize(std::min(frames.size(), worker::most_frames));
+    for (Frame& frame : frames)
+        for (std::string* text : {&frame.function, &frame.file, &frame.module, &frame.build_id}) *text = printable(*text, 128);
+    return frames;
+}
+
+std::optional<worker::EntryPoints> StackReader::entry_points(const Process& process) {
+    constexpr size_t most_entry_points = 2048;
+    auto points = attach(process) ? ask(process, worker::ListEntryPoints{process.pid}) : std::nullopt;
+    if (!points) return std::nullopt;
+    points->addresses.resize(std::min(points->addresses.size(), most_entry_points));
+    std::erase_if(points->addresses, [&](uint64_t address) { return !process.holds_code_at(address); });
+    return points;
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+
+#include "observe/process.h"
+#include "observe/worker_process.h"
+
+namespace pmix_watch {
+
+// A handle on a mapped file that does not touch its file system.
+UniqueFd mapped_file(pid_t pid, const worker::Mapping& mapping);
+
+// Has a worker read the stacks of a job's processes. This is where the trust rules stand: only processes that
+// the user could debug are read, that is checked again afterwards, and replies are checked before they are used.
+class StackReader {
+public:
+    StackReader(WorkerProcess& worker, uid_t user) : worker_(worker), user_(user) {}
+
+    // One position for each snapshot; of place `unknown` if anything fails.
+    std::vector<worker::Position> locate(const Process& process, std::vector<worker::Snapshot> snapshots);
+    std::vector<Frame> describe(const Process& process, const std::vector<uint64_t>& trail);
+    std::optional<worker::EntryPoints> entry_points(const Process& process);
+
+private:
+    bool attach(const Process& process);
+    template <class Request>
+    std::optional<typename Request::Reply> ask(const Process& process, const Request& request, int fd = -1);
+
+    WorkerProcess& worker_;
+    uid_t user_;
+    unsigned generation_ = 0;
+    std::set<std::string> files_;
+    std::map<pid_t, unsigned> layouts_;
+    std::map<unsigned, Instant> failures_;  // by image
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,104 @@
+// Follows one thread of an MPI process: where it is, and whether it has made progress.
+//
+// A sample only shows where a thread was. That it has stayed in a call is proven in three looks: sample it, arm a
+// tripwire on the return address, then sample it in the same call again while the wire is still silent.
+#pragma once
+
+#include "observe/pace.h"
+#include "observe/perf.h"
+#include "observe/stack_reader.h"
+
+namespace pmix_watch {
+
+// What every watcher needs at one look. `now` is on the node's watch clock, which stops while it is paused.
+struct Look {
+    StackReader& reader;
+    Pace pace;
+    Millis now;
+    Millis interval;  // since the last look
+};
+
+// An instruction that a thread reaches only by starting a communication.
+struct Landmark {
+    pid_t pid = 0;
+    pid_t tid = 0;
+    uint64_t address = 0;
+};
+
+class ThreadWatch {
+public:
+    enum class Doing : uint8_t {
+        unsettled,  // not pinned down yet
+        helping,    // MPI's own thread
+        waiting,
+        polling,
+        outside,
+    };
+
+    ThreadWatch(pid_t pid, pid_t tid) : pid_(pid), tid_(tid) {}
+
+    // `entry_points` are where a thread outside MPI may enter it, likeliest first.
+    void look(const Look& look, const Process& process, const proc::ThreadStatus& status,
+              const std::vector<uint64_t>& entry_points);
+
+    // All of these describe the last look.
+    Doing doing() const { return doing_; }
+    bool progressed() const { return progressed_; }
+    std::optional<Landmark> landmark() const { return landmark_; }
+    proc::Nanos work() const { return counts_as_work() ? cpu_used_ : proc::Nanos(); }
+    proc::Nanos cpu_used() const { return cpu_used_; }
+    bool counts_as_work() const;
+    bool may_be_woken_from_outside() const;
+    const worker::Position& position() const;
+    Millis held_since() const { return held_since_; }
+    Millis last_polled() const { return last_polled_; }
+    const std::string& doubt() const { return doubt_; }
+
+private:
+    struct Wait {
+        worker::Position call;
+        std::vector<Tripwire> wires;
+        bool confirmed = false;
+    };
+
+    std::vector<worker::Position> read_positions(const Look& look, const Process& process, const proc::ThreadStatus& status);
+    void follow(const worker::Position& position, const Look& look);
+    void weigh_polling(const worker::Position& position, Millis now);
+    void check_wires();
+    void note_progress(uint64_t address);
+    void arm_wait();
+    void arm_entries(const std::vector<uint64_t>& entry_points);
+    void restart_sampler(const Look& look);
+    Doing conclude(const Look& look) const;
+
+    pid_t pid_;
+    pid_t tid_;
+    Doing doing_ = Doing::unsettled;
+    bool progressed_ = false;
+    std::optional<Landmark> landmark_;
+    std::string doubt_;
+
+    Counter cpu_;
+    proc::Nanos cpu_used_{};
+    bool ran_ = true;
+    bool asleep_at_position_ = false;  // it has not run since it was read there
+    bool waits_for_sibling_ = false;
+    bool idles_in_openmp_ = false;
+    bool called_back_ = false;
+    unsigned unreadable_in_a_row_ = 0;
+    worker::Position position_;
+
+    std::optional<Sampler> sampler_;
+    std::optional<Wait> wait_;
+    std::vector<Tripwire> entries_;
+    size_t rotation_ = 0;
+
+    // Shares of recent samples, which fade so that the latest count most.
+    double polls_ = 0;
+    double other_work_ = 0;
+    worker::Position poll_;
+    Millis last_polled_{};
+    Millis held_since_{};
+};
+
+}  // namespace pmix_watch

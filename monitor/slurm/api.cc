@@ -1,0 +1,156 @@
+#include "slurm/api.h"
+
+#include <netdb.h>
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+#include <cerrno>
+#include <csignal>
+#include <array>
+#include <mutex>
+
+#include "pmix_watch/text.h"
+
+// libslurm exports these, but declares them only in private headers.
+extern "C" {
+int slurm_forward_data(char** nodelist, char* address, uint32_t len, const char* data);
+int slurm_conf_get_addr(const char* node_name, slurm_addr_t* address, uint16_t flags);
+void slurm_reset_alias(char* node_name, char* node_addr, char* node_hostname);
+}
+
+namespace pmix_watch::slurm {
+namespace {
+
+static_assert(no_value == NO_VAL && extern_step == SLURM_EXTERN_CONT && batch_step == SLURM_BATCH_SCRIPT &&
+              interactive_step == SLURM_INTERACTIVE_STEP);
+
+// Reading slurm.conf takes milliseconds, which a step that sends nothing should not pay.
+void initialize() {
+    static std::once_flag once;
+    std::call_once(once, [] { slurm_init(nullptr); });
+}
+
+std::optional<std::string> error_of(int result) {
+    if (result == SLURM_SUCCESS) return std::nullopt;
+    return slurm_strerror(errno);
+}
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+slurm_step_id_t id_of(uint32_t job, uint32_t step = NO_VAL) {
+    slurm_step_id_t id = SLURM_STEP_ID_INITIALIZER;
+    id.job_id = job;
+    id.step_id = step;
+    return id;
+}
+#else
+uint32_t id_of(uint32_t job) {
+    return job;
+}
+#endif
+
+}  // namespace
+
+bool forward(const std::string& node, const std::string& socket_path, std::string_view bytes) {
+    initialize();
+    // With several nodes libslurm would free this list itself; with one it leaves it alone.
+    std::string list = node;
+    std::string path = socket_path;
+    char* list_pointer = list.data();
+    return slurm_forward_data(&list_pointer, path.data(), static_cast<uint32_t>(bytes.size()), bytes.data()) ==
+           SLURM_SUCCESS;
+}
+
+std::string address_of(const std::string& node) {
+    initialize();
+    slurm_addr_t address{};
+    char text[NI_MAXHOST];
+    if (slurm_conf_get_addr(node.c_str(), &address, 0) != SLURM_SUCCESS ||
+        getnameinfo(reinterpret_cast<sockaddr*>(&address), sizeof address, text, sizeof text, nullptr, 0,
+                    NI_NUMERICHOST) != 0)
+        return {};
+    return text;
+}
+
+void use_address(const std::string& node, const std::string& address) {
+    initialize();
+    slurm_reset_alias(std::string(node).data(), std::string(address).data(), nullptr);
+}
+
+std::optional<std::string> kill_step(uint32_t job, uint32_t step) {
+    initialize();
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    slurm_step_id_t id = id_of(job, step);
+    return error_of(slurm_kill_job_step(&id, SIGKILL, 0));
+#elif SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
+    return error_of(slurm_kill_job_step(job, step, SIGKILL, 0));
+#else
+    return error_of(slurm_kill_job_step(job, step, SIGKILL));
+#endif
+}
+
+std::optional<std::string> notify_job(uint32_t job, std::string text) {
+    initialize();
+    return error_of(slurm_notify_job(id_of(job), text.data()));
+}
+
+std::optional<JobState> job_state(uint32_t job) {
+    initialize();
+    job_info_msg_t* reply = nullptr;
+    if (slurm_load_job(&reply, id_of(job), SHOW_ALL) != SLURM_SUCCESS) return std::nullopt;
+    std::optional<JobState> state;
+    // The id of an array's last task also brings up its siblings.
+    for (uint32_t index = 0; index < reply->record_count; ++index) {
+        const slurm_job_info_t& info = reply->job_array[index];
+        if (info.job_id != job) continue;
+        const uint32_t base = info.job_state & JOB_STATE_BASE;
+        state.emplace();
+        state->uid = info.user_id;
+        state->running = base == JOB_RUNNING || base == JOB_SUSPENDED;
+        state->ended_from_outside = !state->running && base != JOB_COMPLETE && base != JOB_FAILED && base != JOB_OOM;
+        if (info.time_limit < NO_VAL && info.start_time != 0)
+            state->time_limit_at = info.start_time + time_t{info.time_limit} * 60;
+    }
+    slurm_free_job_info_msg(reply);
+    return state;
+}
+
+std::optional<std::vector<RunningStep>> running_steps(uint32_t job) {
+    initialize();
+    job_step_info_response_msg_t* reply = nullptr;
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    slurm_step_id_t id = id_of(job);
+    const int result = slurm_get_job_steps(&id, &reply, SHOW_ALL);
+#else
+    const int result = slurm_get_job_steps(0, job, NO_VAL, &reply, SHOW_ALL);
+#endif
+    std::vector<RunningStep> steps;
+    if (result != SLURM_SUCCESS) return errno == ESLURM_INVALID_JOB_ID ? std::optional(steps) : std::nullopt;
+    for (uint32_t index = 0; index < reply->job_step_count; ++index) {
+        const job_step_info_t& info = reply->job_steps[index];
+        if (info.step_id.job_id == job && (info.state & JOB_STATE_BASE) != JOB_PENDING)
+            steps.push_back({info.step_id.step_id, info.nodes != nullptr ? info.nodes : ""});
+    }
+    slurm_free_job_step_info_response_msg(reply);
+    return steps;
+}
+
+bool confuses_unsorted_components(const std::string& version) {
+    std::array<int, 3> numbers{};
+    const auto parts = split(split(version, '-').front(), '.');
+    for (size_t index = 0; index < std::min(parts.size(), numbers.size()); ++index)
+        numbers[index] = parse_number<int>(parts[index]).value_or(0);
+    return numbers < std::array{23, 2, 2};
+}
+
+std::optional<std::pair<uint16_t, uint16_t>> callback_ports() {
+    initialize();
+    slurm_conf_t* configuration = nullptr;
+    if (slurm_load_ctl_conf(0, &configuration) != SLURM_SUCCESS) return std::nullopt;
+    std::optional<std::pair<uint16_t, uint16_t>> ports;
+    if (const uint16_t* range = configuration->srun_port_range; range != nullptr && range[0] != 0)
+        ports = {range[0], range[1]};
+    slurm_free_ctl_conf(configuration);
+    return ports;
+}
+
+}  // namespace pmix_watch::slurm

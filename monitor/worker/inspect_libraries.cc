@@ -1,0 +1,127 @@
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "model/mpi_facts.h"
+#include "pmix_watch/text.h"
+#include "worker/elf_file.h"
+#include "worker/inspect.h"
+
+namespace pmix_watch::worker {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t most_libraries = 400;
+
+struct Banner {
+    std::string_view before_version;
+    std::string_view product;
+    std::string_view subject;
+};
+constexpr Banner banners[] = {{"Intel(R) MPI Library ", "Intel MPI", "mpi"},
+                              {"Open MPI v", "Open MPI", "mpi"},
+                              {"MPICH Version:", "MPICH", "mpi"},
+                              {"OpenPMIx ", "OpenPMIx", "pmix_client"}};
+
+std::optional<std::string_view> version_after(std::string_view text, std::string_view banner) {
+    for (size_t at = text.find(banner); at != std::string_view::npos; at = text.find(banner, at + 1)) {
+        std::string_view version = trimmed(text.substr(at + banner.size(), 40));
+        version = version.substr(0, version.find_first_not_of("0123456789.abrc"));
+        if (contains(version, ".") && contains("0123456789", version.substr(0, 1))) return version;
+    }
+    return std::nullopt;
+}
+
+fs::path find_program(const InspectProgram& request) {
+    const fs::path directory = request.directory;
+    if (contains(request.program, "/")) return directory / request.program;
+    for (const std::string_view entry : split(request.search_path, ':'))
+        if (fs::path path = directory / entry / request.program; access(path.c_str(), X_OK) == 0) return path;
+    return {};
+}
+
+// The system's loader lists what it would load, and runs none of it.
+std::vector<fs::path> libraries_of(const fs::path& program, const std::string& library_path) {
+    std::string loader = "/lib64/ld-linux-x86-64.so.2", list = "--list", path = program;
+    std::string variable = "LD_LIBRARY_PATH=" + library_path;
+    char* const argv[] = {loader.data(), list.data(), path.data(), nullptr};
+    char* const environment[] = {variable.data(), nullptr};
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) return {};
+    const UniqueFd output(ends[0]);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    pid_t child = 0;
+    const bool started = posix_spawn(&child, argv[0], &actions, nullptr, argv, environment) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+
+    std::string text;
+    char block[4096];
+    for (ssize_t size = 0; (size = read(output.get(), block, sizeof block)) > 0;) text.append(block, size);
+    if (started) waitpid(child, nullptr, 0);
+
+    std::vector<fs::path> libraries;
+    for (const std::string_view line : split(text, '\n'))
+        if (const auto parts = words(line); parts.size() >= 3 && parts[1] == "=>" && parts[2].starts_with('/'))
+            libraries.emplace_back(parts[2]);
+    return libraries;
+}
+
+// Open MPI and PMIx load these by themselves, from beside their libraries.
+std::vector<fs::path> components_beside(const fs::path& library) {
+    std::vector<fs::path> components;
+    std::error_code error;
+    const fs::path home = fs::canonical(library, error).parent_path();
+    for (const char* folder : {"openmpi", "openmpi3", "openmpi/lib/openmpi3", "pmix", "pmix2/lib/pmix"})
+        for (fs::directory_iterator entry(home / folder, error); entry != fs::end(entry) && components.size() < most_libraries;
+             entry.increment(error))
+            if (entry->path().extension() == ".so") components.push_back(entry->path());
+    return components;
+}
+
+Fact build_of(const fs::path& path) {
+    ElfFile file{UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC))};
+    std::string build = file.build_id();
+    if (std::error_code error; build.empty()) build = "size:" + std::to_string(fs::file_size(path, error));
+    return {Topic::library, path.filename(), path.string() + ' ' + build};
+}
+
+}  // namespace
+
+FactList serve(const InspectVersion& request, UniqueFd library) {
+    ElfFile file(std::move(library));
+    for (const Banner& banner : banners) {
+        if (is_pmix_library(request.path) != (banner.subject == "pmix_client")) continue;
+        for (const std::string_view section : {".rodata", ".data"})
+            if (const auto version = version_after(file.section(section), banner.before_version))
+                return {{Topic::version, std::string(banner.subject), std::string(banner.product) + ' ' + std::string(*version)}};
+    }
+    return {};
+}
+
+FactList serve(const InspectProgram& request, UniqueFd /*none*/) {
+    FactList facts;
+    const fs::path program = find_program(request);
+    if (program.empty()) return facts;
+    std::set<fs::path> builds{program};
+    for (const fs::path& library : libraries_of(program, request.library_path)) {
+        std::error_code error;
+        const std::string real = fs::canonical(library, error);
+        if (const auto family = mpi_family(real)) facts.insert({Topic::mpi_library, std::string(*family), real});
+        if (is_pmix_library(real) && !request.with_builds) facts.insert({Topic::pmix_library, real});
+        if (!request.with_builds || role_of(real) == Role::system) continue;
+        builds.insert(library);
+        if (has_word("libopen-pal.* libpmix.* libprrte.*", library.filename().string()))
+            for (const fs::path& component : components_beside(library)) builds.insert(component);
+    }
+    if (request.with_builds)
+        for (const fs::path& path : builds) facts.insert(build_of(path));
+    return facts;
+}
+
+}  // namespace pmix_watch::worker

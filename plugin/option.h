@@ -1,0 +1,24 @@
+// --pmix-watch, SLURM_PMIX_WATCH and the plugin's own arguments: from the command line to a step's settings.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "pmix_watch/settings.h"
+#include "spank.h"
+
+namespace pmix_watch {
+
+void register_option(spank_t spank);
+
+// In srun, sbatch and salloc, before anything is allocated. Exits on a bad setting.
+void prepare_client();
+
+void log_site_errors(int argc, char** argv);
+
+// In slurmstepd.
+ResolvedSettings step_settings(spank_t spank, int argc, char** argv);
+void hand_option_down(spank_t spank);
+std::optional<std::string> job_variable(spank_t spank, std::string_view name);
+
+}  // namespace pmix_watch

@@ -1,0 +1,119 @@
+#include "spawn.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "pmix_watch/events.h"
+#include "pmix_watch/text.h"
+#include "spank.h"
+
+namespace pmix_watch {
+namespace {
+
+UniqueFd give_up(const std::string& what) {
+    slurm_error("pmix-watch: this step is not watched: %s: %s", what.c_str(), std::strerror(errno));
+    return {};
+}
+
+std::string monitor_path() {
+    Dl_info self{};
+    char real[PATH_MAX];
+    if (dladdr(reinterpret_cast<void*>(&monitor_path), &self) == 0 || realpath(self.dli_fname, real) == nullptr)
+        return {};
+    const std::string plugin = real;
+    return plugin.substr(0, plugin.rfind('/') + 1) + MONITOR_FROM_PLUGIN;
+}
+
+// Under cgroup v2, slurmstepd sits in SCOPE/JOB/step_N/slurm, where Slurm would kill the monitor and then wait
+// for it. SCOPE/system is where it keeps what belongs to no job. Empty if there is no need to leave.
+std::string refuge_cgroup() {
+    char text[8192];
+    const UniqueFd file(open("/proc/self/cgroup", O_RDONLY | O_CLOEXEC));
+    const ssize_t size = read(file.get(), text, sizeof text);
+    for (const std::string_view line : split({text, size > 0 ? static_cast<size_t>(size) : 0}, '\n')) {
+        const size_t step = line.rfind("/step_");
+        if (!line.starts_with("0::/") || step == std::string_view::npos) continue;
+        const std::string_view job = line.substr(3, step - 3);
+        return "/sys/fs/cgroup" + std::string(job.substr(0, job.rfind('/'))) + "/system";
+    }
+    return {};
+}
+
+// Unlike fork(), this runs none of the handlers that slurmstepd's libraries registered.
+long bare_fork() {
+    return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+}
+
+// Being born in a cgroup is free. Moving into one takes milliseconds and a node-wide lock.
+long fork_into(const UniqueFd& cgroup) {
+    if (!cgroup) return bare_fork();
+    clone_args arguments{};
+    arguments.flags = CLONE_INTO_CGROUP;
+    arguments.exit_signal = SIGCHLD;
+    arguments.cgroup = static_cast<uint64_t>(cgroup.get());
+    long child = syscall(SYS_clone3, &arguments, sizeof arguments);
+    if (child >= 0) return child;
+    child = bare_fork();
+    if (child == 0 && write(openat(cgroup.get(), "cgroup.procs", O_WRONLY), "0", 1) != 1) _exit(errno);
+    return child;
+}
+
+// slurmstepd has threads, so only system calls are safe here.
+[[noreturn]] void become_monitor(int socket, char* const* argv, char* const* environment) {
+    // A grandchild is out of reach of proctrack/linuxproc.
+    if (const long grandchild = bare_fork(); grandchild != 0) _exit(grandchild < 0 ? errno : 0);
+    setsid();
+    const int kept = fcntl(socket, F_DUPFD, events_fd + 1);
+    const int null = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd < events_fd; ++fd) dup2(null, fd);
+    dup2(kept, events_fd);
+    if (syscall(SYS_close_range, events_fd + 1, ~0U, 0) != 0)
+        for (int fd = events_fd + 1; fd < 4096; ++fd) close(fd);
+    execve(argv[0], argv, environment);
+    _exit(EXIT_FAILURE);
+}
+
+}  // namespace
+
+UniqueFd spawn_monitor() {
+    std::string program = monitor_path();
+    if (access(program.c_str(), X_OK) != 0) return give_up(program);
+
+    const std::string refuge = refuge_cgroup();
+    const UniqueFd cgroup(refuge.empty() ? -1 : open(refuge.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!refuge.empty() && !cgroup) return give_up(refuge);
+
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) return give_up("socketpair");
+    UniqueFd ours(ends[0]);
+    const UniqueFd theirs(ends[1]);
+    // Events are sent without waiting, so those of every task must fit while the monitor starts.
+    const int room = 8 << 20;
+    setsockopt(ours.get(), SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof room);
+
+    const char* configuration = std::getenv("SLURM_CONF");
+    std::string variable = configuration != nullptr ? std::string("SLURM_CONF=") + configuration : "";
+    char* const argv[] = {program.data(), nullptr};
+    char* const environment[] = {variable.empty() ? nullptr : variable.data(), nullptr};
+
+    const long child = fork_into(cgroup);
+    if (child < 0) return give_up("fork");
+    if (child == 0) become_monitor(theirs.get(), argv, environment);
+    int status = 0;
+    while (waitpid(static_cast<pid_t>(child), &status, 0) < 0 && errno == EINTR) {
+    }
+    errno = WEXITSTATUS(status);
+    return status == 0 ? std::move(ours) : give_up("starting the monitor");
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "pmix_watch/unique_fd.h"
+
+namespace pmix_watch {
+
+// Starts the monitor outside the step's cgroup and process tree, and returns the socket for its events.
+// On failure it logs why and returns none.
+UniqueFd spawn_monitor();
+
+}  // namespace pmix_watch

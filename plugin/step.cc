@@ -1,0 +1,161 @@
+#include "step.h"
+
+#include <poll.h>
+
+
+#include <climits>
+#include <cstdlib>
+
+#include "option.h"
+#include "pmix_watch/events.h"
+#include "pmix_watch/fd_passing.h"
+#include "pmix_watch/pmi_socket.h"
+#include "pmix_watch/text.h"
+#include "slurm/step_id.h"
+#include "spawn.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr std::string_view step_variables =
+    "SLURM_JOB_ID SLURM_STEP_NUM_TASKS SLURM_CLUSTER_NAME SLURM_JOB_PARTITION SLURM_JOB_NAME SLURM_MPI_TYPE "
+    "SLURM_PMIX_TMPDIR SLURM_PMIXP_ABORT_AGENT_PORT SLURM_PMIX_WATCH_ORIGIN SLURM_PMIX_WATCH_PARENT "
+    "PATH LD_LIBRARY_PATH TMPDIR SLURM_STEP_NODELIST";
+constexpr std::string_view task_variables =
+    "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI2 PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
+
+UniqueFd monitor;
+uint32_t tasks_left = 0;
+bool some_task_failed = false;
+
+template <class T>
+T item(spank_t spank, spank_item_t which) {
+    T value{};
+    spank_get_item(spank, which, &value);
+    return value;
+}
+
+uint32_t task_index(spank_t spank) {
+    return static_cast<uint32_t>(item<int>(spank, S_TASK_ID));
+}
+
+Variables variables_of(spank_t spank, std::string_view names) {
+    Variables variables;
+    size_t room = largest_event / 2;
+    for (const std::string_view name : words(names))
+        if (auto value = job_variable(spank, name); value && value->size() <= room) {
+            room -= value->size();
+            variables.emplace(name, std::move(*value));
+        }
+    return variables;
+}
+
+Identity identity_of(spank_t spank) {
+    gid_t* groups = nullptr;
+    int count = 0;
+    spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count);
+    return {item<uid_t>(spank, S_JOB_UID), item<gid_t>(spank, S_JOB_GID), {groups, groups + count}};
+}
+
+std::vector<std::string> command_of(spank_t spank) {
+    constexpr int most_words = 32;
+    constexpr size_t longest_word = 1024;
+    int count = 0;
+    char** argv = nullptr;
+    spank_get_item(spank, S_JOB_ARGV, &count, &argv);
+    std::vector<std::string> command;
+    for (int index = 0; index < count && index < most_words && argv[index] != nullptr; ++index)
+        command.emplace_back(std::string_view(argv[index]).substr(0, longest_word));
+    return command;
+}
+
+StepStarted describe_step(spank_t spank, const ResolvedSettings& resolved) {
+    const char* node = std::getenv("SLURMD_NODENAME");
+    const char* version = item<char*>(spank, S_SLURM_VERSION);
+    StepStarted step;
+    step.at = Clock::now();
+    step.user = identity_of(spank);
+    step.settings = resolved.settings;
+    step.site_errors = resolved.site_errors;
+    step.job = item<uint32_t>(spank, S_JOB_ID);
+    step.step = item<uint32_t>(spank, S_JOB_STEPID);
+    step.restart_count = item<uint32_t>(spank, S_SLURM_RESTART_COUNT);
+    if (const auto array = item<uint32_t>(spank, S_JOB_ARRAY_ID); array != 0 && array < slurm::no_value)
+        step.array = {array, item<uint32_t>(spank, S_JOB_ARRAY_TASK_ID)};
+    step.local_tasks = item<uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
+    step.total_tasks = item<uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT);
+    step.stepd = getpid();
+    step.node = node != nullptr ? node : "";
+    step.slurm_version = version != nullptr ? version : "";
+    step.command = command_of(spank);
+    step.variables = variables_of(spank, step_variables);
+    return step;
+}
+
+bool tell(const Event& event, int fd = -1) {
+    return send_with_fd(monitor.get(), encode(event), fd) > 0;
+}
+
+bool monitor_asks_for_hold() {
+    Cue latest = Cue::no_hold;
+    for (Cue cue{}; recv(monitor.get(), &cue, 1, MSG_DONTWAIT) == 1;) latest = cue;
+    return latest == Cue::hold;
+}
+
+void wait_for_go() {
+    const Instant deadline = Clock::now() + longest_hold;
+    pollfd readable{monitor.get(), POLLIN, 0};
+    Cue cue{};
+    while (cue != Cue::go && poll(&readable, 1, static_cast<int>(elapsed(Clock::now(), deadline).count())) > 0)
+        if (recv(monitor.get(), &cue, 1, MSG_DONTWAIT) != 1) return;
+}
+
+}  // namespace
+
+void step_starts(spank_t spank, int argc, char** argv) {
+    if (item<uint32_t>(spank, S_JOB_STEPID) == slurm::extern_step) return;
+    const ResolvedSettings resolved = step_settings(spank, argc, argv);
+    if (!resolved.settings.watches(job_variable(spank, "SLURM_JOB_PARTITION").value_or(""))) return;
+    log_site_errors(argc, argv);
+    for (const std::string& error : resolved.user_errors) slurm_error("pmix-watch: %s", error.c_str());
+
+    const StepStarted step = describe_step(spank, resolved);
+    monitor = spawn_monitor();
+    if (!monitor) return;
+    tasks_left = step.local_tasks;
+    tell(step);
+    const std::string origin = step.node + '/' + std::to_string(step.job) + '/' + std::to_string(step.step);
+    spank_setenv(spank, origin_variable, origin.c_str(), 1);
+    spank_setenv(spank, "SLURM_PMIX_WATCH_VERSION", PMIX_WATCH_VERSION, 1);
+    hand_option_down(spank);
+}
+
+void task_forked(spank_t spank) {
+    if (monitor) tell(TaskForked{task_index(spank), item<pid_t>(spank, S_TASK_PID)});
+}
+
+void task_starts(spank_t spank) {
+    if (!monitor) return;
+    char directory[PATH_MAX];
+    const bool known = getcwd(directory, sizeof directory) != nullptr;
+    const TaskStarted started{task_index(spank), Clock::now(), known ? directory : "",
+                              variables_of(spank, task_variables)};
+    const auto pmi_socket = parse_number<int>(job_variable(spank, "PMI_FD").value_or(""));
+ const UniqueFd pmi = pmi_socket ? watch_pmi_socket(*pmi_socket) : UniqueFd();
+    if (!tell(started, pmi.get())) tell(started);  // a low descriptor limit refuses the rider
+}
+
+// Slurm closes the step's stderr after the last task's exit, so that one may wait a moment if the step failed.
+void task_exited(spank_t spank) {
+    if (!monitor) return;
+    const int status = item<int>(spank, S_TASK_EXIT_STATUS);
+    some_task_failed |= status != 0;
+    const bool holding = --tasks_left == 0 && (monitor_asks_for_hold() || some_task_failed);
+    if (tell(TaskExited{task_index(spank), Clock::now(), status, holding}) && holding) wait_for_go();
+}
+
+void step_ends() {
+    monitor.reset();
+}
+
+}  // namespace pmix_watch

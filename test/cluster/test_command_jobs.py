@@ -1,0 +1,120 @@
+"""`show`, `list`, `summary` and `status` on real jobs."""
+import json
+
+import pytest
+
+from harness.record import Record, ranks_of
+from harness.waiting import wait_for
+
+ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
+NOT_SOON = "10m"
+
+
+@pytest.fixture
+def nodes():
+    return 2
+
+
+def output(site, command, user="alice"):
+    job = site.start(command, user=user)
+    assert job.wait() == 0, job.stderr
+    return job.stdout
+
+
+def refusal(site, command, user="alice"):
+    job = site.start(command, user=user)
+    assert job.wait() == 1 and job.stdout == ""
+    return job.stderr
+
+
+@pytest.mark.own_cluster(ACCOUNTING)
+def test_a_killed_step_beside_sacct(launch):
+    site = launch.site
+    site.configure(report_dir=False)
+    program = launch.program("absent_rank")
+    site.sbatch([*launch.options(), "--time=5:00:00"], f"srun --mpi=pmix {program} 1").killed()
+    sacct = "sacct -nP -j 1 -o JobID,State,ExitCode,AdminComment"
+    wait_for("accounting", lambda: output(site, sacct).count("FAILED") == 2)
+
+    assert output(site, sacct).split() == ["1|FAILED|9:0|", "1.batch|FAILED|9:0|", "1.0|CANCELLED|0:9|"]
+    # From another directory, so that only accounting can lead to the record.
+    shown = output(site, "env --chdir=/ pmix-watch show 1")
+    assert "step CANCELLED, exit code 0:9; job FAILED, exit code 9:0" in shown
+    assert output(site, "pmix-watch list -nP -o JobID,Verdict,Cause") == "1.0|stalled|rank_absent\n"
+    assert "time limits  10.0" in output(site, "pmix-watch summary")
+
+
+@pytest.mark.own_cluster(ACCOUNTING)
+def test_array_and_heterogeneous_ids_join_with_sacct(launch):
+    site = launch.site
+    hello = launch.program("hello")
+    script = site.script("array", f"srun --mpi=pmix {hello}")
+    output(site, f"sbatch --wait --array=3,5 --pmix-watch {script}")
+    output(site, f"srun --mpi=pmix --pmix-watch -w n1 {hello} : -w n2 {hello}")
+    leader = max(record["job_id"] for record in site.records(3))
+    ours = output(site, "pmix-watch list -nP -o JobID,JobIDRaw").split()
+    wait_for("accounting", lambda: f"|{leader}.0" in output(site, "sacct -nP -o JobID,JobIDRaw"))
+
+    assert [line.split("|")[0] for line in ours] == ["1_3.0", "1_5.0", f"{leader}.0"]
+    assert set(ours[:2]) <= set(output(site, "sacct -nP -o JobID,JobIDRaw").split())
+    assert json.loads(output(site, "pmix-watch show 1_3 --json"))["array_task_id"] == 3
+    assert json.loads(output(site, f"pmix-watch show {leader}+1 --json"))["rank_count"] == 2
+    assert "no record" in refusal(site, "pmix-watch show 1_3", user="bob")
+
+
+def test_summary_of_a_warn_only_trial(launch):
+    job = launch.start("absent_rank", watch="2,action=warn")
+    job.warned()
+    job.cancelled()
+    metrics = output(launch.site, "pmix-watch summary --prometheus").splitlines()
+
+    assert {"pmix_watch_would_kill 1", "pmix_watch_would_kill_recovered 0"} <= set(metrics)
+
+
+def test_status_shows_the_owner_a_stuck_rank(launch):
+    site = launch.site
+    job = launch.start("absent_rank", watch=NOT_SOON)
+    job.wait_for_start()
+    command = f"pmix-watch status {site.job_id()}"
+
+    assert "not yours" in refusal(site, command, user="bob")
+    shown = output(site, command)
+    for words in "rank 1", "n2", "asleep in wait_for_licence()", "waiting in MPI_Allreduce", "progress":
+        assert words in shown
+    assert job.messages == []
+    job.cancelled()
+
+
+def test_status_answers_root_and_leaves_the_job_alone(launch):
+    site = launch.site
+    job = launch.start("loop_until_file")
+    job.wait_for_start()
+    answer = site.dir / "status.json"
+    site.cluster.on("head", f"{site.cluster.prefix}/bin/pmix-watch status {site.job_id()}.0 --json >{answer}")
+    (site.work_dir / "stop").touch()
+    record = Record(answer)
+
+    assert record["verdict"] == "running" and record["seconds_since_progress"] is not None
+    assert set().union(*map(ranks_of, record["groups"])) == launch.ranks
+    job.healthy()
+
+
+def test_status_limits_how_often_it_is_asked(launch):
+    site = launch.site
+    job = launch.start("absent_rank", watch=NOT_SOON)
+    job.wait_for_start()
+    command = f"pmix-watch status {site.job_id()}"
+    askers = [site.start(command) for _ in range(6)]
+
+    assert {asker.wait() for asker in askers} == {0, 1}
+    assert all("often" in asker.stderr for asker in askers if asker.wait() == 1)
+    job.cancelled()
+
+
+def test_status_says_why_it_has_no_answer(launch):
+    site = launch.site
+    job = launch.start("absent_rank", watch=None)
+    job.wait_for_start()
+
+    assert "not watched" in refusal(site, f"pmix-watch status {site.job_id()}")
+    assert "999999" in refusal(site, "pmix-watch status 999999")

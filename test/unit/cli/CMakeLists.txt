@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(test_cli ${sources})
+target_link_libraries(test_cli PRIVATE pw_cli pw_catch_main)
+target_compile_definitions(test_cli PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/test/samples")
+target_compile_options(test_cli PRIVATE -O0)
+add_test(NAME cli COMMAND test_cli)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/base/system.h"
+#include "cli/records/reader.h"
+
+namespace pmix_watch::cli {
+
+inline std::string sample_json(const std::string& name = "stalled") {
+    return read_config_file(SAMPLES "/format-1-" + name + ".json").value();
+}
+
+// Four ranks on n[1-2]; rank 3 sleeps while the others wait in an allreduce.
+inline Record stalled_sample() {
+    return parse_record(sample_json(), Detail::everything);
+}
+
+}  // namespace pmix_watch::cli

@@ -30,7 +30,8 @@ std::string site_text(int argc, char** argv) {
 void check_or_exit(const char* source, const std::string& text) {
     Settings settings;
     const auto errors = apply_settings(settings, text, Source::user);
-    for (const std::string& error : errors) std::fprintf(stderr, "pmix-watch: %s: %s\n", source, error.c_str());
+    for (const std::string& error : errors)
+        std::fprintf(stderr, "pmix-watch: %s: %s\n", source, error.c_str());
     if (!errors.empty()) std::exit(EXIT_FAILURE);
     if (settings.help) {
         std::fwrite(settings_help().data(), 1, settings_help().size(), stdout);
@@ -76,7 +77,8 @@ void prepare_client() {
 
 void log_site_errors(int argc, char** argv) {
     for (const std::string& error : resolve_settings(site_text(argc, argv), {}).site_errors)
-        slurm_error("pmix-watch: plugstack.conf: %s. Until this is mended, no step is killed.", error.c_str());
+        slurm_error("pmix-watch: plugstack.conf: %s. Until this is mended, no step is killed.",
+                    error.c_str());
 }
 
 ResolvedSettings step_settings(spank_t spank, int argc, char** argv) {
@@ -89,7 +91,8 @@ ResolvedSettings step_settings(spank_t spank, int argc, char** argv) {
 
 // sbatch and salloc do this themselves. srun does not, yet its task may be a script that starts steps.
 void hand_option_down(spank_t spank) {
-    if (const auto option = option_in_force(spank)) spank_setenv(spank, inherited_variable, option->c_str(), 1);
+    if (const auto option = option_in_force(spank))
+        spank_setenv(spank, inherited_variable, option->c_str(), 1);
 }
 
 std::optional<std::string> job_variable(spank_t spank, std::string_view name) {

@@ -28,14 +28,15 @@ UniqueFd give_up(const std::string& what) {
 std::string monitor_path() {
     Dl_info self{};
     char real[PATH_MAX];
-    if (dladdr(reinterpret_cast<void*>(&monitor_path), &self) == 0 || realpath(self.dli_fname, real) == nullptr)
+    if (dladdr(reinterpret_cast<void*>(&monitor_path), &self) == 0 ||
+        realpath(self.dli_fname, real) == nullptr)
         return {};
     const std::string plugin = real;
     return plugin.substr(0, plugin.rfind('/') + 1) + MONITOR_FROM_PLUGIN;
 }
 
-// Under cgroup v2, slurmstepd sits in SCOPE/JOB/step_N/slurm, where Slurm would kill the monitor and then wait
-// for it. SCOPE/system is where it keeps what belongs to no job. Empty if there is no need to leave.
+// Under cgroup v2, slurmstepd sits in SCOPE/JOB/step_N/slurm, where Slurm would kill the monitor and then
+// wait for it. SCOPE/system is where it keeps what belongs to no job. Empty if there is no need to leave.
 std::string refuge_cgroup() {
     char text[8192];
     const UniqueFd file(open("/proc/self/cgroup", O_RDONLY | O_CLOEXEC));

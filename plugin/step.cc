@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-
 #include <climits>
 #include <cstdlib>
 
@@ -106,7 +105,8 @@ void wait_for_go() {
     const Instant deadline = Clock::now() + longest_hold;
     pollfd readable{monitor.get(), POLLIN, 0};
     Cue cue{};
-    while (cue != Cue::go && poll(&readable, 1, static_cast<int>(elapsed(Clock::now(), deadline).count())) > 0)
+    while (cue != Cue::go &&
+           poll(&readable, 1, static_cast<int>(elapsed(Clock::now(), deadline).count())) > 0)
         if (recv(monitor.get(), &cue, 1, MSG_DONTWAIT) != 1) return;
 }
 
@@ -141,11 +141,12 @@ void task_starts(spank_t spank) {
     const TaskStarted started{task_index(spank), Clock::now(), known ? directory : "",
                               variables_of(spank, task_variables)};
     const auto pmi_socket = parse_number<int>(job_variable(spank, "PMI_FD").value_or(""));
- const UniqueFd pmi = pmi_socket ? watch_pmi_socket(*pmi_socket) : UniqueFd();
+    const UniqueFd pmi = pmi_socket ? watch_pmi_socket(*pmi_socket) : UniqueFd();
     if (!tell(started, pmi.get())) tell(started);  // a low descriptor limit refuses the rider
 }
 
-// Slurm closes the step's stderr after the last task's exit, so that one may wait a moment if the step failed.
+// Slurm closes the step's stderr after the last task's exit, so that one may wait a moment if the step
+// failed.
 void task_exited(spank_t spank) {
     if (!monitor) return;
     const int status = item<int>(spank, S_TASK_EXIT_STATUS);

@@ -38,20 +38,20 @@ struct StepStarted {
     Instant at;
     Identity user;
     Settings settings;
- std::vector<std::string> site_errors;
- uint32_t job = 0;
+    std::vector<std::string> site_errors;
+    uint32_t job = 0;
     uint32_t step = 0;
     uint32_t restart_count = 0;
     std::optional<std::pair<uint32_t, uint32_t>> array;  // job and task
- uint32_t local_tasks = 0;
+    uint32_t local_tasks = 0;
     uint32_t total_tasks = 0;  // of this heterogeneous component
     pid_t stepd = 0;
     std::string node;
     std::string slurm_version;
     std::vector<std::string> command;
     Variables variables;
-    PW_FIELDS(at, user, settings, site_errors, job, step, restart_count, array, local_tasks, total_tasks, stepd, node,
-              slurm_version, command, variables)
+    PW_FIELDS(at, user, settings, site_errors, job, step, restart_count, array, local_tasks, total_tasks,
+              stepd, node, slurm_version, command, variables)
 };
 
 struct TaskForked {

@@ -22,8 +22,9 @@ bool is_crash(const Exit& exit) {
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
 }
 
-// Ages from different nodes are off by their messages' travel time, and a crashing rank takes a while to print
-// its backtrace. So a death that is likelier to be a cause than a consequence counts as that much earlier.
+// Ages from different nodes are off by their messages' travel time, and a crashing rank takes a while to
+// print its backtrace. So a death that is likelier to be a cause than a consequence counts as that much
+// earlier.
 Millis head_start(const Exit& exit) {
     return is_crash(exit) ? 1000ms : came_from_outside(exit) ? 0ms : 40ms;
 }
@@ -51,7 +52,8 @@ std::optional<Death> first_death(const View& step) {
 
     const auto earliness = [](const auto& group) { return group.second.age() + head_start(group.first); };
     const auto& [exit, alike] = *std::max_element(
-        dead.begin(), dead.end(), [&](const auto& one, const auto& other) { return earliness(one) < earliness(other); });
+        dead.begin(), dead.end(),
+        [&](const auto& one, const auto& other) { return earliness(one) < earliness(other); });
 
     const bool first_of_its_kind = !alike.second_age || alike.age() - *alike.second_age > same_moment;
     Death death{exit, alike, first_of_its_kind};
@@ -68,7 +70,8 @@ bool something_failed(const View& step) {
 }
 
 Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
-    if (!something_failed(step)) return step.missing.empty() && !any_rank(step, is_live) ? Verdict::healthy : Verdict::unknown;
+    if (!something_failed(step))
+        return step.missing.empty() && !any_rank(step, is_live) ? Verdict::healthy : Verdict::unknown;
     const auto death = first_death(step);
     if (death && is_crash(death->exit) && !death->alone) return Verdict::failed;
     if (job_ended_from_outside) return Verdict::cancelled;

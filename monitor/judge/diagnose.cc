@@ -13,11 +13,11 @@ namespace {
 using Diagnose = MaybeCause (*)(const Case&);
 
 // Each list runs from cause to consequence, and its first match leads.
-constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun,      name_mismatch,   daemon_died,
-                                           launcher_mismatch, singletons,       pmix_unreachable, wrong_interface,
+constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_mismatch,    daemon_died,
+                                           launcher_mismatch, singletons,  pmix_unreachable, wrong_interface,
                                            connect_blocked,   link_stalled};
-constexpr Diagnose in_a_stall[] = {rank_died,   rank_stopped, rank_not_connected, exit_hang,           rank_absent,
-                                   rank_left,   early_finalize, collective_mismatch, deadlock};
+constexpr Diagnose in_a_stall[] = {rank_died, rank_stopped,   rank_not_connected,  exit_hang, rank_absent,
+                                   rank_left, early_finalize, collective_mismatch, deadlock};
 constexpr Diagnose in_a_failure[] = {rank_aborted, rank_died, launcher_failed};
 
 // A node's trouble, which may or may not be what went wrong.
@@ -68,7 +68,8 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
 
     if (facts.in_trouble()) leading = first_match(around_the_program, facts);
     if (facts.in_trouble() && !leading) {
-        leading = situation == Situation::stalled ? first_match(in_a_stall, facts) : first_match(in_a_failure, facts);
+        leading = situation == Situation::stalled ? first_match(in_a_stall, facts)
+                                                  : first_match(in_a_failure, facts);
         const auto root = std::find_if(others.begin(), others.end(), [&](const Cause& trouble) {
             return !leading || explains(trouble, *leading, step);
         });
@@ -79,7 +80,8 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     }
     // People cancel what hangs, so what was seen by then is still worth telling.
     if (situation == Situation::cancelled) leading = first_match(std::array{nested_srun, rank_died}, facts);
-    if (auto cause = facts.in_trouble() ? library_skew(facts) : singletons(facts)) others.push_back(std::move(*cause));
+    if (auto cause = facts.in_trouble() ? library_skew(facts) : singletons(facts))
+        others.push_back(std::move(*cause));
 
     Diagnosis diagnosis;
     if (leading) {
@@ -90,7 +92,8 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     // The watcher's own trouble says nothing against the job.
     for (const Diagnose about_the_watcher : {not_observable, bad_site_setting})
         if (const auto cause = about_the_watcher(facts))
-            diagnosis.findings.push_back(finding_of(*cause, situation == Situation::stalled ? Severity::warning : Severity::info));
+            diagnosis.findings.push_back(
+                finding_of(*cause, situation == Situation::stalled ? Severity::warning : Severity::info));
     return diagnosis;
 }
 

@@ -28,18 +28,24 @@ std::optional<Mismatch> protocol_mismatch(const Case& facts) {
     const auto& [launcher, mpi_type, version, confuses] = facts.circumstances;
 
     const bool wants_pmix = library.subject == open_mpi || has_fact(facts.step, Topic::pmix_library);
-    const bool offers_pmix = launcher == Launcher::openmpi || (launcher == Launcher::srun && mpi_type.starts_with("pmix"));
-    const bool offers_pmi = launcher == Launcher::hydra || (launcher == Launcher::srun && !offers_pmix && !mpi_type.empty());
+    const bool offers_pmix =
+        launcher == Launcher::openmpi || (launcher == Launcher::srun && mpi_type.starts_with("pmix"));
+    const bool offers_pmi =
+        launcher == Launcher::hydra || (launcher == Launcher::srun && !offers_pmix && !mpi_type.empty());
     if (wants_pmix ? offers_pmix : offers_pmi) return std::nullopt;
 
     Mismatch mismatch{who, library.subject};
-    mismatch.offered = launcher == Launcher::hydra     ? "Hydra's mpiexec"
-                       : launcher == Launcher::openmpi ? "Open MPI's mpirun"
-                                                       : "srun --mpi=" + (mpi_type.empty() ? "none" : mpi_type);
+    mismatch.offered = launcher == Launcher::hydra ? "Hydra's mpiexec"
+                       : launcher == Launcher::openmpi
+                           ? "Open MPI's mpirun"
+                           : "srun --mpi=" + (mpi_type.empty() ? "none" : mpi_type);
     const char* working = wants_pmix ? "--mpi=pmix" : "--mpi=pmi2";
-    mismatch.remedy = fmt::format("Start it with srun {}, or with {}'s own mpiexec.", working, library.subject);
-    if (library.subject == "Intel MPI") mismatch.remedy += " Under srun, point I_MPI_PMI_LIBRARY at Slurm's libpmi2.so.";
-    mismatch.evidence = {{"library", library.value}, {"started_by", mismatch.offered}, {"would_work", working}};
+    mismatch.remedy =
+        fmt::format("Start it with srun {}, or with {}'s own mpiexec.", working, library.subject);
+    if (library.subject == "Intel MPI")
+        mismatch.remedy += " Under srun, point I_MPI_PMI_LIBRARY at Slurm's libpmi2.so.";
+    mismatch.evidence = {
+        {"library", library.value}, {"started_by", mismatch.offered}, {"would_work", working}};
     return mismatch;
 }
 
@@ -53,16 +59,20 @@ MaybeCause het_node_order(const Case& facts) {
     // Slurm's own answer to this fault is SIGKILL, so a rank that ended otherwise had trouble of its own.
     if (const auto death = first_death(facts.step); death && death->alone && !came_from_outside(death->exit))
         return std::nullopt;
-    return Cause{"het_node_order", misplaced,
-                 fmt::format("This heterogeneous step's components are not in the order of their node names, and Slurm "
-                             "{} then takes {} for one another when it wires up PMIx.",
-                             facts.circumstances.slurm_version, nodes_text(misplaced.nodes)),
-                 fmt::format("Reorder the components so that their nodes come in sorted order ({}), or upgrade to "
-                             "Slurm 23.02.2 or later.", nodes_text(facts.step.nodes)),
-                 {{"slurm_version", facts.circumstances.slurm_version},
-                  {"fixed_in", "23.02.2"},
-                  {"misplaced_nodes", misplaced.nodes.text()}},
-                 false};
+    return Cause{
+        "het_node_order",
+        misplaced,
+        fmt::format(
+            "This heterogeneous step's components are not in the order of their node names, and Slurm "
+            "{} then takes {} for one another when it wires up PMIx.",
+            facts.circumstances.slurm_version, nodes_text(misplaced.nodes)),
+        fmt::format("Reorder the components so that their nodes come in sorted order ({}), or upgrade to "
+                    "Slurm 23.02.2 or later.",
+                    nodes_text(facts.step.nodes)),
+        {{"slurm_version", facts.circumstances.slurm_version},
+         {"fixed_in", "23.02.2"},
+         {"misplaced_nodes", misplaced.nodes.text()}},
+        false};
 }
 
 MaybeCause nested_srun(const Case& facts) {
@@ -70,13 +80,16 @@ MaybeCause nested_srun(const Case& facts) {
     // Creating a step takes a moment even when nothing is in its way.
     if (pending.empty() || pending.front().second.age() < 1s) return std::nullopt;
     const auto& [srun, who] = pending.front();
-    return Cause{"nested_srun", who,
-                 fmt::format("The launcher on {} started its daemons with srun, and that step has not begun: it most "
-                             "likely waits for CPUs or memory that another step of this job holds.", nodes_text(who.nodes)),
-                 "Run mpirun straight from the batch script or the salloc shell, not inside srun; or start the "
-                 "program with srun alone; or set SLURM_OVERLAP=1.",
-                 {{"command", srun.subject}, {"waited", format_duration(who.age())}},
-                 false};
+    return Cause{
+        "nested_srun",
+        who,
+        fmt::format("The launcher on {} started its daemons with srun, and that step has not begun: it most "
+                    "likely waits for CPUs or memory that another step of this job holds.",
+                    nodes_text(who.nodes)),
+        "Run mpirun straight from the batch script or the salloc shell, not inside srun; or start the "
+        "program with srun alone; or set SLURM_OVERLAP=1.",
+        {{"command", srun.subject}, {"waited", format_duration(who.age())}},
+        false};
 }
 
 MaybeCause daemon_died(const Case& facts) {
@@ -86,18 +99,22 @@ MaybeCause daemon_died(const Case& facts) {
     for (const auto& [daemon, who] : facts_about(facts.step, Topic::daemon_exit)) {
         const Exit exit = decode<Exit>(daemon.value).value_or(Exit{});
         const bool crashed = exit.kind == Exit::Kind::signal && !came_from_outside(exit);
-        const bool before_its_ranks = who.nodes.without(witnesses(facts.step, Topic::ranks_unseen).nodes).empty();
+        const bool before_its_ranks =
+            who.nodes.without(witnesses(facts.step, Topic::ranks_unseen).nodes).empty();
         const bool before_any_rank = !death || who.age() > death->who.age() + 250ms;
-        if (came_from_outside(exit) ? who.nodes == facts.step.nodes || !before_any_rank || facts.situation != Situation::stalled
-                                    : !crashed && !(before_its_ranks && (before_any_rank || came_from_outside(death->exit))))
+        if (came_from_outside(exit)
+                ? who.nodes == facts.step.nodes || !before_any_rank || facts.situation != Situation::stalled
+                : !crashed && !(before_its_ranks && (before_any_rank || came_from_outside(death->exit))))
             continue;
-        cause = Cause{"daemon_died", who,
-                      fmt::format("The launcher's daemon {} on {} {}{}.", daemon.subject, nodes_text(who.nodes), exit.text(),
-                                  before_its_ranks ? " before it started any rank" : ""),
-                      "Whatever node mpirun's own message names, look at these: check that they have the same MPI "
-                      "installation as the rest, and can reach the node of mpirun.",
-                      {{"daemon", daemon.subject}, {"exit", exit.text()}},
-                      false};
+        cause = Cause{
+            "daemon_died",
+            who,
+            fmt::format("The launcher's daemon {} on {} {}{}.", daemon.subject, nodes_text(who.nodes),
+                        exit.text(), before_its_ranks ? " before it started any rank" : ""),
+            "Whatever node mpirun's own message names, look at these: check that they have the same MPI "
+            "installation as the rest, and can reach the node of mpirun.",
+            {{"daemon", daemon.subject}, {"exit", exit.text()}},
+            false};
         cause->evidence[exit.kind == Exit::Kind::signal ? "signal" : "code"] = std::to_string(exit.value);
         if (crashed) break;
     }
@@ -106,13 +123,18 @@ MaybeCause daemon_died(const Case& facts) {
 
 MaybeCause library_skew(const Case& facts) {
     std::map<std::string, std::vector<std::pair<Fact, Members>>> builds;
-    for (const auto& library : facts_about(facts.step, Topic::library)) builds[library.first.subject].push_back(library);
+    for (const auto& library : facts_about(facts.step, Topic::library))
+        builds[library.first.subject].push_back(library);
 
     Cause cause{.code = "library_skew", .blames_ranks = false};
     std::vector<std::string> names;
     for (auto& [name, copies] : builds) {
-        const auto build_id = [](const auto& copy) { return std::string(split(copy.first.value, ' ').back()); };
-        if (std::all_of(copies.begin(), copies.end(), [&, first = copies[0]](const auto& copy) { return build_id(copy) == build_id(first); }))
+        const auto build_id = [](const auto& copy) {
+            return std::string(split(copy.first.value, ' ').back());
+        };
+        if (std::all_of(copies.begin(), copies.end(), [&, first = copies[0]](const auto& copy) {
+                return build_id(copy) == build_id(first);
+            }))
             continue;
         std::stable_sort(copies.begin(), copies.end(), [](const auto& one, const auto& other) {
             return one.second.nodes.size() > other.second.nodes.size();
@@ -121,12 +143,16 @@ MaybeCause library_skew(const Case& facts) {
         if (names.size() < most_named) names.push_back(name);
         for (const auto& copy : copies) {
             if (&copy != copies.data()) cause.who.merge(copy.second);
-            if (names.back() == name) cause.evidence[name + " on " + nodes_text(copy.second.nodes)] = copy.first.value;
+            if (names.back() == name)
+                cause.evidence[name + " on " + nodes_text(copy.second.nodes)] = copy.first.value;
         }
     }
     if (names.empty()) return std::nullopt;
-    cause.summary = fmt::format("{} and the other nodes load different builds of {}.", nodes_text(cause.who.nodes), join(names, ", "));
-    cause.advice = "Install the same MPI on every node, or load the same module there. The evidence has each path and build id.";
+    cause.summary = fmt::format("{} and the other nodes load different builds of {}.",
+                                nodes_text(cause.who.nodes), join(names, ", "));
+    cause.advice =
+        "Install the same MPI on every node, or load the same module there. The evidence has each path and "
+        "build id.";
     return cause;
 }
 
@@ -135,28 +161,39 @@ MaybeCause launcher_mismatch(const Case& facts) {
     if (!mismatch) return std::nullopt;
     // A program that runs well as singletons may fail for reasons of its own. Only Open MPI refuses to start.
     if (mismatch->family != open_mpi || facts.step.rank_count == 0) return std::nullopt;
-    if (ranks_where(facts.step, [](const Condition& rank) { return rank.exit == Exit{Exit::Kind::code, 0}; }).count > 0)
+    if (ranks_where(facts.step, [](const Condition& rank) {
+            return rank.exit == Exit{Exit::Kind::code, 0};
+        }).count > 0)
         return std::nullopt;
-    return Cause{"launcher_mismatch", mismatch->who,
-                 fmt::format("The program uses {}, which cannot be started by {}: no rank reached a server. Nothing "
-                             "needs rebuilding.", mismatch->family, mismatch->offered),
-                 mismatch->remedy, mismatch->evidence, false};
+    return Cause{
+        "launcher_mismatch",
+        mismatch->who,
+        fmt::format("The program uses {}, which cannot be started by {}: no rank reached a server. Nothing "
+                    "needs rebuilding.",
+                    mismatch->family, mismatch->offered),
+        mismatch->remedy,
+        mismatch->evidence,
+        false};
 }
 
 MaybeCause singletons(const Case& facts) {
     const auto mismatch = facts.step.rank_count > 1 ? protocol_mismatch(facts) : std::nullopt;
     if (!mismatch) return std::nullopt;
-    return Cause{"singletons", mismatch->who,
+    return Cause{"singletons",
+                 mismatch->who,
                  fmt::format("The {} tasks use {}, which does not wire up under {}: each is rank 0 of 1.",
                              facts.step.rank_count, mismatch->family, mismatch->offered),
-                 mismatch->remedy, mismatch->evidence, false};
+                 mismatch->remedy,
+                 mismatch->evidence,
+                 false};
 }
 
 MaybeCause launcher_failed(const Case& facts) {
     for (const Topic topic : {Topic::launcher_exit, Topic::daemon_exit})
         for (const auto& [process, who] : facts_about(facts.step, topic)) {
             const Exit exit = decode<Exit>(process.value).value_or(Exit{});
-            return Cause{"launcher_failed", who,
+            return Cause{"launcher_failed",
+                         who,
                          fmt::format("{} on {} {}, and no rank was seen to fail first.", process.subject,
                                      nodes_text(who.nodes), exit.text()),
                          "See the launcher's own message in the job's output.",

@@ -38,9 +38,11 @@ bool died_first(const View& step, const std::string& node) {
     return any_rank(step, is_live) && ranks_where(step, std::not_fn(is_live)).nodes.contains(node);
 }
 
-std::optional<std::string> listening_port(const View& step, const std::string& node, const std::string& dialled) {
+std::optional<std::string> listening_port(const View& step, const std::string& node,
+                                          const std::string& dialled) {
     for (const auto& [listener, members] : facts_about(step, Topic::listens))
-        if (members.nodes.contains(node) && (dialled.empty() ? listener.value == "slurmstepd" : listener.subject == dialled))
+        if (members.nodes.contains(node) &&
+            (dialled.empty() ? listener.value == "slurmstepd" : listener.subject == dialled))
             return listener.subject;
     return std::nullopt;
 }
@@ -48,8 +50,9 @@ std::optional<std::string> listening_port(const View& step, const std::string& n
 bool never_wired_up(const Case& facts) {
     if (has_fact(facts.step, Topic::daemon_exit) && has_fact(facts.step, Topic::ranks_unseen)) return true;
     if (facts.situation != Situation::stalled) return false;
-    return phase_of(facts.step) <= Phase::wireup &&
-           !any_rank(facts.step, [](const Condition& rank) { return !is_held(rank) && rank.reason != Reason::unseen; });
+    return phase_of(facts.step) <= Phase::wireup && !any_rank(facts.step, [](const Condition& rank) {
+               return !is_held(rank) && rank.reason != Reason::unseen;
+           });
 }
 
 std::optional<std::string> name_fault(const View& step, const Fact& lookup, const NodeSet& askers) {
@@ -59,10 +62,12 @@ std::optional<std::string> name_fault(const View& step, const Fact& lookup, cons
     if (others.empty()) return std::nullopt;
     const std::string who = nodes_text(others);
     if (address.empty()) return fmt::format("On {}, the name {} does not resolve.", who, name);
-    if (is_loopback(address)) return fmt::format("On {}, the name {} resolves to the loopback address {}.", who, name, address);
+    if (is_loopback(address))
+        return fmt::format("On {}, the name {} resolves to the loopback address {}.", who, name, address);
     const bool addresses_known = witnesses(step, Topic::address).nodes.contains(name);
     if (addresses_known && !owners_of(step, address).contains(name))
-        return fmt::format("On {}, the name {} resolves to {}, which is no address of that node.", who, name, address);
+        return fmt::format("On {}, the name {} resolves to {}, which is no address of that node.", who, name,
+                           address);
     return std::nullopt;
 }
 
@@ -70,10 +75,12 @@ std::optional<std::string> name_fault(const View& step, const Fact& lookup, cons
 
 MaybeCause name_mismatch(const Case& facts) {
     if (!never_wired_up(facts)) return std::nullopt;
-    Cause cause{.code = "name_mismatch",
-                .advice = "Make /etc/hosts and DNS agree on every node: `getent hosts NAME` must give the node's real "
-                          "address everywhere, and that address must give the name back.",
-                .blames_ranks = false};
+    Cause cause{
+        .code = "name_mismatch",
+        .advice =
+            "Make /etc/hosts and DNS agree on every node: `getent hosts NAME` must give the node's real "
+            "address everywhere, and that address must give the name back.",
+        .blames_ranks = false};
     for (const auto& [lookup, askers] : facts_about(facts.step, Topic::resolves)) {
         const auto fault = name_fault(facts.step, lookup, askers.nodes);
         if (!fault) continue;
@@ -81,12 +88,14 @@ MaybeCause name_mismatch(const Case& facts) {
         cause.who.nodes = askers.nodes.without(NodeSet(lookup.subject));
         for (const auto& [other, members] : facts_about(facts.step, Topic::resolves))
             if (other.subject == lookup.subject)
-                cause.evidence[other.subject + " on " + nodes_text(members.nodes)] = other.value.empty() ? "unknown" : other.value;
+                cause.evidence[other.subject + " on " + nodes_text(members.nodes)] =
+                    other.value.empty() ? "unknown" : other.value;
         return cause;
     }
     for (const auto& [lookup, askers] : facts_about(facts.step, Topic::reverse_name)) {
-        cause.summary = fmt::format("On {}, the address {} has the name {}, which does not resolve back to it.",
-                                    nodes_text(askers.nodes), lookup.subject, lookup.value);
+        cause.summary =
+            fmt::format("On {}, the address {} has the name {}, which does not resolve back to it.",
+                        nodes_text(askers.nodes), lookup.subject, lookup.value);
         cause.who.nodes = askers.nodes;
         cause.evidence[lookup.subject + " on " + nodes_text(askers.nodes)] = lookup.value;
         return cause;
@@ -98,13 +107,18 @@ MaybeCause wrong_interface(const Case& facts) {
     for (const auto& [dialled, callers] : facts_about(facts.step, Topic::talks_to_self)) {
         const NodeSet owners = owners_of(facts.step, dialled.subject);
         if (owners.size() < 2) continue;
-        return Cause{"wrong_interface", {.nodes = owners},
-                     fmt::format("{} each have the address {} on {}, so MPI on {} dialled its own node in place of a peer.",
-                                 nodes_text(owners), dialled.subject, dialled.value, nodes_text(callers.nodes)),
-                     fmt::format("Keep MPI off that interface: OMPI_MCA_btl_tcp_if_exclude=lo,{} for Open MPI, or name "
-                                 "the right one in UCX_NET_DEVICES or FI_TCP_IFACE.", dialled.value),
-                     {{"address", dialled.subject}, {"interface", dialled.value}},
-                     false};
+        return Cause{
+            "wrong_interface",
+            {.nodes = owners},
+            fmt::format(
+                "{} each have the address {} on {}, so MPI on {} dialled its own node in place of a peer.",
+                nodes_text(owners), dialled.subject, dialled.value, nodes_text(callers.nodes)),
+            fmt::format(
+                "Keep MPI off that interface: OMPI_MCA_btl_tcp_if_exclude=lo,{} for Open MPI, or name "
+                "the right one in UCX_NET_DEVICES or FI_TCP_IFACE.",
+                dialled.value),
+            {{"address", dialled.subject}, {"interface", dialled.value}},
+            false};
     }
     return std::nullopt;
 }
@@ -116,13 +130,16 @@ MaybeCause connect_blocked(const Case& facts) {
         const auto port = listening_port(facts.step, *target, attempt.value);
         if (!port) continue;
         const std::string from = nodes_text(source.nodes.without(NodeSet(*target)));
-        return Cause{"connect_blocked", both_ends(source, *target),
-                     fmt::format("TCP connections from {} to {} ({} port {}) do not get through, though the step "
-                                 "listens there.", from, *target, attempt.subject, *port),
-                     "MPI and Slurm's PMIx plugin use arbitrary ports between compute nodes. Ask the admins to open "
-                     "the firewall between them.",
-                     {{"source", from}, {"target", *target}, {"address", attempt.subject}, {"port", *port}},
-                     false};
+        return Cause{
+            "connect_blocked",
+            both_ends(source, *target),
+            fmt::format("TCP connections from {} to {} ({} port {}) do not get through, though the step "
+                        "listens there.",
+                        from, *target, attempt.subject, *port),
+            "MPI and Slurm's PMIx plugin use arbitrary ports between compute nodes. Ask the admins to open "
+            "the firewall between them.",
+            {{"source", from}, {"target", *target}, {"address", attempt.subject}, {"port", *port}},
+            false};
     }
     return std::nullopt;
 }
@@ -132,14 +149,19 @@ MaybeCause link_stalled(const Case& facts) {
     for (const auto& [connection, source] : facts_about(facts.step, Topic::retransmits)) {
         const auto target = peer_at(facts.step, connection.subject, source);
         if (!target) continue;
-        return Cause{"link_stalled", both_ends(source, *target),
-                     fmt::format("{} and {} cannot reach each other: data for {} port {} is sent again and again and "
-                                 "never acknowledged. No rank is at fault.",
-                                 nodes_text(source.nodes), *target, connection.subject, connection.value),
-                     "Ask the admins to check the link, the MTU and the firewall between these nodes, and exclude "
-                     "them meanwhile.",
-                     {{"source", source.nodes.text()}, {"target", *target}, {"address", connection.subject}, {"port", connection.value}},
-                     false};
+        return Cause{
+            "link_stalled",
+            both_ends(source, *target),
+            fmt::format("{} and {} cannot reach each other: data for {} port {} is sent again and again and "
+                        "never acknowledged. No rank is at fault.",
+                        nodes_text(source.nodes), *target, connection.subject, connection.value),
+            "Ask the admins to check the link, the MTU and the firewall between these nodes, and exclude "
+            "them meanwhile.",
+            {{"source", source.nodes.text()},
+             {"target", *target},
+             {"address", connection.subject},
+             {"port", connection.value}},
+            false};
     }
     return std::nullopt;
 }

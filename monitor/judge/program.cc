@@ -21,8 +21,9 @@ std::map<std::string, Members> held_by_call(const View& step) {
 }
 
 std::pair<std::string, Members> largest(const std::map<std::string, Members>& calls) {
-    return *std::max_element(calls.begin(), calls.end(),
-                             [](const auto& one, const auto& other) { return one.second.count < other.second.count; });
+    return *std::max_element(calls.begin(), calls.end(), [](const auto& one, const auto& other) {
+        return one.second.count < other.second.count;
+    });
 }
 
 std::string count_of(const Members& members, const char* singular, const char* plural) {
@@ -49,10 +50,13 @@ bool is_outside(const Condition& rank) {
 
 std::string advice_on(const Exit& exit) {
     if (exit.kind == Exit::Kind::signal && exit.value == SIGKILL)
-        return "SIGKILL often comes from the out-of-memory killer: compare the job's memory limit with MaxRSS in sacct.";
+        return "SIGKILL often comes from the out-of-memory killer: compare the job's memory limit with "
+               "MaxRSS in sacct.";
     if (exit.kind == Exit::Kind::signal)
-        return "Look at that rank's output and core file first. What the other ranks printed afterwards follows from it.";
-    return "Look for that rank's error message or traceback in the job's output. With srun --kill-on-bad-exit, "
+        return "Look at that rank's output and core file first. What the other ranks printed afterwards "
+               "follows from it.";
+    return "Look for that rank's error message or traceback in the job's output. With srun "
+           "--kill-on-bad-exit, "
            "Slurm ends such a step at once.";
 }
 
@@ -61,9 +65,10 @@ std::string advice_on(const Exit& exit) {
 MaybeCause rank_aborted(const Case& facts) {
     const Members who = witnesses(facts.step, Topic::aborted);
     if (who.empty()) return std::nullopt;
-    return Cause{"rank_aborted", who,
-                 fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.", ranks_subject(who),
-                             nodes_text(who.nodes)),
+    return Cause{"rank_aborted",
+                 who,
+                 fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.",
+                             ranks_subject(who), nodes_text(who.nodes)),
                  "Look for the program's own error message in the job's output, before Slurm's.",
                  {{"nodes", who.nodes.text()}},
                  who.count > 0};
@@ -72,21 +77,26 @@ MaybeCause rank_aborted(const Case& facts) {
 MaybeCause rank_died(const Case& facts) {
     const auto death = first_death(facts.step);
     if (!death) return std::nullopt;
-    if (facts.situation == Situation::cancelled && (!death->alone || facts.step.rank_count == 1)) return std::nullopt;
+    if (facts.situation == Situation::cancelled && (!death->alone || facts.step.rank_count == 1))
+        return std::nullopt;
     // mpirun or Slurm killed them all for a reason that no rank shows.
-    if (facts.situation == Situation::failed && came_from_outside(death->exit) && !death->alone) return std::nullopt;
+    if (facts.situation == Situation::failed && came_from_outside(death->exit) && !death->alone)
+        return std::nullopt;
 
     const Members& who = death->who;
     Cause cause{"rank_exited", who, "", advice_on(death->exit), {{"exit", death->exit.text()}}};
-    cause.evidence[death->exit.kind == Exit::Kind::signal ? "signal" : "code"] = std::to_string(death->exit.value);
+    cause.evidence[death->exit.kind == Exit::Kind::signal ? "signal" : "code"] =
+        std::to_string(death->exit.value);
     if (who.count > 1 && who.count >= facts.step.rank_count) {
-        cause.summary = fmt::format("Every rank {} at about the same time, so none is singled out.", death->exit.text());
+        cause.summary =
+            fmt::format("Every rank {} at about the same time, so none is singled out.", death->exit.text());
         cause.advice = "Look for the first error message in the job's output.";
         cause.blames_ranks = false;
         return cause;
     }
-    const bool others_died =
-        ranks_where(facts.step, [](const Condition& rank) { return rank.exit && rank.exit->failed(); }).count > who.count;
+    const bool others_died = ranks_where(facts.step, [](const Condition& rank) {
+                                 return rank.exit && rank.exit->failed();
+                             }).count > who.count;
     std::string fate = death->exit.text();
     if (who.count > 1 && fate.starts_with("was")) fate.replace(0, 3, "were");
     cause.summary = fmt::format("{} on {} {}{}{}.", ranks_subject(who), nodes_text(who.nodes), fate,
@@ -96,33 +106,39 @@ MaybeCause rank_died(const Case& facts) {
 
 MaybeCause rank_left(const Case& facts) {
     if (!any_rank(facts.step, is_held)) return std::nullopt;
-    const auto has_left = [](const Condition& rank) { return !is_live(rank) || rank.reason == Reason::program_ended; };
+    const auto has_left = [](const Condition& rank) {
+        return !is_live(rank) || rank.reason == Reason::program_ended;
+    };
     const Members who = ranks_where(facts.step, has_left);
     if (who.empty()) return std::nullopt;
     const bool clean = !any_rank(facts.step, [&](const Condition& rank) {
         return has_left(rank) && rank.exit != Exit{Exit::Kind::code, 0};
     });
     const bool before_init = phase_of(facts.step) <= Phase::wireup;
-    Cause cause{"rank_exited", who,
-                fmt::format("{} on {} exited{}{}{}.", ranks_subject(who), nodes_text(who.nodes),
-                            clean ? " with code 0" : "", before_init ? " before initializing" : " early",
-                            who_waits(facts.step)),
-                before_init ? "Every task of the step must call MPI_Init. Look for a branch or wrapper that leaves before it."
-                            : "Every rank must make the same collective calls before it finalizes. Look for an early "
-                              "return or exit, and use MPI_Abort where one rank gives up.",
-                calls_as_evidence(facts.step)};
+    Cause cause{
+        "rank_exited", who,
+        fmt::format("{} on {} exited{}{}{}.", ranks_subject(who), nodes_text(who.nodes),
+                    clean ? " with code 0" : "", before_init ? " before initializing" : " early",
+                    who_waits(facts.step)),
+        before_init
+            ? "Every task of the step must call MPI_Init. Look for a branch or wrapper that leaves before it."
+            : "Every rank must make the same collective calls before it finalizes. Look for an early "
+              "return or exit, and use MPI_Abort where one rank gives up.",
+        calls_as_evidence(facts.step)};
     if (clean) cause.evidence["code"] = "0";
     return cause;
 }
 
 MaybeCause rank_stopped(const Case& facts) {
-    const Members who = ranks_where(facts.step, [](const Condition& rank) { return rank.reason == Reason::stopped; });
+    const Members who =
+        ranks_where(facts.step, [](const Condition& rank) { return rank.reason == Reason::stopped; });
     if (who.empty()) return std::nullopt;
-    return Cause{"rank_stopped", who,
-                 fmt::format("{} on {} {} stopped by a signal{}.", ranks_subject(who), nodes_text(who.nodes),
-                             agreeing(who, "is", "are"), who_waits(facts.step)),
-                 "SIGCONT lets a stopped rank go on. Find what sent it SIGSTOP, or whether it reads from a terminal.",
-                 calls_as_evidence(facts.step)};
+    return Cause{
+        "rank_stopped", who,
+        fmt::format("{} on {} {} stopped by a signal{}.", ranks_subject(who), nodes_text(who.nodes),
+                    agreeing(who, "is", "are"), who_waits(facts.step)),
+        "SIGCONT lets a stopped rank go on. Find what sent it SIGSTOP, or whether it reads from a terminal.",
+        calls_as_evidence(facts.step)};
 }
 
 MaybeCause rank_not_connected(const Case& facts) {
@@ -133,12 +149,13 @@ MaybeCause rank_not_connected(const Case& facts) {
         return is_outside(rank) && rank.stage == Stage::unconnected && rank.doubt.empty();
     });
     if (who.empty()) return std::nullopt;
-    Cause cause{"rank_not_connected", who,
-                fmt::format("{} on {} never connected to the launcher{}.", ranks_subject(who), nodes_text(who.nodes),
-                            who_waits(facts.step)),
-                "No rank gets past MPI_Init until all have called it. The stack shows what this one does instead; "
-                "if that is meant to take long, raise idle= or busy=.",
-                calls_as_evidence(facts.step)};
+    Cause cause{
+        "rank_not_connected", who,
+        fmt::format("{} on {} never connected to the launcher{}.", ranks_subject(who), nodes_text(who.nodes),
+                    who_waits(facts.step)),
+        "No rank gets past MPI_Init until all have called it. The stack shows what this one does instead; "
+        "if that is meant to take long, raise idle= or busy=.",
+        calls_as_evidence(facts.step)};
     cause.evidence["connected"] = fmt::format("{} of {}", facts.step.wireup.connected, facts.step.rank_count);
     return cause;
 }
@@ -147,12 +164,15 @@ MaybeCause exit_hang(const Case& facts) {
     if (phase_of(facts.step) != Phase::exit) return std::nullopt;
     const Members who = ranks_where(facts.step, is_live);
     if (who.empty()) return std::nullopt;
-    return Cause{"exit_hang", who,
-                 fmt::format("Every rank has finalized, but {} on {} never exited.", lower_case(ranks_subject(who)),
-                             nodes_text(who.nodes)),
-                 "The MPI part is done. Look at what follows MPI_Finalize: exit handlers, threads that are joined, "
-                 "and the rest of a wrapper script.",
-                 {{"ranks_exited", std::to_string(facts.step.rank_count - std::min(facts.step.rank_count, who.count))}}};
+    return Cause{
+        "exit_hang",
+        who,
+        fmt::format("Every rank has finalized, but {} on {} never exited.", lower_case(ranks_subject(who)),
+                    nodes_text(who.nodes)),
+        "The MPI part is done. Look at what follows MPI_Finalize: exit handlers, threads that are joined, "
+        "and the rest of a wrapper script.",
+        {{"ranks_exited",
+          std::to_string(facts.step.rank_count - std::min(facts.step.rank_count, who.count))}}};
 }
 
 MaybeCause rank_absent(const Case& facts) {
@@ -160,21 +180,26 @@ MaybeCause rank_absent(const Case& facts) {
         return is_outside(rank) && rank.stage != Stage::finalized && rank.doubt.empty();
     };
     Members who = ranks_where(facts.step, is_absent);
-    if (who.empty()) who = ranks_where(facts.step, [](const Condition& rank) { return rank.reason == Reason::other_thread; });
+    if (who.empty())
+        who = ranks_where(facts.step,
+                          [](const Condition& rank) { return rank.reason == Reason::other_thread; });
     if (who.empty()) return std::nullopt;
 
     Cause cause{"rank_absent", who, "",
-                "The stack shows what the rank does instead. If that is meant to take this long, raise idle= or busy=.",
+                "The stack shows what the rank does instead. If that is meant to take this long, raise idle= "
+                "or busy=.",
                 calls_as_evidence(facts.step)};
     if (const auto calls = held_by_call(facts.step); !calls.empty()) {
         const auto [call, waiters] = largest(calls);
         const std::string waiting = count_of(waiters, "rank waits", "ranks wait");
-        cause.summary = is_collective(call) || finalizes(call) || initializes(call)
-                            ? fmt::format("{} never reached the {} that {} in.", ranks_subject(who), call, waiting)
-                            : fmt::format("{} {} not communicating, while {} in {}.", ranks_subject(who),
-                                          agreeing(who, "is", "are"), waiting, call);
+        cause.summary =
+            is_collective(call) || finalizes(call) || initializes(call)
+                ? fmt::format("{} never reached the {} that {} in.", ranks_subject(who), call, waiting)
+                : fmt::format("{} {} not communicating, while {} in {}.", ranks_subject(who),
+                              agreeing(who, "is", "are"), waiting, call);
     } else if (who.count < facts.step.rank_count) {
-        cause.summary = fmt::format("{} never reached MPI_Finalize, and the other ranks are done.", ranks_subject(who));
+        cause.summary =
+            fmt::format("{} never reached MPI_Finalize, and the other ranks are done.", ranks_subject(who));
     } else {
         cause.summary = "Every rank is outside MPI and none communicates, so none is singled out.";
         cause.blames_ranks = who.count == 1;
@@ -184,22 +209,26 @@ MaybeCause rank_absent(const Case& facts) {
 
 MaybeCause early_finalize(const Case& facts) {
     const auto is_finalizing = [](const Condition& rank) {
-        return is_live(rank) && (finalizes(rank.call) || (rank.stage == Stage::finalized && rank.call.empty()));
+        return is_live(rank) &&
+               (finalizes(rank.call) || (rank.stage == Stage::finalized && rank.call.empty()));
     };
     View rest = facts.step;
     std::erase_if(rest.groups, [&](const auto& group) { return is_finalizing(group.first); });
     const Members who = ranks_where(facts.step, is_finalizing);
     if (who.empty() || !any_rank(rest, is_held)) return std::nullopt;
-    return Cause{"early_finalize", who,
-                 fmt::format("{} on {} went on to MPI_Finalize{}.", ranks_subject(who), nodes_text(who.nodes), who_waits(rest)),
-                 "Look for an early return, or for a traceback in the job's output: Python finalizes after an "
-                 "exception unless it is run with -m mpi4py. Use MPI_Abort where one rank gives up.",
-                 calls_as_evidence(facts.step)};
+    return Cause{
+        "early_finalize", who,
+        fmt::format("{} on {} went on to MPI_Finalize{}.", ranks_subject(who), nodes_text(who.nodes),
+                    who_waits(rest)),
+        "Look for an early return, or for a traceback in the job's output: Python finalizes after an "
+        "exception unless it is run with -m mpi4py. Use MPI_Abort where one rank gives up.",
+        calls_as_evidence(facts.step)};
 }
 
 MaybeCause collective_mismatch(const Case& facts) {
     auto calls = held_by_call(facts.step);
-    if (calls.size() < 2 || !std::all_of(calls.begin(), calls.end(), [](const auto& held) { return is_collective(held.first); }))
+    if (calls.size() < 2 ||
+        !std::all_of(calls.begin(), calls.end(), [](const auto& held) { return is_collective(held.first); }))
         return std::nullopt;
     const auto [usual, majority] = largest(calls);
     calls.erase(usual);
@@ -207,12 +236,15 @@ MaybeCause collective_mismatch(const Case& facts) {
     for (const auto& [call, members] : calls) odd.merge(members);
     const auto [other, others] = largest(calls);
 
-    Cause cause{"collective_mismatch", odd,
-                fmt::format("{} called {} where {} called {}", ranks_subject(others), other,
-                            count_of(majority, "rank", "ranks"), usual),
-                "Every rank of a communicator must make the same collective calls in the same order. Compare the "
-                "branches that lead to the lines above.",
-                calls_as_evidence(facts.step), majority.count > odd.count};
+    Cause cause{
+        "collective_mismatch",
+        odd,
+        fmt::format("{} called {} where {} called {}", ranks_subject(others), other,
+                    count_of(majority, "rank", "ranks"), usual),
+        "Every rank of a communicator must make the same collective calls in the same order. Compare the "
+        "branches that lead to the lines above.",
+        calls_as_evidence(facts.step),
+        majority.count > odd.count};
     cause.summary += cause.blames_ranks ? "." : "; neither side is a majority, so no rank is singled out.";
     if (!cause.blames_ranks) cause.who.merge(majority);
     return cause;
@@ -222,11 +254,16 @@ MaybeCause deadlock(const Case& facts) {
     const auto calls = held_by_call(facts.step);
     if (calls.empty()) return std::nullopt;
     const auto [call, most] = largest(calls);
-    Cause cause{"deadlock", ranks_where(facts.step, is_held), "",
-                "Check that every receive has a matching send, that no cycle of blocking sends can form, and that "
-                "all ranks order their collectives alike.",
-                calls_as_evidence(facts.step), false};
-    const Members apart = ranks_where(facts.step, [usual = call](const Condition& rank) { return is_held(rank) && rank.call != usual; });
+    Cause cause{
+        "deadlock",
+        ranks_where(facts.step, is_held),
+        "",
+        "Check that every receive has a matching send, that no cycle of blocking sends can form, and that "
+        "all ranks order their collectives alike.",
+        calls_as_evidence(facts.step),
+        false};
+    const Members apart = ranks_where(
+        facts.step, [usual = call](const Condition& rank) { return is_held(rank) && rank.call != usual; });
     // A collective waits for whoever is not in it.
     if (is_collective(call) && apart.count > 0 && apart.count < most.count) {
         cause.who = apart;
@@ -237,7 +274,9 @@ MaybeCause deadlock(const Case& facts) {
         cause.summary = fmt::format("{} in {}; what is known does not single out a rank that they wait for.",
                                     count_of(most, "rank waits", "ranks wait"), call);
     } else {
-        cause.summary = fmt::format("Every rank waits for another, {} of them in {}; the evidence singles out no rank.", most.count, call);
+        cause.summary =
+            fmt::format("Every rank waits for another, {} of them in {}; the evidence singles out no rank.",
+                        most.count, call);
     }
     return cause;
 }

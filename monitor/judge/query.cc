@@ -12,7 +12,8 @@ Members ranks_where(const View& view, const ConditionTest& test) {
 }
 
 bool any_rank(const View& view, const ConditionTest& test) {
-    return std::any_of(view.groups.begin(), view.groups.end(), [&](const auto& group) { return test(group.first); });
+    return std::any_of(view.groups.begin(), view.groups.end(),
+                       [&](const auto& group) { return test(group.first); });
 }
 
 uint64_t ranks_accounted_for(const View& view) {
@@ -23,7 +24,8 @@ uint64_t ranks_accounted_for(const View& view) {
 
 std::vector<std::pair<Fact, Members>> facts_about(const View& view, Topic topic) {
     std::vector<std::pair<Fact, Members>> found;
-    for (auto fact = view.facts.lower_bound({topic}); fact != view.facts.end() && fact->first.topic == topic; ++fact)
+    for (auto fact = view.facts.lower_bound({topic}); fact != view.facts.end() && fact->first.topic == topic;
+         ++fact)
         found.emplace_back(*fact);
     return found;
 }

@@ -31,7 +31,8 @@ bool could_end_from_outside(const View& step) {
 
 StallKind kind_of(const View& step) {
     if (any_in(step, RankState::busy) || any_in(step, RankState::polling)) return StallKind::busy;
-    const bool idle = any_in(step, RankState::idle) || could_end_from_outside(step) || !any_rank(step, is_live);
+    const bool idle =
+        any_in(step, RankState::idle) || could_end_from_outside(step) || !any_rank(step, is_live);
     return idle ? StallKind::idle : StallKind::deadlock;
 }
 
@@ -47,7 +48,8 @@ Millis stillness(StallKind kind, const Clocks& clocks) {
     return kind == StallKind::idle ? idle : std::min(idle, clocks.since_alive);
 }
 
-// A running rank that cannot be read may be spinning in MPI. That is worth a warning, and doubt bars the kill.
+// A running rank that cannot be read may be spinning in MPI. That is worth a warning, and doubt bars the
+// kill.
 bool is_or_may_be_held(const Condition& rank) {
     return is_held(rank) || (rank.state == RankState::busy && !rank.doubt.empty());
 }
@@ -55,7 +57,8 @@ bool is_or_may_be_held(const Condition& rank) {
 std::optional<Millis> ranks_held_for(const View& step) {
     const Members held = ranks_where(step, is_or_may_be_held);
     if (held.empty()) return std::nullopt;
-    if (any_rank(step, [](const Condition& rank) { return is_or_may_be_held(rank) && !finalizes(rank.call); }))
+    if (any_rank(step,
+                 [](const Condition& rank) { return is_or_may_be_held(rank) && !finalizes(rank.call); }))
         return held.age();
     // Waiting in MPI_Finalize for ranks that still work is normal.
     if (any_in(step, RankState::busy)) return std::nullopt;
@@ -89,7 +92,8 @@ std::optional<Millis> stalled_for(const View& step, StallKind kind, const Settin
     if (!uses_mpi(step)) return std::nullopt;
     std::optional<Millis> age = ranks_held_for(step);
     if (!age) age = left_behind_for(step);
-    if (covered_by_set_limit(step, kind, settings)) age = std::max(age.value_or(0ms), stillness(kind, step.clocks));
+    if (covered_by_set_limit(step, kind, settings))
+        age = std::max(age.value_or(0ms), stillness(kind, step.clocks));
     if (!age) return std::nullopt;
     return std::min(*age, step.clocks.since_progress);
 }
@@ -102,12 +106,13 @@ std::vector<std::string> doubts_about(const View& step) {
         if (!condition.doubt.empty()) unreadable[condition.doubt].merge(members);
     for (const auto& [why, members] : unreadable) {
         const Who who = Who::of(members, 8);
-        doubts.push_back(fmt::format("rank{} {} on {} cannot be read: {}", who.count == 1 ? "" : "s", who.ranks,
-                                     who.nodes, why));
+        doubts.push_back(fmt::format("rank{} {} on {} cannot be read: {}", who.count == 1 ? "" : "s",
+                                     who.ranks, who.nodes, why));
     }
     for (const auto& [fact, members] : facts_about(step, Topic::unwatched))
         doubts.push_back(fmt::format("on {}, {}", members.nodes.text(), fact.subject));
-    if (has_fact(step, Topic::srun_pending)) doubts.emplace_back("the step of the launcher's daemons has not started");
+    if (has_fact(step, Topic::srun_pending))
+        doubts.emplace_back("the step of the launcher's daemons has not started");
     if (const uint64_t seen = ranks_accounted_for(step); doubts.empty() && seen < step.rank_count)
         doubts.push_back(fmt::format("only {} of {} ranks were found", seen, step.rank_count));
     return doubts;
@@ -132,7 +137,8 @@ Millis recheck_after(const View& step, const Ruling& ruling, const Settings& set
         if (clock < limit)
             soonest = std::min(soonest, limit - clock);
         else if (ruling.stall && ruling.stall->kind != kind)
-            soonest = std::min(soonest, tolerance(limit) / 2);  // due as soon as the stall is of this kind again
+            soonest =
+                std::min(soonest, tolerance(limit) / 2);  // due as soon as the stall is of this kind again
     }
     return std::max<Millis>(soonest, ruling.paused ? tolerance(settings.shortest_limit()) / 2 : 50ms);
 }
@@ -147,7 +153,8 @@ Ruling rule(const View& step, const Settings& settings) {
     Ruling ruling;
     ruling.paused = is_paused(step);
     const StallKind kind = kind_of(step);
-    const bool progressing = any_rank(step, [](const Condition& rank) { return rank.reason == Reason::progressing; });
+    const bool progressing =
+        any_rank(step, [](const Condition& rank) { return rank.reason == Reason::progressing; });
     if (const auto age = ruling.paused || progressing ? std::nullopt : stalled_for(step, kind, settings)) {
         Stall stall{kind, phase_of(step), std::min(*age, stillness(kind, step.clocks))};
         ruling.stalled_for = *age;
@@ -173,7 +180,8 @@ Phase phase_of(const View& step) {
     if (any_live([](const Condition& rank) { return rank.call.starts_with("PMI"); }) &&
         any_rank(step, [](const Condition& rank) { return rank.stage == Stage::unconnected; }))
         return Phase::wireup;
-    if (any_live([](const Condition& rank) { return !rank.call.empty() && !finalizes(rank.call); })) return Phase::run;
+    if (any_live([](const Condition& rank) { return !rank.call.empty() && !finalizes(rank.call); }))
+        return Phase::run;
     if (!any_live([](const Condition& rank) { return rank.stage != Stage::finalized || !rank.call.empty(); }))
         return Phase::exit;
     const bool some_finished = any_rank(step, [](const Condition& rank) {
@@ -185,14 +193,16 @@ Phase phase_of(const View& step) {
 void account_for_unseen_ranks(View& step) {
     Members unseen = witnesses(step, Topic::ranks_unseen);
     const uint64_t seen = ranks_accounted_for(step);
-    if (unseen.empty() || seen >= step.rank_count || !step.missing.empty() || has_fact(step, Topic::unwatched) ||
-        has_fact(step, Topic::srun_pending))
+    if (unseen.empty() || seen >= step.rank_count || !step.missing.empty() ||
+        has_fact(step, Topic::unwatched) || has_fact(step, Topic::srun_pending))
         return;
     const Members known = ranks_where(step, [](const Condition&) { return true; });
-    if (!known.truncated) unseen.ranks = RangeSet(0, static_cast<uint32_t>(step.rank_count - 1)).without(known.ranks);
+    if (!known.truncated)
+        unseen.ranks = RangeSet(0, static_cast<uint32_t>(step.rank_count - 1)).without(known.ranks);
     unseen.count = std::max(step.rank_count - seen, unseen.ranks.size());
     unseen.truncated = known.truncated;
-    if (unseen.eldest && !unseen.ranks.empty()) unseen.eldest->rank = Rank{unseen.ranks.ranges().front().first};
+    if (unseen.eldest && !unseen.ranks.empty())
+        unseen.eldest->rank = Rank{unseen.ranks.ranges().front().first};
     step.add(Condition{.state = RankState::gone, .reason = Reason::unseen, .exit = Exit{}}, unseen);
 }
 

@@ -27,7 +27,8 @@ Ruling rule(const View& step, const Settings& settings);
 
 Phase phase_of(const View& step);
 
-// Under mpirun a rank can come and go between two looks. Lists such ranks as gone, if some node vouches for it.
+// Under mpirun a rank can come and go between two looks. Lists such ranks as gone, if some node vouches for
+// it.
 void account_for_unseen_ranks(View& step);
 
 // How late past a limit a stall may be acted on.

@@ -28,7 +28,9 @@ std::string_view without_return_type(std::string_view name) {
     size_t start = 0;
     for (size_t index = 0; index < name.size() && name.ends_with('>'); ++index) {
         if (name.substr(index).starts_with("operator")) break;
-        depth += name[index] == '<' || name[index] == '(' ? 1 : name[index] == '>' || name[index] == ')' ? -1 : 0;
+        depth += name[index] == '<' || name[index] == '('   ? 1
+                 : name[index] == '>' || name[index] == ')' ? -1
+                                                            : 0;
         if (depth == 0 && name[index] == ' ') start = index + 1;
     }
     return name.substr(start);
@@ -51,10 +53,13 @@ std::string source_name(std::string_view symbol, std::string_view debug_name) {
     symbol = whole_function(symbol.empty() ? debug_name : symbol);
     if (symbol.starts_with("_Z")) return cxx_name(symbol);
     // Fortran module procedures: gfortran's __MODULE_MOD_NAME and Intel's MODULE_mp_NAME_.
-    if (const size_t at = symbol.find("_MOD_"); at != std::string_view::npos && at > 2 && symbol.starts_with("__"))
+    if (const size_t at = symbol.find("_MOD_");
+        at != std::string_view::npos && at > 2 && symbol.starts_with("__"))
         return std::string(symbol.substr(2, at - 2)) + "::" + std::string(symbol.substr(at + 5));
-    if (const size_t at = symbol.find("_mp_"); at != std::string_view::npos && symbol.ends_with('_') && at + 5 < symbol.size())
-        return std::string(symbol.substr(0, at)) + "::" + std::string(symbol.substr(at + 4, symbol.size() - at - 5));
+    if (const size_t at = symbol.find("_mp_");
+        at != std::string_view::npos && symbol.ends_with('_') && at + 5 < symbol.size())
+        return std::string(symbol.substr(0, at)) +
+               "::" + std::string(symbol.substr(at + 4, symbol.size() - at - 5));
     return std::string(debug_name.empty() ? symbol : whole_function(debug_name));
 }
 

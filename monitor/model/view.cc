@@ -49,7 +49,8 @@ void Members::merge(const Members& other) {
     count = ranks.size() + unlisted;
     truncated |= other.truncated;
     keep_better(second_age, other.second_age, std::greater<>());
-    if (eldest && other.eldest) keep_better(second_age, std::optional(std::min(age(), other.age())), std::greater<>());
+    if (eldest && other.eldest)
+        keep_better(second_age, std::optional(std::min(age(), other.age())), std::greater<>());
     keep_better(eldest, other.eldest, is_elder);
 }
 

@@ -29,7 +29,7 @@ struct Members {
         PW_FIELDS(age, rank, node)
     };
     std::optional<Eldest> eldest;
- std::optional<Millis> second_age;  // of the next member
+    std::optional<Millis> second_age;  // of the next member
 
     static Members of_rank(Rank rank, const std::string& node, Millis age = {});
     static Members of_node(const std::string& node, Millis age = {});
@@ -46,9 +46,9 @@ struct Members {
 // When a view must be cut, the last topics go first.
 enum class Topic : uint8_t {
     hosts_launcher,   // a task runs mpirun, so the step is a script
- blind, // a kernel facility that fails; the error
- site_error, // what is wrong with the line in plugstack.conf
- aborted, // a rank asked its server to end the step
+    blind,            // a kernel facility that fails; the error
+    site_error,       // what is wrong with the line in plugstack.conf
+    aborted,          // a rank asked its server to end the step
     used_mpi,         // some rank did, though none may be known to
     unwatched,        // why part of the launch cannot be seen
     srun_pending,     // the command of an srun whose step has not started

@@ -20,25 +20,31 @@ constexpr uint64_t nearly_all_descriptors = 2;
 }  // namespace
 
 void Inspector::add(const Fact& fact, const Members& members) {
-    if (facts_.size() < most_facts) facts_[{fact.topic, printable(fact.subject), printable(fact.value, 512)}].merge(members);
+    if (facts_.size() < most_facts)
+        facts_[{fact.topic, printable(fact.subject), printable(fact.value, 512)}].merge(members);
 }
 
 template <class Request>
-void Inspector::ask(const Request& request, std::initializer_list<Topic> expected, const Members& members, int fd) {
+void Inspector::ask(const Request& request, std::initializer_list<Topic> expected, const Members& members,
+                    int fd) {
     for (const Fact& fact : worker_.call(request, patience, fd).value_or(worker::FactList()))
         if (std::find(expected.begin(), expected.end(), fact.topic) != expected.end()) add(fact, members);
 }
 
 void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
     const Process* program = rank.tree.program();
-    if (program == nullptr || std::exchange(noted_layouts_[rank.entry.pid], program->layout) == program->layout) return;
+    if (program == nullptr ||
+        std::exchange(noted_layouts_[rank.entry.pid], program->layout) == program->layout)
+        return;
     const bool is_new = !std::exchange(rank.had_program, true);
     saw_mpi_ = true;
     for (const worker::Mapping& mapping : program->maps.code) {
         const auto family = mpi_family(mapping.path);
         if (!family && !is_pmix_library(mapping.path)) continue;
-        const Fact fact = family ? Fact{Topic::mpi_library, std::string(*family), mapping.path} : Fact{Topic::pmix_library, mapping.path};
-        if (!facts_.contains(fact) && unversioned_.size() < 8) unversioned_[mapping.path] = mapped_file(program->pid, mapping);
+        const Fact fact = family ? Fact{Topic::mpi_library, std::string(*family), mapping.path}
+                                 : Fact{Topic::pmix_library, mapping.path};
+        if (!facts_.contains(fact) && unversioned_.size() < 8)
+            unversioned_[mapping.path] = mapped_file(program->pid, mapping);
         add(fact, member(rank));
     }
     if (!is_new) return;
@@ -53,13 +59,15 @@ void Inspector::note_container(const LocalRank& rank, const Process& process, co
     // Holding the namespace keeps its mounts there after the rank has died.
     const UniqueFd mounts(open(fmt::format("/proc/{}/ns/mnt", process.pid).c_str(), O_RDONLY | O_CLOEXEC));
     const UniqueFd root(open(fmt::format("/proc/{}/root", process.pid).c_str(), O_PATH | O_CLOEXEC));
-    if (!root || proc::link(getpid(), fmt::format("fd/{}", mounts.get())) == proc::link(getpid(), "ns/mnt")) return;
+    if (!root || proc::link(getpid(), fmt::format("fd/{}", mounts.get())) == proc::link(getpid(), "ns/mnt"))
+        return;
     add({Topic::contained}, member(rank));
     ask(worker::InspectMounts{roster.server_directory}, {Topic::dir_hidden}, member(rank), root.get());
 }
 
 void Inspector::note_descriptors(const LocalRank& rank, const Process& process, size_t open) {
-    if (const auto limit = proc::descriptor_limit(process.pid); limit && open + nearly_all_descriptors >= *limit)
+    if (const auto limit = proc::descriptor_limit(process.pid);
+        limit && open + nearly_all_descriptors >= *limit)
         add({Topic::fd_limit, std::to_string(*limit), "reached"}, member(rank));
 }
 

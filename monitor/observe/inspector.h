@@ -27,7 +27,8 @@ private:
     void note_container(const LocalRank& rank, const Process& process, const Roster& roster);
     void add(const Fact& fact, const Members& members);
     template <class Request>
-    void ask(const Request& request, std::initializer_list<Topic> expected, const Members& members, int fd = -1);
+    void ask(const Request& request, std::initializer_list<Topic> expected, const Members& members,
+             int fd = -1);
     Members member(const LocalRank& rank) const { return Members::of_rank(rank.entry.rank, setup_.node); }
     Members here() const { return Members::of_node(setup_.node); }
 

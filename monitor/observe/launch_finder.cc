@@ -27,7 +27,8 @@ constexpr unsigned long pidfd_get_info = _IOWR(0xFF, 11, PidfdInfo);
 std::optional<Launcher> launcher_at(pid_t pid) {
     const std::string program = proc::link(pid, "exe");
     // Started as plain `prte`, it is a standing machine that serves many launches.
-    if (base_name(program) == "prte" && proc::stat(pid).value_or(proc::Stat()).name == "prte") return std::nullopt;
+    if (base_name(program) == "prte" && proc::stat(pid).value_or(proc::Stat()).name == "prte")
+        return std::nullopt;
     return launcher_named(base_name(program));
 }
 
@@ -54,10 +55,13 @@ std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher) co
     found.variables = proc::environment(pid, "OMPI_COMM_WORLD_* PMI_* PMIX_* MPI_LOCALNRANKS");
     // Slurm may have given the daemon variables of the other kind, which its ranks then inherit.
     const bool hydra = launcher == Launcher::hydra;
-    const auto rank = parse_number<uint32_t>(value_of(found.variables, hydra ? "PMI_RANK PMI_ID" : "OMPI_COMM_WORLD_RANK PMIX_RANK"));
+    const auto rank = parse_number<uint32_t>(
+        value_of(found.variables, hydra ? "PMI_RANK PMI_ID" : "OMPI_COMM_WORLD_RANK PMIX_RANK"));
     if (!rank || found.exit->fd() < 0) return std::nullopt;
     found.entry = {Rank{*rank}, pid};
-    if (!hydra) found.entry.server_port = port_of_uri(value_of(found.variables, "PMIX_SERVER_URI4 PMIX_SERVER_URI3 PMIX_SERVER_URI2"));
+    if (!hydra)
+        found.entry.server_port =
+            port_of_uri(value_of(found.variables, "PMIX_SERVER_URI4 PMIX_SERVER_URI3 PMIX_SERVER_URI2"));
     if (const auto fd = hydra ? parse_number<int>(value_of(found.variables, "PMI_FD")) : std::nullopt)
         if (UniqueFd watch = watch_pmi_socket(found.exit->copy_of_descriptor(*fd).get()))
             found.entry.pmi.watch = std::make_shared<UniqueFd>(std::move(watch));

@@ -1,4 +1,5 @@
-// Finds mpirun, its daemons and their ranks among the descendants of a step's tasks. It lives on the observer thread.
+// Finds mpirun, its daemons and their ranks among the descendants of a step's tasks. It lives on the observer
+// thread.
 #pragma once
 
 #include <set>

@@ -16,7 +16,8 @@ constexpr unsigned retransmits_of_a_dead_link = 2;
 
 // An epoll descriptor forgets a socket when its last holder closes it.
 bool has_closed_pmi_socket(const PmiTraffic& pmi) {
-    return pmi.server_hung_up || !contains(proc::read_file(fmt::format("/proc/self/fdinfo/{}", pmi.watch->get())), "tfd:");
+    return pmi.server_hung_up ||
+           !contains(proc::read_file(fmt::format("/proc/self/fdinfo/{}", pmi.watch->get())), "tfd:");
 }
 
 void advance(LocalRank& rank, Stage stage, Instant at) {
@@ -41,7 +42,8 @@ void NetworkWatch::read_sockets() {
             note_closed(socket);
             if (socket.bytes_moved == 0) note_dialled(socket.peer, true);
         }
-    const std::set<uint64_t> of_stepd = setup_.spans_nodes && closed_ ? proc::descriptors(setup_.stepd).sockets : std::set<uint64_t>();
+    const std::set<uint64_t> of_stepd =
+        setup_.spans_nodes && closed_ ? proc::descriptors(setup_.stepd).sockets : std::set<uint64_t>();
     by_inode_.clear();
     for (const TcpSocket& socket : sockets_) {
         by_inode_[socket.inode] = &socket;
@@ -64,7 +66,9 @@ void NetworkWatch::note_closed(const TcpSocket& socket) {
 
 void NetworkWatch::note_open(const TcpSocket& socket, const std::set<uint64_t>& of_stepd) {
     const bool stepds = of_stepd.contains(socket.inode);
-    if ((!stepds && socket.uid != setup_.user.uid) || socket.local.is_loopback() || facts_.size() > most_facts) return;
+    if ((!stepds && socket.uid != setup_.user.uid) || socket.local.is_loopback() ||
+        facts_.size() > most_facts)
+        return;
     if (socket.state == State::listening)
         facts_.insert({Topic::listens, std::to_string(socket.local.port), stepds ? "slurmstepd" : "rank"});
     else
@@ -72,7 +76,9 @@ void NetworkWatch::note_open(const TcpSocket& socket, const std::set<uint64_t>& 
 }
 
 void NetworkWatch::note_dialled(const Endpoint& peer, bool failed) {
-    if (!setup_.spans_nodes || peer.is_loopback() || has_word("0.0.0.0 ::", peer.address) || facts_.size() > most_facts) return;
+    if (!setup_.spans_nodes || peer.is_loopback() || has_word("0.0.0.0 ::", peer.address) ||
+        facts_.size() > most_facts)
+        return;
     const auto own = addresses_.find(peer.address);
     if (own != addresses_.end() && failed)
         facts_.insert({Topic::talks_to_self, own->first, own->second});
@@ -83,7 +89,8 @@ void NetworkWatch::note_dialled(const Endpoint& peer, bool failed) {
 std::vector<const TcpSocket*> NetworkWatch::connections_of(const LocalRank& rank) const {
     std::vector<const TcpSocket*> found;
     for (const uint64_t inode : rank.sockets)
-        if (const auto socket = by_inode_.find(inode); socket != by_inode_.end()) found.push_back(socket->second);
+        if (const auto socket = by_inode_.find(inode); socket != by_inode_.end())
+            found.push_back(socket->second);
     return found;
 }
 
@@ -91,8 +98,8 @@ bool NetworkWatch::has_unclaimed_client(const LocalRanks& ranks) const {
     std::set<uint16_t> servers;
     for (const auto& [pid, rank] : ranks) servers.insert(rank.entry.server_port);
     return std::any_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
-        return socket.state == State::established && socket.peer.is_loopback() && servers.contains(socket.peer.port) &&
-               !claimed_clients_.contains(socket.local.port);
+        return socket.state == State::established && socket.peer.is_loopback() &&
+               servers.contains(socket.peer.port) && !claimed_clients_.contains(socket.local.port);
     });
 }
 
@@ -110,7 +117,9 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
     for (auto& [pid, rank] : ranks) {
         const PmiTraffic& pmi = rank.entry.pmi;
         if (pmi.first_message || (pmi.watch && rank.stage != Stage::unconnected))
- advance(rank, rank.is_live() && has_closed_pmi_socket(pmi) ? Stage::finalized : std::max(rank.stage, Stage::connected),
+            advance(rank,
+                    rank.is_live() && has_closed_pmi_socket(pmi) ? Stage::finalized
+                                                                 : std::max(rank.stage, Stage::connected),
                     pmi.first_message.value_or(now));
         else if (rank.entry.server_port != 0 && rank.is_live())
             update_pmix_stage(rank, now);
@@ -120,18 +129,22 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
 
     // A quick rank connects and finalizes between two looks. Its closed socket does not say whose it was.
     for (const auto& [server, client] : closed_on_loopback_)
-        if (server_ports_.contains(server) && client != 0 && !claimed_clients_.contains(client)) finished_clients_.insert(client);
-    std::erase_if(closed_on_loopback_, [&](const auto& ports) { return !closed_ && !server_ports_.contains(ports.first); });
+        if (server_ports_.contains(server) && client != 0 && !claimed_clients_.contains(client))
+            finished_clients_.insert(client);
+    std::erase_if(closed_on_loopback_,
+                  [&](const auto& ports) { return !closed_ && !server_ports_.contains(ports.first); });
     if (finished_clients_.size() < unconnected.size()) return;
     for (LocalRank* rank : unconnected)
-        if (rank->is_live() || !rank->entry.ending->exit.failed()) advance(*rank, Stage::finalized, rank->is_live() ? now : rank->entry.ending->at);
+        if (rank->is_live() || !rank->entry.ending->exit.failed())
+            advance(*rank, Stage::finalized, rank->is_live() ? now : rank->entry.ending->at);
 }
 
 uint64_t NetworkWatch::bytes_moved(const LocalRank& rank) {
     uint64_t moved = 0;
     for (const TcpSocket* socket : connections_of(rank)) {
         uint64_t& before = bytes_by_inode_.try_emplace(socket->inode, socket->bytes_moved).first->second;
-        moved += socket->bytes_moved - std::min(socket->bytes_moved, std::exchange(before, socket->bytes_moved));
+        moved +=
+            socket->bytes_moved - std::min(socket->bytes_moved, std::exchange(before, socket->bytes_moved));
     }
     return moved;
 }
@@ -152,7 +165,8 @@ uint64_t NetworkWatch::connection_parity(const LocalRanks& ranks) const {
     for (const TcpSocket* socket : connections) {
         const auto& [low, high] = std::minmax(socket->local, socket->peer);
         if (socket->state == State::established)
-            parity ^= std::hash<std::string>()(fmt::format("{} {} {} {}", low.address, low.port, high.address, high.port));
+            parity ^= std::hash<std::string>()(
+                fmt::format("{} {} {} {}", low.address, low.port, high.address, high.port));
     }
     return parity;
 }
@@ -161,18 +175,22 @@ void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
     const Members here = Members::of_node(setup_.node);
     const auto still_connecting = [&](const Fact& fact) {
         // A SYN that was lost once and then got through is no fault.
-        return fact.topic != Topic::connect_failed || std::none_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
+        return fact.topic != Topic::connect_failed ||
+               std::none_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
                    return socket.state == State::established && socket.peer.address == fact.subject &&
                           std::to_string(socket.peer.port) == fact.value;
                });
     };
     for (const Fact& fact : facts_)
         if (still_connecting(fact)) view.add(fact, here);
-    for (const auto& [address, interface] : addresses_) view.add(Fact{Topic::address, address, interface}, here);
+    for (const auto& [address, interface] : addresses_)
+        view.add(Fact{Topic::address, address, interface}, here);
     for (const auto& [pid, rank] : ranks)
         for (const TcpSocket* socket : connections_of(rank))
-            if (rank.is_live() && socket->state == State::established && socket->retransmits >= retransmits_of_a_dead_link)
-                view.add(Fact{Topic::retransmits, socket->peer.address, std::to_string(socket->peer.port)}, here);
+            if (rank.is_live() && socket->state == State::established &&
+                socket->retransmits >= retransmits_of_a_dead_link)
+                view.add(Fact{Topic::retransmits, socket->peer.address, std::to_string(socket->peer.port)},
+                         here);
 }
 
 }  // namespace pmix_watch

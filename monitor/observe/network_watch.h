@@ -40,7 +40,7 @@ private:
     std::map<uint64_t, const TcpSocket*> by_inode_;
     std::map<uint64_t, uint64_t> bytes_by_inode_;
     std::set<uint16_t> server_ports_;
-    std::set<uint16_t> claimed_clients_;                       // ports from which a known rank reached the server
+    std::set<uint16_t> claimed_clients_;  // ports from which a known rank reached the server
     std::set<std::pair<uint16_t, uint16_t>> closed_on_loopback_;  // both ports, in both orders
     std::set<uint16_t> finished_clients_;
     std::set<Fact> facts_;

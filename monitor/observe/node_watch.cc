@@ -37,14 +37,15 @@ void NodeWatch::adopt(const Roster& roster) {
 
 bool NodeWatch::is_wired_up() const {
     return !ranks_.empty() && std::all_of(ranks_.begin(), ranks_.end(), [](const auto& rank) {
-               return rank.second.stage != Stage::unconnected && (rank.second.had_program || !rank.second.is_live());
-           });
+        return rank.second.stage != Stage::unconnected && (rank.second.had_program || !rank.second.is_live());
+    });
 }
 
 NodeWatch::Glance NodeWatch::glance(const Roster& roster, bool stirred) {
     adopt(roster);
     const Instant now = Clock::now();
-    const bool wiring_up = !ever_progressed_ && (!is_wired_up() || wireup_interval_ < std::min<Millis>(pace_.tick, 1s));
+    const bool wiring_up =
+        !ever_progressed_ && (!is_wired_up() || wireup_interval_ < std::min<Millis>(pace_.tick, 1s));
     if (stirred && wiring_up) wireup_interval_ = 0ms;
     if (wiring_up && (stirred || now >= next_wireup_look_)) look_at_wireup(roster);
     if (now >= next_progress_look_) look_at_progress(roster);
@@ -63,7 +64,8 @@ void NodeWatch::read_ranks(const Roster& roster, bool only_unconnected) {
     if (!only_unconnected && inspector_.saw_mpi()) orphans = orphans_by_rank(roster, setup_);
 
     for (auto& [pid, rank] : ranks_) {
-        if (!rank.is_live() || (only_unconnected && rank.stage != Stage::unconnected && rank.had_program)) continue;
+        if (!rank.is_live() || (only_unconnected && rank.stage != Stage::unconnected && rank.had_program))
+            continue;
         rank.tree.refresh(setup_.user.uid, orphans[pid]);
         inspector_.note_rank(rank, roster);
         if (!list_sockets) continue;
@@ -80,8 +82,9 @@ void NodeWatch::read_ranks(const Roster& roster, bool only_unconnected) {
 // Looks often at first, since a launch that fails does so quickly, and then ever more rarely.
 void NodeWatch::look_at_wireup(const Roster& roster) {
     read_ranks(roster, true);
-    const bool some_connected =
-        std::any_of(ranks_.begin(), ranks_.end(), [](const auto& rank) { return rank.second.stage != Stage::unconnected; });
+    const bool some_connected = std::any_of(ranks_.begin(), ranks_.end(), [](const auto& rank) {
+        return rank.second.stage != Stage::unconnected;
+    });
     if (some_connected && !std::exchange(directories_inspected_, true)) {
         inspector_.inspect_directories(roster);
         worker_last_needed_ = Clock::now();
@@ -105,13 +108,15 @@ void NodeWatch::look_at_progress(const Roster& roster) {
                 break;
             }
     }
-    const bool settled = std::all_of(ranks_.begin(), ranks_.end(),
-                                     [](const auto& rank) { return !rank.second.watch || rank.second.watch->is_settled(); });
+    const bool settled = std::all_of(ranks_.begin(), ranks_.end(), [](const auto& rank) {
+        return !rank.second.watch || rank.second.watch->is_settled();
+    });
     quick_looks_ = settled || quick_looks_ >= most_quick_looks ? 0 : quick_looks_ + 1;
     next_progress_look_ = Clock::now() + (quick_looks_ > 0 ? Pace::quick : pace_.tick);
 
     // Lines are slow to look up, so that is done well before they are needed.
-    if (examining_ && !trouble_inspected_ && inspector_.saw_mpi() && since(last_progress_) > pace_.window) assemble(roster, true);
+    if (examining_ && !trouble_inspected_ && inspector_.saw_mpi() && since(last_progress_) > pace_.window)
+        assemble(roster, true);
 }
 
 bool NodeWatch::sentinel_fired() {
@@ -119,7 +124,9 @@ bool NodeWatch::sentinel_fired() {
 }
 
 void NodeWatch::post_sentinel(Landmark landmark) {
-    std::erase_if(landmarks_, [&](const Landmark& old) { return old.tid != landmark.tid || old.address == landmark.address; });
+    std::erase_if(landmarks_, [&](const Landmark& old) {
+        return old.tid != landmark.tid || old.address == landmark.address;
+    });
     landmarks_.insert(landmarks_.begin(), landmark);
     landmarks_.resize(std::min(landmarks_.size(), most_landmarks));
 
@@ -135,7 +142,8 @@ void NodeWatch::post_sentinel(Landmark landmark) {
 }
 
 bool NodeWatch::is_suspended(const Roster& roster) const {
-    const auto live = std::find_if(ranks_.begin(), ranks_.end(), [](const auto& rank) { return rank.second.is_live(); });
+    const auto live =
+        std::find_if(ranks_.begin(), ranks_.end(), [](const auto& rank) { return rank.second.is_live(); });
     if (live != ranks_.end() && proc::is_frozen(live->first)) return true;
     return std::any_of(roster.launchers.begin(), roster.launchers.end(), [](pid_t launcher) {
         const auto status = proc::thread_status(launcher, launcher);
@@ -148,7 +156,8 @@ Millis NodeWatch::advance_clock() {
     const Millis gap = elapsed(last_look_, Clock::now());
     last_look_ += gap;
     const Millis interval = std::min<Millis>(gap, 2 * pace_.tick + 1s);
-    // Time with every rank stopped counts only as long as that lasts: it may turn out to have been a suspension.
+    // Time with every rank stopped counts only as long as that lasts: it may turn out to have been a
+    // suspension.
     if (all_stopped_) stopped_for_ += interval;
     if (!all_stopped_ && !suspended_) watch_clock_ += interval;
     return interval;
@@ -168,22 +177,25 @@ void NodeWatch::examine(const Roster& roster) {
     read_ranks(roster, false);
     if (inspector_.saw_mpi()) worker_last_needed_ = Clock::now();
     const Look look{reader_, pace_, watch_clock_, interval};
-    const bool rdma_moves = rdma_gauge_.exceeded(static_cast<double>(rdma_.growth(rdma_bytes())), interval, pace_.window);
+    const bool rdma_moves =
+        rdma_gauge_.exceeded(static_cast<double>(rdma_.growth(rdma_bytes())), interval, pace_.window);
     size_t live = 0, stopped = 0;
     for (auto& [pid, rank] : ranks_) {
         if (!rank.is_live()) continue;
         if (!rank.watch) rank.watch.emplace(watch_clock_);
         const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
-        rank.watch->look(look, rank.tree, landmarks_, {network_.bytes_moved(rank), rdma_moves, unseen_program});
+        rank.watch->look(look, rank.tree, landmarks_,
+                         {network_.bytes_moved(rank), rdma_moves, unseen_program});
 
         const Condition& condition = rank.watch->condition();
         // Other nodes cannot know how long a debugger held this one, so the wait starts afresh after it.
         if (rank.watch->progressed() || condition.state == RankState::paused) last_progress_ = watch_clock_;
         // A PMI rank that was found after its first message shows in no other way.
-        if (rank.stage == Stage::unconnected && rank.entry.pmi.watch && !condition.call.empty() && !initializes(condition.call)) {
- rank.stage = Stage::connected;
- rank.connected_at = Clock::now();
-}
+        if (rank.stage == Stage::unconnected && rank.entry.pmi.watch && !condition.call.empty() &&
+            !initializes(condition.call)) {
+            rank.stage = Stage::connected;
+            rank.connected_at = Clock::now();
+        }
         ++live;
         stopped += condition.reason == Reason::stopped ? 1 : 0;
     }
@@ -194,7 +206,8 @@ void NodeWatch::examine(const Roster& roster) {
 View NodeWatch::survey(const Roster& roster, bool every_stack) {
     adopt(roster);
     if (every_stack) {
-        for (unsigned look = 0; look < most_quick_looks; ++look, std::this_thread::sleep_for(Pace::quick)) examine(roster);
+        for (unsigned look = 0; look < most_quick_looks; ++look, std::this_thread::sleep_for(Pace::quick))
+            examine(roster);
     } else if (examining_) {
         look_at_progress(roster);
     }
@@ -204,10 +217,12 @@ View NodeWatch::survey(const Roster& roster, bool every_stack) {
 View NodeWatch::farewell(const Roster& roster) {
     adopt(roster);
     read_ranks(roster, true);
-    const bool failed = roster.launcher_failed || std::any_of(roster.ranks.begin(), roster.ranks.end(), [](const RankEntry& entry) {
+    const bool failed = roster.launcher_failed ||
+                        std::any_of(roster.ranks.begin(), roster.ranks.end(), [](const RankEntry& entry) {
                             return entry.ending && entry.ending->exit.failed();
                         });
-    const bool unseen = !inspector_.saw_mpi() && setup_.launcher == Launcher::srun && Clock::now() - setup_.started < 2s;
+    const bool unseen =
+        !inspector_.saw_mpi() && setup_.launcher == Launcher::srun && Clock::now() - setup_.started < 2s;
     if (setup_.is_first_node && unseen) inspector_.inspect_program(roster);
     if (setup_.is_first_node) inspector_.inspect_versions();
     if (!missing_facilities_ && inspector_.saw_mpi()) missing_facilities_ = missing_facilities();
@@ -229,7 +244,8 @@ Condition NodeWatch::condition_of(const LocalRank& rank) {
     } else if (rank.watch) {
         condition = rank.watch->condition();
         condition.stack = rank.watch->stack(reader_, rank.tree);
-        if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program && rank.tree.program() == nullptr)
+        if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
+            rank.tree.program() == nullptr)
             condition.reason = Reason::program_ended;
         if (missing_facilities_ && !missing_facilities_->empty() && condition.doubt.empty())
             condition.doubt = "the kernel lacks " + missing_facilities_->begin()->first;
@@ -240,12 +256,14 @@ Condition NodeWatch::condition_of(const LocalRank& rank) {
 }
 
 View NodeWatch::assemble(const Roster& roster, bool with_evidence) {
-    if (with_evidence && !std::exchange(trouble_inspected_, true)) inspector_.inspect_after_trouble(roster, ever_progressed_);
+    if (with_evidence && !std::exchange(trouble_inspected_, true))
+        inspector_.inspect_after_trouble(roster, ever_progressed_);
     View view = view_of_roster(roster, setup_.node, Clock::now());
     view.groups.clear();
     view.clocks = {};
     const Members here = Members::of_node(setup_.node);
-    const bool any_live = std::any_of(ranks_.begin(), ranks_.end(), [](const auto& rank) { return rank.second.is_live(); });
+    const bool any_live =
+        std::any_of(ranks_.begin(), ranks_.end(), [](const auto& rank) { return rank.second.is_live(); });
     const auto lower = [](Millis& clock, Millis age) { clock = std::min(clock, age); };
 
     for (const auto& [pid, rank] : ranks_) {

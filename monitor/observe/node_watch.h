@@ -1,7 +1,8 @@
-// Watches the ranks that one launch has on this node, and only collects facts. It lives on the observer thread.
+// Watches the ranks that one launch has on this node, and only collects facts. It lives on the observer
+// thread.
 //
-// One progressing rank clears the node. So while a tripwire on a known landmark keeps firing, that is the only
-// probe. When it stays silent for a tick, every rank is examined until one progresses again.
+// One progressing rank clears the node. So while a tripwire on a known landmark keeps firing, that is the
+// only probe. When it stays silent for a tick, every rank is examined until one progresses again.
 #pragma once
 
 #include "observe/inspector.h"

@@ -19,7 +19,8 @@ std::map<pid_t, std::vector<pid_t>> orphans_by_rank(const Roster& roster, const 
                     ranks->emplace(proc::environment(entry.pid, identifying), entry.pid);
         }
         const auto rank = ranks->find(proc::environment(orphan, identifying));
-        if (rank != ranks->end() && !rank->first.empty() && rank->second != orphan) orphans[rank->second].push_back(orphan);
+        if (rank != ranks->end() && !rank->first.empty() && rank->second != orphan)
+            orphans[rank->second].push_back(orphan);
     }
     return orphans;
 }

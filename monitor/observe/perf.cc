@@ -22,8 +22,9 @@ constexpr uint32_t stack_copy_bytes = 4096;
 
 // Perf's numbers in rising order, as a sample lists them, each with DWARF's.
 constexpr std::pair<int, uint8_t> sampled_registers[] = {
-    {PERF_REG_X86_BX, 3},   {PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},   {PERF_REG_X86_IP, 16}, {PERF_REG_X86_R10, 10},
-    {PERF_REG_X86_R12, 12}, {PERF_REG_X86_R13, 13}, {PERF_REG_X86_R14, 14}, {PERF_REG_X86_R15, 15}};
+    {PERF_REG_X86_BX, 3},   {PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},
+    {PERF_REG_X86_IP, 16},  {PERF_REG_X86_R10, 10}, {PERF_REG_X86_R12, 12},
+    {PERF_REG_X86_R13, 13}, {PERF_REG_X86_R14, 14}, {PERF_REG_X86_R15, 15}};
 
 UniqueFd open_event(perf_event_attr& attributes, pid_t tid) {
     attributes.size = sizeof attributes;
@@ -46,7 +47,8 @@ uint64_t take_word(std::string_view& bytes) {
 std::optional<worker::Snapshot> parse_sample(std::string_view body) {
     if (take_word(body) != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
     worker::Snapshot snapshot;
-    for (const auto& [perf_number, dwarf_number] : sampled_registers) snapshot.registers[dwarf_number] = take_word(body);
+    for (const auto& [perf_number, dwarf_number] : sampled_registers)
+        snapshot.registers[dwarf_number] = take_word(body);
     const uint64_t room = take_word(body);
     std::string_view after = body.substr(std::min<size_t>(room, body.size()));
     snapshot.stack = body.substr(0, take_word(after));  // the copy ends at the first untouched page
@@ -85,9 +87,12 @@ std::optional<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds period
     attributes.sample_period = static_cast<uint64_t>(period.count());
     attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_stack_user = stack_copy_bytes;
-    for (const auto& [perf_number, dwarf_number] : sampled_registers) attributes.sample_regs_user |= 1ULL << perf_number;
+    for (const auto& [perf_number, dwarf_number] : sampled_registers)
+        attributes.sample_regs_user |= 1ULL << perf_number;
     UniqueFd event = open_event(attributes, tid);
-    void* memory = event ? mmap(nullptr, page + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0) : MAP_FAILED;
+    void* memory = event
+                       ? mmap(nullptr, page + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0)
+                       : MAP_FAILED;
     if (memory == MAP_FAILED) return std::nullopt;
     Ring ring(static_cast<char*>(memory), [](char* start) { munmap(start, page + ring_bytes); });
     if (!enable_for(event, std::min(samples, most_samples))) return std::nullopt;
@@ -98,7 +103,8 @@ std::vector<worker::Snapshot> Sampler::take() {
     auto* control = reinterpret_cast<perf_event_mmap_page*>(ring_.get());
     const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
     std::vector<worker::Snapshot> snapshots;
-    for (perf_event_header header{}; taken_ + sizeof header <= std::min<uint64_t>(head, ring_bytes); taken_ += header.size) {
+    for (perf_event_header header{}; taken_ + sizeof header <= std::min<uint64_t>(head, ring_bytes);
+         taken_ += header.size) {
         const char* record = ring_.get() + page + taken_;
         std::memcpy(&header, record, sizeof header);
         if (header.size < sizeof header || taken_ + header.size > ring_bytes) break;
@@ -112,7 +118,9 @@ std::vector<worker::Snapshot> Sampler::take() {
 std::map<std::string, std::string> missing_facilities() {
     using namespace std::chrono_literals;
     std::map<std::string, std::string> missing;
-    const auto note = [&](const char* facility) { missing[facility] = errno != 0 ? std::strerror(errno) : "it has no effect"; };
+    const auto note = [&](const char* facility) {
+        missing[facility] = errno != 0 ? std::strerror(errno) : "it has no effect";
+    };
     const pid_t self = gettid();
 
     errno = 0;
@@ -129,7 +137,9 @@ std::map<std::string, std::string> missing_facilities() {
 
     if (!tcp_sockets()) note("TCP socket statistics (sock_diag)");
     for (const char* file : {"children", "schedstat", "syscall", "io"})
-        if (const std::string path = std::string("/proc/thread-self/") + file; access(path.c_str(), F_OK) != 0) note(path.c_str());
+        if (const std::string path = std::string("/proc/thread-self/") + file;
+            access(path.c_str(), F_OK) != 0)
+            note(path.c_str());
     return missing;
 }
 

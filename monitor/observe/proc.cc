@@ -74,7 +74,8 @@ std::string read_file(const std::string& path, size_t limit) {
 std::vector<std::string> list_directory(const std::string& path, size_t limit) {
     const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
     std::vector<std::string> names;
-    for (const dirent* entry = nullptr; directory && names.size() < limit && (entry = readdir(directory.get())) != nullptr;)
+    for (const dirent* entry = nullptr;
+         directory && names.size() < limit && (entry = readdir(directory.get())) != nullptr;)
         if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
     return names;
 }
@@ -82,7 +83,8 @@ std::vector<std::string> list_directory(const std::string& path, size_t limit) {
 std::optional<Stat> parse_stat(std::string_view text) {
     // The name may hold spaces and brackets of its own.
     const size_t open = text.find('('), close = text.rfind(')');
-    if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
+    if (open == std::string_view::npos || close == std::string_view::npos || close < open)
+        return std::nullopt;
     const auto fields = words(text.substr(close + 1));
     if (fields.size() < 50) return std::nullopt;
     const auto column = [&](size_t as_in_the_manual) { return number(fields[as_in_the_manual - 3]); };
@@ -109,7 +111,8 @@ std::optional<ThreadStatus> thread_status(pid_t pid, pid_t tid) {
     const std::string_view state = field(text, "State");
     if (state.empty() || state[0] == 'Z' || state[0] == 'X') return std::nullopt;
     return ThreadStatus{state[0], state[0] == 't' || number(field(text, "TracerPid")) != 0,
-                        number(field(text, "CoreDumping")) != 0, number(field(text, "voluntary_ctxt_switches"))};
+                        number(field(text, "CoreDumping")) != 0,
+                        number(field(text, "voluntary_ctxt_switches"))};
 }
 
 Nanos thread_cpu(pid_t pid, pid_t tid) {
@@ -124,11 +127,13 @@ Nanos process_cpu(pid_t pid) {
 }
 
 bool waits_on_file_system(pid_t pid, pid_t tid) {
-    const std::string trace = read_thread_file(pid, tid, "wchan") + '\n' + read_thread_file(pid, tid, "stack");
+    const std::string trace =
+        read_thread_file(pid, tid, "wchan") + '\n' + read_thread_file(pid, tid, "stack");
     const auto frames = words(trace);
     return std::any_of(frames.begin(), frames.end(), [](std::string_view frame) {
         // Reading /dev/fuse is what a file system's own daemon does when it has no work.
-        return has_word(file_system_waits, frame.substr(0, frame.find('+'))) && !frame.starts_with("fuse_dev_");
+        return has_word(file_system_waits, frame.substr(0, frame.find('+'))) &&
+               !frame.starts_with("fuse_dev_");
     });
 }
 
@@ -136,7 +141,8 @@ std::optional<SystemCall> parse_system_call(std::string_view text) {
     // "NUMBER SIX_ARGUMENTS SP PC", or "-1 SP PC" outside a system call.
     const auto fields = words(text);
     if (fields.size() != 9 && fields.size() != 3) return std::nullopt;
-    const bool untimed_futex = fields.size() == 9 && number(fields[0]) == SYS_futex && number(fields[4], 16) == 0;
+    const bool untimed_futex =
+        fields.size() == 9 && number(fields[0]) == SYS_futex && number(fields[4], 16) == 0;
     return SystemCall{untimed_futex, number(fields[fields.size() - 2], 16), number(fields.back(), 16)};
 }
 
@@ -150,12 +156,14 @@ Maps parse_maps(std::string_view text) {
         const auto fields = words(line);
         if (fields.size() < 6 || fields[1].size() != 4) continue;
         const std::string_view path = without_deleted_mark(line.substr(fields[5].data() - line.data()));
-        const bool is_device = has_word("/dev/* /sys/* anon_inode:*", path) && !has_word("/dev/shm/* /dev/zero", path);
+        const bool is_device =
+            has_word("/dev/* /sys/* anon_inode:*", path) && !has_word("/dev/shm/* /dev/zero", path);
         auto& list = is_device ? maps.devices : maps.code;
         if ((!is_device && fields[1][2] != 'x') || list.size() >= most_mappings) continue;
         const auto range = split(fields[0], '-');
         list.push_back({number(range.front(), 16), number(range.back(), 16), number(fields[2], 16),
-                        fields[4] == "0" ? "" : fmt::format("{}:{}", fields[3], fields[4]), std::string(path)});
+                        fields[4] == "0" ? "" : fmt::format("{}:{}", fields[3], fields[4]),
+                        std::string(path)});
     }
     return maps;
 }
@@ -190,7 +198,8 @@ Variables environment(pid_t pid, std::string_view patterns) {
     const std::string text = read_file(path_of(pid, "environ"), largest_file / 8);
     Variables variables;
     for (const std::string_view entry : split(text, '\0'))
-        if (const size_t equals = entry.find('='); equals != std::string_view::npos && has_word(patterns, entry.substr(0, equals)))
+        if (const size_t equals = entry.find('=');
+            equals != std::string_view::npos && has_word(patterns, entry.substr(0, equals)))
             variables.emplace(entry.substr(0, equals), entry.substr(equals + 1, 16 * PATH_MAX));
     return variables;
 }
@@ -198,7 +207,7 @@ Variables environment(pid_t pid, std::string_view patterns) {
 uint64_t io_bytes(pid_t pid) {
     const std::string text = '\n' + read_file(path_of(pid, "io"));
     // Reading a mapped file shows only in read_bytes.
- return number(field(text, "rchar")) + number(field(text, "wchar")) + number(field(text, "read_bytes"));
+    return number(field(text, "rchar")) + number(field(text, "wchar")) + number(field(text, "read_bytes"));
 }
 
 Descriptors descriptors(pid_t pid) {
@@ -207,7 +216,8 @@ Descriptors descriptors(pid_t pid) {
         ++found.count;
         constexpr std::string_view socket = "socket:[";
         if (const std::string target = link(pid, "fd/" + name); target.starts_with(socket))
-            found.sockets.insert(number(std::string_view(target).substr(socket.size(), target.size() - socket.size() - 1)));
+            found.sockets.insert(
+                number(std::string_view(target).substr(socket.size(), target.size() - socket.size() - 1)));
     }
     return found;
 }
@@ -228,9 +238,11 @@ bool is_frozen(pid_t pid) {
     for (const std::string_view line : split(text, '\n')) {
         const auto parts = split(line, ':');
         if (parts.size() != 3) continue;
-        if (parts[1].empty() && contains(read_file(fmt::format("/sys/fs/cgroup{}/cgroup.events", parts[2])), "frozen 1"))
+        if (parts[1].empty() &&
+            contains(read_file(fmt::format("/sys/fs/cgroup{}/cgroup.events", parts[2])), "frozen 1"))
             return true;
-        if (parts[1] == "freezer" && read_file(fmt::format("/sys/fs/cgroup/freezer{}/freezer.state", parts[2])).starts_with("FR"))
+        if (parts[1] == "freezer" &&
+            read_file(fmt::format("/sys/fs/cgroup/freezer{}/freezer.state", parts[2])).starts_with("FR"))
             return true;
     }
     return false;
@@ -242,17 +254,20 @@ bool is_debuggable_by(pid_t pid, uid_t uid) {
     if (::stat(path_of(pid, "mem").c_str(), &memory) != 0 || memory.st_uid != uid) return false;
     const std::string text = read_file(path_of(pid, "status"), largest_file);
     const auto uids = words(field(text, "Uid")), gids = words(field(text, "Gid"));
-    if (uids.size() != 4 || gids.size() != 4 || !std::all_of(uids.begin(), uids.end(), [=](auto id) { return number(id) == uid; }) ||
+    if (uids.size() != 4 || gids.size() != 4 ||
+        !std::all_of(uids.begin(), uids.end(), [=](auto id) { return number(id) == uid; }) ||
         std::count(gids.begin(), gids.end(), gids[0]) != 4)
         return false;
     // Capabilities in a user namespace of the job's own making are no privilege.
-    return uid == 0 || number(field(text, "CapPrm"), 16) == 0 || link(pid, "ns/user") != link(getpid(), "ns/user");
+    return uid == 0 || number(field(text, "CapPrm"), 16) == 0 ||
+           link(pid, "ns/user") != link(getpid(), "ns/user");
 }
 
 std::optional<uid_t> uid_inside(pid_t pid, uid_t uid) {
     const std::string text = read_file(path_of(pid, "uid_map"));
     for (const std::string_view line : split(text, '\n'))
-        if (const auto range = words(line); range.size() == 3 && uid >= number(range[1]) && uid - number(range[1]) < number(range[2]))
+        if (const auto range = words(line);
+            range.size() == 3 && uid >= number(range[1]) && uid - number(range[1]) < number(range[2]))
             return static_cast<uid_t>(number(range[0]) + uid - number(range[1]));
     return std::nullopt;
 }

@@ -36,8 +36,9 @@ bool Process::refresh(uid_t user) {
 }
 
 bool Process::holds_code_at(uint64_t address) const {
-    return std::any_of(maps.code.begin(), maps.code.end(),
-                       [=](const worker::Mapping& mapping) { return mapping.start <= address && address < mapping.end; });
+    return std::any_of(maps.code.begin(), maps.code.end(), [=](const worker::Mapping& mapping) {
+        return mapping.start <= address && address < mapping.end;
+    });
 }
 
 void ProcessTree::refresh(uid_t user, const std::vector<pid_t>& adopted) {
@@ -59,7 +60,8 @@ void ProcessTree::refresh(uid_t user, const std::vector<pid_t>& adopted) {
 }
 
 const Process* ProcessTree::program() const {
-    const auto found = std::find_if(processes_.begin(), processes_.end(), [](const Process& one) { return one.uses_mpi; });
+    const auto found =
+        std::find_if(processes_.begin(), processes_.end(), [](const Process& one) { return one.uses_mpi; });
     return found != processes_.end() ? &*found : nullptr;
 }
 

@@ -36,15 +36,18 @@ int merit(const ThreadWatch& thread) {
     if (thread.doing() == Doing::waiting || thread.doing() == Doing::polling) return 4;
     if (thread.doing() == Doing::helping || thread.position().trail.empty()) return 0;
     // A thread that only waits for its siblings is not the one to look at.
-    if (thread.position().place == worker::Place::openmp || contains(thread.position().inside, "join")) return 1;
+    if (thread.position().place == worker::Place::openmp || contains(thread.position().inside, "join"))
+        return 1;
     return thread.position().place == worker::Place::resting ? 2 : 3;
 }
 
 // Where this process was last seen to communicate comes first.
-std::vector<uint64_t> likeliest_first(pid_t pid, const std::vector<Landmark>& known, const std::vector<uint64_t>& imported) {
+std::vector<uint64_t> likeliest_first(pid_t pid, const std::vector<Landmark>& known,
+                                      const std::vector<uint64_t>& imported) {
     std::vector<uint64_t> addresses;
     for (const Landmark& landmark : known)
-        if (landmark.pid == pid && addresses.empty() && imported.size() > Tripwire::per_thread) addresses.push_back(landmark.address);
+        if (landmark.pid == pid && addresses.empty() && imported.size() > Tripwire::per_thread)
+            addresses.push_back(landmark.address);
     for (const uint64_t address : imported)
         if (addresses.empty() || addresses.front() != address) addresses.push_back(address);
     return addresses;
@@ -56,14 +59,16 @@ std::string deepest_command(const ProcessTree& tree) {
     std::set<pid_t> below{program != nullptr ? program->pid : 0};
     const Process* deepest = nullptr;
     for (const Process& process : tree.processes())
-        if ((program == nullptr || below.contains(process.stat.parent)) && below.insert(process.pid).second) deepest = &process;
+        if ((program == nullptr || below.contains(process.stat.parent)) && below.insert(process.pid).second)
+            deepest = &process;
     if (deepest == nullptr) return "";
     return deepest->debuggable ? proc::command(deepest->pid) : printable(deepest->stat.name);
 }
 
 }  // namespace
 
-void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known, const Surroundings& around) {
+void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known,
+                     const Surroundings& around) {
     progressed_ = false;
     landmark_.reset();
     std::erase_if(programs_, [&](const auto& program) {
@@ -85,15 +90,18 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     runnable_ = std::move(tally.runnable);
 }
 
-void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known, Tally& tally) {
+void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
+                                Tally& tally) {
     tally.io += proc::io_bytes(process.pid);
-    tally.other_cpu += process.stat.reaped_cpu + (process.uses_mpi ? proc::Nanos() : proc::process_cpu(process.pid));
+    tally.other_cpu +=
+        process.stat.reaped_cpu + (process.uses_mpi ? proc::Nanos() : proc::process_cpu(process.pid));
 
     Program* program = process.uses_mpi ? &programs_[process.pid] : nullptr;
     std::vector<uint64_t> entry_points;
     if (program != nullptr) {
         program->image = process.image;
-        if (const auto points = program->layout != process.layout ? look.reader.entry_points(process) : std::nullopt) {
+        if (const auto points =
+                program->layout != process.layout ? look.reader.entry_points(process) : std::nullopt) {
             program->entry_points = *points;
             program->layout = process.layout;
         }
@@ -112,7 +120,8 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         if (tally.traced) return;
         tally.stopped |= status->state == 'T';
         tally.dumping_core |= status->dumping_core;
-        tally.in_file_system |= status->state == 'D' || (status->state == 'S' && proc::waits_on_file_system(process.pid, tid));
+        tally.in_file_system |=
+            status->state == 'D' || (status->state == 'S' && proc::waits_on_file_system(process.pid, tid));
 
         bool works = true;
         if (program != nullptr) {
@@ -134,7 +143,8 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
     // The process's clock also has the threads that came and went between two looks.
     const proc::Nanos whole(program->cpu.growth(proc::process_cpu(process.pid).count()));
     constexpr proc::Nanos reading_error = std::chrono::milliseconds(20);
-    tally.work += std::max(work, spinning > proc::Nanos() ? whole - spinning - spinning / 4 - reading_error : whole);
+    tally.work +=
+        std::max(work, spinning > proc::Nanos() ? whole - spinning - spinning / 4 - reading_error : whole);
 }
 
 void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
@@ -156,9 +166,11 @@ Reason RankWatch::why_busy(const Look& look, const Tally& tally, const Surroundi
     const auto exceeds = [&](Gauge& gauge, uint64_t amount) {
         return gauge.exceeded(static_cast<double>(amount), look.interval, look.pace.window);
     };
-    const bool computes = exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) || tally.starved;
+    const bool computes =
+        exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) || tally.starved;
     const bool does_io = exceeds(io_gauge_, std::max(io_.growth(tally.io), around.tcp_bytes));
-    const bool transfers = exceeds(transfer_gauge_, held ? around.tcp_bytes : 0) || (held && around.rdma_moves);
+    const bool transfers =
+        exceeds(transfer_gauge_, held ? around.tcp_bytes : 0) || (held && around.rdma_moves);
 
     busy = computes || does_io || transfers || tally.dumping_core || tally.in_file_system;
     if (tally.dumping_core) return Reason::dumping_core;
@@ -193,10 +205,13 @@ void RankWatch::conclude(const Look& look, const Tally& tally, const Surrounding
 
     if (busy || unsettled) last_busy_ = look.now;
     if (tally.polling != nullptr) last_busy_ = std::max(last_busy_, tally.polling->last_polled());
-    if (busy || unsettled || tally.stopped || tally.waiting == nullptr || tally.open_ended) last_alive_ = look.now;
+    if (busy || unsettled || tally.stopped || tally.waiting == nullptr || tally.open_ended)
+        last_alive_ = look.now;
     last_alive_ = std::max(last_alive_, last_busy_);
 
-    const ThreadWatch* held = now.state == RankState::polling ? tally.polling : now.state == RankState::waiting ? tally.waiting : nullptr;
+    const ThreadWatch* held = now.state == RankState::polling   ? tally.polling
+                              : now.state == RankState::waiting ? tally.waiting
+                                                                : nullptr;
     if (held != nullptr)
         state_since_ = held->held_since();
     else if (now.state != condition_.state)
@@ -209,7 +224,8 @@ void RankWatch::explain(const ProcessTree& tree, const Tally& tally, const Surro
     condition_.doubt = tally.doubt;
     const auto& processes = tree.processes();
     if (tree.overflows()) condition_.doubt = "it has too many processes";
-    if (programs_.empty() && !std::all_of(processes.begin(), processes.end(), std::mem_fn(&Process::debuggable)))
+    if (programs_.empty() &&
+        !std::all_of(processes.begin(), processes.end(), std::mem_fn(&Process::debuggable)))
         condition_.doubt = "it is not dumpable, or has gained privileges";
     else if (programs_.empty() && around.spoke_to_server)
         condition_.doubt = "it has no shared MPI library";

@@ -18,7 +18,8 @@ class RankWatch {
 public:
     explicit RankWatch(Millis now) : last_busy_(now), last_alive_(now) {}
 
-    void look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known, const Surroundings& around);
+    void look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known,
+              const Surroundings& around);
 
     bool progressed() const { return progressed_; }
     std::optional<Landmark> landmark() const { return landmark_; }
@@ -42,17 +43,18 @@ private:
     };
     struct Tally;
 
-    void look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known, Tally& tally);
+    void look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
+                         Tally& tally);
     void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
     Reason why_busy(const Look& look, const Tally& tally, const Surroundings& around, bool& busy);
     void conclude(const Look& look, const Tally& tally, const Surroundings& around);
     void explain(const ProcessTree& tree, const Tally& tally, const Surroundings& around);
 
-    std::map<pid_t, Program> programs_;    // the processes that use MPI
+    std::map<pid_t, Program> programs_;   // the processes that use MPI
     std::map<pid_t, uint64_t> runnable_;  // threads that were, with their voluntary switches
     Counter other_cpu_;
     Counter io_;
-    Gauge cpu_gauge_{0.01 * 1e9};      // 1% of a core, in nanoseconds
+    Gauge cpu_gauge_{0.01 * 1e9};  // 1% of a core, in nanoseconds
     Gauge io_gauge_{32 * 1024};
     Gauge transfer_gauge_{256};  // above keep-alives, below any real transfer
 

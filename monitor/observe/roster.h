@@ -33,8 +33,8 @@ struct RankEntry {
 
 struct Roster {
     std::vector<RankEntry> ranks;
-    uint64_t rank_count = 0;         // on all nodes
-    std::vector<pid_t> launchers;    // mpirun and its daemons
+    uint64_t rank_count = 0;       // on all nodes
+    std::vector<pid_t> launchers;  // mpirun and its daemons
     std::string server_directory;
     std::vector<std::string> other_directories;  // the PMIx clients'
     std::optional<Millis> directories_after;

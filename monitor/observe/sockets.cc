@@ -55,11 +55,14 @@ TcpSocket parse_socket(std::string_view bytes) {
         const auto attribute = prefix_as<rtattr>(bytes);
         if (attribute.rta_len < sizeof attribute) break;
         if (attribute.rta_type == INET_DIAG_INFO) {
-            const auto info = prefix_as<tcp_info>(bytes.substr(sizeof attribute, attribute.rta_len - sizeof attribute));
+            const auto info =
+                prefix_as<tcp_info>(bytes.substr(sizeof attribute, attribute.rta_len - sizeof attribute));
             socket.bytes_moved = info.tcpi_bytes_acked + info.tcpi_bytes_received;
-            // A send that the node's own firewall drops is never counted as a retransmission, only probed again.
+            // A send that the node's own firewall drops is never counted as a retransmission, only probed
+            // again.
             const bool window_open = info.tcpi_snd_wnd > 0;
-            socket.retransmits = std::max<unsigned>(info.tcpi_retransmits, window_open ? info.tcpi_backoff : 0);
+            socket.retransmits =
+                std::max<unsigned>(info.tcpi_retransmits, window_open ? info.tcpi_backoff : 0);
         }
         bytes = after(bytes, attribute.rta_len);
     }
@@ -69,7 +72,8 @@ TcpSocket parse_socket(std::string_view bytes) {
 // Returns whether a dump came to its proper end.
 bool receive_sockets(const UniqueFd& netlink, int flags, std::vector<TcpSocket>& sockets) {
     char buffer[32768];
-    for (ssize_t size = 0; sockets.size() < most_sockets && (size = recv(netlink.get(), buffer, sizeof buffer, flags)) != 0;) {
+    for (ssize_t size = 0;
+         sockets.size() < most_sockets && (size = recv(netlink.get(), buffer, sizeof buffer, flags)) != 0;) {
         if (size < 0 && errno == ENOBUFS) continue;  // some reports were lost
         if (size < 0) return false;
         for (std::string_view rest(buffer, size); rest.size() >= sizeof(nlmsghdr);) {
@@ -107,9 +111,11 @@ std::optional<std::vector<TcpSocket>> tcp_sockets() {
 }
 
 ClosedSockets::ClosedSockets() : subscription_(open_netlink()) {
-    const sockaddr_nl groups{.nl_family = AF_NETLINK,
-                             .nl_groups = 1U << (SKNLGRP_INET_TCP_DESTROY - 1) | 1U << (SKNLGRP_INET6_TCP_DESTROY - 1)};
-    if (bind(subscription_.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0) subscription_.reset();
+    const sockaddr_nl groups{
+        .nl_family = AF_NETLINK,
+        .nl_groups = 1U << (SKNLGRP_INET_TCP_DESTROY - 1) | 1U << (SKNLGRP_INET6_TCP_DESTROY - 1)};
+    if (bind(subscription_.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0)
+        subscription_.reset();
 }
 
 std::vector<TcpSocket> ClosedSockets::take() {
@@ -125,9 +131,11 @@ std::map<std::string, std::string> own_addresses() {
     for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
         if (entry->ifa_addr == nullptr || (entry->ifa_flags & IFF_LOOPBACK) != 0) continue;
         if (entry->ifa_addr->sa_family == AF_INET)
-            addresses[address_text(AF_INET, &reinterpret_cast<sockaddr_in*>(entry->ifa_addr)->sin_addr)] = entry->ifa_name;
+            addresses[address_text(AF_INET, &reinterpret_cast<sockaddr_in*>(entry->ifa_addr)->sin_addr)] =
+                entry->ifa_name;
         if (entry->ifa_addr->sa_family == AF_INET6)
-            addresses[address_text(AF_INET6, &reinterpret_cast<sockaddr_in6*>(entry->ifa_addr)->sin6_addr)] = entry->ifa_name;
+            addresses[address_text(AF_INET6, &reinterpret_cast<sockaddr_in6*>(entry->ifa_addr)->sin6_addr)] =
+                entry->ifa_name;
     }
     freeifaddrs(list);
     std::erase_if(addresses, [](const auto& entry) { return entry.first.starts_with("fe80:"); });
@@ -139,9 +147,11 @@ uint64_t rdma_bytes(const std::string& devices) {
     constexpr uint64_t bytes_per_count = 4;
     uint64_t total = 0;
     for (const std::string& device : proc::list_directory(devices, most_ports))
-        for (const std::string& port : proc::list_directory(fmt::format("{}/{}/ports", devices, device), most_ports))
+        for (const std::string& port :
+             proc::list_directory(fmt::format("{}/{}/ports", devices, device), most_ports))
             for (const char* counter : {"port_xmit_data", "port_rcv_data"}) {
-                const std::string text = proc::read_file(fmt::format("{}/{}/ports/{}/counters/{}", devices, device, port, counter));
+                const std::string text = proc::read_file(
+                    fmt::format("{}/{}/ports/{}/counters/{}", devices, device, port, counter));
                 total += bytes_per_count * parse_number<uint64_t>(trimmed(text)).value_or(0);
             }
     return total;

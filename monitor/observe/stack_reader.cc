@@ -19,7 +19,8 @@ void make_safe(worker::Position& position, const Process& process) {
     position.inside = printable(position.inside, 64);
     position.trail.resize(std::min(position.trail.size(), worker::most_frames));
     if (!process.holds_code_at(position.reentry)) position.reentry = 0;
-    if (position.place > worker::Place::helper || (position.in_mpi() && !process.holds_code_at(position.return_address)))
+    if (position.place > worker::Place::helper ||
+        (position.in_mpi() && !process.holds_code_at(position.return_address)))
         position = {};
 }
 
@@ -31,14 +32,16 @@ UniqueFd mapped_file(pid_t pid, const worker::Mapping& mapping) {
 }
 
 template <class Request>
-std::optional<typename Request::Reply> StackReader::ask(const Process& process, const Request& request, int fd) {
+std::optional<typename Request::Reply> StackReader::ask(const Process& process, const Request& request,
+                                                        int fd) {
     auto reply = worker_.call(request, patience, fd);
     if (!reply) failures_[process.image] = Clock::now();
     return reply;
 }
 
 bool StackReader::attach(const Process& process) {
-    std::erase_if(failures_, [](const auto& failure) { return Clock::now() - failure.second > pause_after_failure; });
+    std::erase_if(failures_,
+                  [](const auto& failure) { return Clock::now() - failure.second > pause_after_failure; });
     if (!process.debuggable || failures_.contains(process.image)) return false;
     if (std::exchange(generation_, worker_.generation()) != worker_.generation()) {
         files_.clear();
@@ -46,11 +49,13 @@ bool StackReader::attach(const Process& process) {
     }
     if (layouts_[process.pid] == process.layout) return true;
 
-    // These descriptors stay bound to the program that ran when they were opened, so check after opening them.
+    // These descriptors stay bound to the program that ran when they were opened, so check after opening
+    // them.
     const UniqueFd memory(open(fmt::format("/proc/{}/mem", process.pid).c_str(), O_RDONLY | O_CLOEXEC));
     std::map<std::string, UniqueFd> files;
     for (const worker::Mapping& mapping : process.maps.code)
-        if (!mapping.file.empty() && !files_.contains(mapping.file)) files[mapping.file] = mapped_file(process.pid, mapping);
+        if (!mapping.file.empty() && !files_.contains(mapping.file))
+            files[mapping.file] = mapped_file(process.pid, mapping);
     if (!memory || !proc::is_debuggable_by(process.pid, user_)) return false;
 
     for (const auto& [name, file] : files) {
@@ -58,12 +63,14 @@ bool StackReader::attach(const Process& process) {
         if (!ask(process, worker::AddFile{name}, file.get())) return false;
         files_.insert(name);
     }
-    if (!ask(process, worker::Attach{process.pid, process.maps.code, process.maps.devices}, memory.get())) return false;
+    if (!ask(process, worker::Attach{process.pid, process.maps.code, process.maps.devices}, memory.get()))
+        return false;
     layouts_[process.pid] = process.layout;
     return true;
 }
 
-std::vector<worker::Position> StackReader::locate(const Process& process, std::vector<worker::Snapshot> snapshots) {
+std::vector<worker::Position> StackReader::locate(const Process& process,
+                                                  std::vector<worker::Snapshot> snapshots) {
     const size_t count = snapshots.size();
     std::vector<worker::Position> positions;
     if (count > 0 && attach(process) && proc::is_debuggable_by(process.pid, user_))
@@ -75,10 +82,12 @@ std::vector<worker::Position> StackReader::locate(const Process& process, std::v
 
 std::vector<Frame> StackReader::describe(const Process& process, const std::vector<uint64_t>& trail) {
     std::vector<Frame> frames;
-    if (!trail.empty() && attach(process)) frames = ask(process, worker::Describe{process.pid, trail}).value_or(frames);
+    if (!trail.empty() && attach(process))
+        frames = ask(process, worker::Describe{process.pid, trail}).value_or(frames);
     frames.resize(std::min(frames.size(), worker::most_frames));
     for (Frame& frame : frames)
-        for (std::string* text : {&frame.function, &frame.file, &frame.module, &frame.build_id}) *text = printable(*text, 128);
+        for (std::string* text : {&frame.function, &frame.file, &frame.module, &frame.build_id})
+            *text = printable(*text, 128);
     return frames;
 }
 

@@ -11,7 +11,8 @@ namespace pmix_watch {
 UniqueFd mapped_file(pid_t pid, const worker::Mapping& mapping);
 
 // Has a worker read the stacks of a job's processes. This is where the trust rules stand: only processes that
-// the user could debug are read, that is checked again afterwards, and replies are checked before they are used.
+// the user could debug are read, that is checked again afterwards, and replies are checked before they are
+// used.
 class StackReader {
 public:
     StackReader(WorkerProcess& worker, uid_t user) : worker_(worker), user_(user) {}

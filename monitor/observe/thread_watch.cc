@@ -65,15 +65,18 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     doing_ = conclude(look);
 }
 
-std::vector<Position> ThreadWatch::read_positions(const Look& look, const Process& process, const proc::ThreadStatus& status) {
+std::vector<Position> ThreadWatch::read_positions(const Look& look, const Process& process,
+                                                  const proc::ThreadStatus& status) {
     std::vector<worker::Snapshot> snapshots = sampler_ ? sampler_->take() : std::vector<worker::Snapshot>();
     const size_t samples = snapshots.size();
     asleep_at_position_ &= !ran_ && position_.place != Place::unknown;
     if (status.state == 'R') waits_for_sibling_ = false;
 
     const proc::Nanos cpu_before = proc::thread_cpu(pid_, tid_);
-    const auto call = status.state != 'R' && !asleep_at_position_ ? proc::system_call(pid_, tid_) : std::nullopt;
-    if (call) snapshots.push_back({{{worker::stack_pointer, call->sp}, {worker::program_counter, call->pc}}, ""});
+    const auto call =
+        status.state != 'R' && !asleep_at_position_ ? proc::system_call(pid_, tid_) : std::nullopt;
+    if (call)
+        snapshots.push_back({{{worker::stack_pointer, call->sp}, {worker::program_counter, call->pc}}, ""});
     std::vector<Position> positions = look.reader.locate(process, std::move(snapshots));
     if (!call) return positions;
 
@@ -156,7 +159,8 @@ void ThreadWatch::arm_wait() {
         if (!wire) break;
         wait_->wires.push_back(std::move(*wire));
     }
-    if (wait_->wires.empty()) doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
+    if (wait_->wires.empty())
+        doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
 }
 
 // With more entry points than debug registers, the likeliest stay and the rest take turns.
@@ -172,15 +176,18 @@ void ThreadWatch::arm_entries(const std::vector<uint64_t>& entry_points) {
         if (!wire) break;
         entries_.push_back(std::move(*wire));
     }
-    if (entries_.empty() && count > 0) doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
+    if (entries_.empty() && count > 0)
+        doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
 }
 
-// The period follows the thread's CPU use, so one that mostly sleeps is sampled densely in the moments it runs.
+// The period follows the thread's CPU use, so one that mostly sleeps is sampled densely in the moments it
+// runs.
 void ThreadWatch::restart_sampler(const Look& look) {
     const bool settled = wait_ ? wait_->confirmed : position_.place != Place::unknown;
     const int samples = wait_ || !settled ? 4 : Sampler::most_samples * 2 / 3;
     const proc::Nanos per_tick = cpu_used_ * look.pace.tick.count() / std::max(look.interval, 1ms).count();
-    const proc::Nanos period = std::clamp<proc::Nanos>(per_tick / samples, 16us, settled ? look.pace.tick : 200us);
+    const proc::Nanos period =
+        std::clamp<proc::Nanos>(per_tick / samples, 16us, settled ? look.pace.tick : 200us);
     sampler_.reset();
     sampler_ = Sampler::start(tid_, jittered(period), wait_ || !settled ? samples : Sampler::most_samples);
     if (!sampler_ && errno != ESRCH) doubt_ = std::string("it cannot be sampled: ") + std::strerror(errno);

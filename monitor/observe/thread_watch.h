@@ -1,7 +1,7 @@
 // Follows one thread of an MPI process: where it is, and whether it has made progress.
 //
-// A sample only shows where a thread was. That it has stayed in a call is proven in three looks: sample it, arm a
-// tripwire on the return address, then sample it in the same call again while the wire is still silent.
+// A sample only shows where a thread was. That it has stayed in a call is proven in three looks: sample it,
+// arm a tripwire on the return address, then sample it in the same call again while the wire is still silent.
 #pragma once
 
 #include "observe/pace.h"
@@ -61,7 +61,8 @@ private:
         bool confirmed = false;
     };
 
-    std::vector<worker::Position> read_positions(const Look& look, const Process& process, const proc::ThreadStatus& status);
+    std::vector<worker::Position> read_positions(const Look& look, const Process& process,
+                                                 const proc::ThreadStatus& status);
     void follow(const worker::Position& position, const Look& look);
     void weigh_polling(const worker::Position& position, Millis now);
     void check_wires();

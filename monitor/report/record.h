@@ -60,7 +60,7 @@ struct Record {
     Verdict verdict = Verdict::running;
     Action action = Action::none;
     std::optional<Millis> since_progress;  // only in an answer to `status`
- std::optional<Stall> stall;
+    std::optional<Stall> stall;
     std::vector<Stall> past_stalls;  // the latest of those that ended by themselves
     uint64_t past_stall_count = 0;
     Who suspects;
@@ -76,8 +76,8 @@ struct Record {
 
     PW_FIELDS(id, restart_count, array, cluster, partition, job_name, user, uid, command, launcher, nodes,
               node_count, rank_count, placement, started_at, updated_at, ended_at, time_limit_at, verdict,
-              action, since_progress, stall, past_stalls, past_stall_count, suspects, groups, stacks_cut, findings,
-              missing_nodes, exits, wireup, settings, versions)
+              action, since_progress, stall, past_stalls, past_stall_count, suspects, groups, stacks_cut,
+              findings, missing_nodes, exits, wireup, settings, versions)
 };
 
 }  // namespace pmix_watch

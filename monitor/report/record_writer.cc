@@ -136,7 +136,7 @@ std::string record_json(const Record& record) {
     json["verdict"] = name(record.verdict);
     json["action"] = name(record.action);
     json["seconds_since_progress"] = or_null(record.since_progress, seconds);
- json["stall"] = or_null(record.stall, stall_json);
+    json["stall"] = or_null(record.stall, stall_json);
     json["past_stalls"] = list_of(record.past_stalls, stall_json);
     json["past_stall_count"] = record.past_stall_count;
     json["suspects"] = who_json(record.suspects);

@@ -15,7 +15,7 @@ struct Item {
 };
 
 bool is_one_of(std::string_view text, std::string_view choices) {
- return has_word(choices, lower_case(text));
+    return has_word(choices, lower_case(text));
 }
 
 std::optional<bool> parse_switch(std::string_view text) {

@@ -90,7 +90,7 @@ std::string_view unquoted(std::string_view text) {
 
 bool has_word(std::string_view patterns, std::string_view word) {
     for (const std::string_view pattern : words(patterns)) {
-        const bool matches = pattern.ends_with('*')     ? word.starts_with(pattern.substr(0, pattern.size() - 1))
+        const bool matches = pattern.ends_with('*') ? word.starts_with(pattern.substr(0, pattern.size() - 1))
                              : pattern.starts_with('*') ? word.ends_with(pattern.substr(1))
                                                         : word == pattern;
         if (matches) return true;

@@ -4,9 +4,9 @@
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
-#include <array>
 #include <mutex>
 
 #include "pmix_watch/text.h"
@@ -56,8 +56,8 @@ bool forward(const std::string& node, const std::string& socket_path, std::strin
     std::string list = node;
     std::string path = socket_path;
     char* list_pointer = list.data();
-    return slurm_forward_data(&list_pointer, path.data(), static_cast<uint32_t>(bytes.size()), bytes.data()) ==
-           SLURM_SUCCESS;
+    return slurm_forward_data(&list_pointer, path.data(), static_cast<uint32_t>(bytes.size()),
+                              bytes.data()) == SLURM_SUCCESS;
 }
 
 std::string address_of(const std::string& node) {
@@ -106,7 +106,8 @@ std::optional<JobState> job_state(uint32_t job) {
         state.emplace();
         state->uid = info.user_id;
         state->running = base == JOB_RUNNING || base == JOB_SUSPENDED;
-        state->ended_from_outside = !state->running && base != JOB_COMPLETE && base != JOB_FAILED && base != JOB_OOM;
+        state->ended_from_outside =
+            !state->running && base != JOB_COMPLETE && base != JOB_FAILED && base != JOB_OOM;
         if (info.time_limit < NO_VAL && info.start_time != 0)
             state->time_limit_at = info.start_time + time_t{info.time_limit} * 60;
     }

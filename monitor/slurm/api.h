@@ -39,7 +39,8 @@ struct RunningStep {
 // Nothing if the controller does not answer; empty if the job has no steps or is unknown.
 std::optional<std::vector<RunningStep>> running_steps(uint32_t job);
 
-// Before 23.02.2, mpi/pmix mixes up the nodes of a heterogeneous step whose components are not in sorted order.
+// Before 23.02.2, mpi/pmix mixes up the nodes of a heterogeneous step whose components are not in sorted
+// order.
 bool confuses_unsorted_components(const std::string& version);
 
 // The ports on which this site lets its compute nodes call a login node back, if it restricts them.

@@ -1,4 +1,5 @@
-// Slurm's special step numbers, for code that does not link libslurm. api.cc checks them against Slurm's header.
+// Slurm's special step numbers, for code that does not link libslurm. api.cc checks them against Slurm's
+// header.
 #pragma once
 
 #include <cstdint>

@@ -36,7 +36,8 @@ std::optional<Listener> listen_for(const std::string& node) {
     sockaddr_in6 storage{};  // its port is where sockaddr_in has it
     auto* local = reinterpret_cast<sockaddr*>(&storage);
     socklen_t size = sizeof storage;
-    if (connect(route.get(), remote->ai_addr, remote->ai_addrlen) != 0 || getsockname(route.get(), local, &size) != 0)
+    if (connect(route.get(), remote->ai_addr, remote->ai_addrlen) != 0 ||
+        getsockname(route.get(), local, &size) != 0)
         return std::nullopt;
 
     const auto [first, last] = slurm::callback_ports().value_or(std::pair<uint16_t, uint16_t>());
@@ -48,7 +49,8 @@ std::optional<Listener> listen_for(const std::string& node) {
     }
     char host[NI_MAXHOST];
     uint64_t secret[2];
-    if (listen(listener.socket.get(), SOMAXCONN) != 0 || getsockname(listener.socket.get(), local, &size) != 0 ||
+    if (listen(listener.socket.get(), SOMAXCONN) != 0 ||
+        getsockname(listener.socket.get(), local, &size) != 0 ||
         getnameinfo(local, size, host, sizeof host, nullptr, 0, NI_NUMERICHOST) != 0 ||
         getrandom(secret, sizeof secret, 0) != sizeof secret)
         return std::nullopt;
@@ -72,7 +74,8 @@ std::optional<status::Reply> await_reply(const Listener& listener) {
             if (size <= 0) break;
             bytes.append(block, size);
         }
-        if (auto reply = decode<status::Reply>(bytes); reply && reply->token == listener.question.token) return reply;
+        if (auto reply = decode<status::Reply>(bytes); reply && reply->token == listener.question.token)
+            return reply;
     }
     return std::nullopt;
 }
@@ -86,11 +89,13 @@ void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusR
         reply.error = fmt::format("cannot open a port on which {} could answer", node);
         return;
     }
-    if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}), encode(listener->question))) return;
+    if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}), encode(listener->question)))
+        return;
     const auto answer = await_reply(*listener);
     if (!answer) {
-        reply.error = fmt::format("the monitor of step {} on {} did not answer; it must be able to connect to {} port {}",
-                                  id, node, listener->question.host, listener->question.port);
+        reply.error = fmt::format(
+            "the monitor of step {} on {} did not answer; it must be able to connect to {} port {}", id, node,
+            listener->question.host, listener->question.port);
         return;
     }
     if (!answer->refusal.empty()) reply.error = fmt::format("step {} {}", id, printable(answer->refusal));
@@ -115,7 +120,8 @@ StatusReply ask_status(uint32_t job, std::optional<std::string> step) {
         found = true;
         ask_step(job, state->uid, running, reply);
     }
-    const std::string what = step ? fmt::format("step {}.{}", job, printable(*step)) : fmt::format("job {}", job);
+    const std::string what =
+        step ? fmt::format("step {}.{}", job, printable(*step)) : fmt::format("job {}", job);
     if (!reply.records.empty())
         reply.error.clear();
     else if (!found)

@@ -1,5 +1,5 @@
-// How `pmix-watch status` asks a running step. The question travels through slurmd, which vouches for the asker.
-// A login node has no slurmd, so the answer comes over a TCP connection, as a task's output does.
+// How `pmix-watch status` asks a running step. The question travels through slurmd, which vouches for the
+// asker. A login node has no slurmd, so the answer comes over a TCP connection, as a task's output does.
 #pragma once
 
 #include <string>

@@ -18,7 +18,8 @@ uint64_t relative_target(std::string_view code, uint64_t end) {
 // `call *OPERAND` is FF, then a byte whose middle three bits are 2, then up to five more.
 bool ends_in_indirect_call(std::string_view code) {
     for (const size_t length : {2, 3, 4, 6, 7})
-        if (code[code.size() - length] == '\xff' && (code[code.size() - length + 1] & 0x38) == 0x10) return true;
+        if (code[code.size() - length] == '\xff' && (code[code.size() - length + 1] & 0x38) == 0x10)
+            return true;
     return false;
 }
 
@@ -44,8 +45,9 @@ AddressSpace::AddressSpace(UniqueFd memory, const Attach& layout, const FileTabl
 }
 
 const Module* AddressSpace::module_at(uint64_t address) const {
-    const auto found = std::partition_point(modules_.begin(), modules_.end(),
-                                            [=](const Module& module) { return module.mapping.end <= address; });
+    const auto found = std::partition_point(modules_.begin(), modules_.end(), [=](const Module& module) {
+        return module.mapping.end <= address;
+    });
     return found != modules_.end() && found->mapping.start <= address ? &*found : nullptr;
 }
 
@@ -98,7 +100,8 @@ std::optional<CallSite> AddressSpace::call_before(uint64_t return_address) const
     site.target = read_word(*slot).value_or(0);
     if (module->role == Role::application) {
         const auto& imports = module->file->mpi_imports();
-        if (const auto import = imports.find(*slot - module->bias()); import != imports.end()) site.import = import->second;
+        if (const auto import = imports.find(*slot - module->bias()); import != imports.end())
+            site.import = import->second;
     }
     return site;
 }

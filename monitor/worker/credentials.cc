@@ -42,7 +42,8 @@ Outcome failure(std::string_view what) {
 std::string user_name(uid_t uid) {
     const passwd* account = getpwuid(uid);
     const std::string_view name = account != nullptr ? account->pw_name : "";
-    return name.empty() || name.starts_with('.') || contains(name, "/") ? std::to_string(uid) : std::string(name);
+    return name.empty() || name.starts_with('.') || contains(name, "/") ? std::to_string(uid)
+                                                                        : std::string(name);
 }
 
 Outcome become(const Become& request) {

@@ -49,7 +49,8 @@ Elf* ElfFile::elf() {
 
 template <class Visit>
 void ElfFile::for_each_section(Visit visit) {
-    for (Elf_Scn* section = elf_nextscn(elf(), nullptr); section != nullptr; section = elf_nextscn(elf(), section))
+    for (Elf_Scn* section = elf_nextscn(elf(), nullptr); section != nullptr;
+         section = elf_nextscn(elf(), section))
         if (GElf_Shdr header; gelf_getshdr(section, &header) != nullptr) visit(section, header);
 }
 
@@ -77,7 +78,8 @@ const std::vector<ElfFile::Symbol>& ElfFile::functions() {
         GElf_Sym symbol;
         for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index)
             if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
-                found.push_back({symbol.st_value, symbol.st_size, string_at(elf(), header.sh_link, symbol.st_name)});
+                found.push_back(
+                    {symbol.st_value, symbol.st_size, string_at(elf(), header.sh_link, symbol.st_name)});
     });
     // Of several names for one address the shortest comes last: it is the public one.
     std::sort(found.begin(), found.end(), [](const Symbol& one, const Symbol& other) {
@@ -88,17 +90,21 @@ const std::vector<ElfFile::Symbol>& ElfFile::functions() {
 
 std::optional<ElfFile::Symbol> ElfFile::function_at(uint64_t address) {
     const auto& all = functions();
-    const auto after =
-        std::partition_point(all.begin(), all.end(), [=](const Symbol& symbol) { return symbol.address <= address; });
-    if (after == all.begin() || address - std::prev(after)->address >= std::prev(after)->size) return std::nullopt;
+    const auto after = std::partition_point(all.begin(), all.end(),
+                                            [=](const Symbol& symbol) { return symbol.address <= address; });
+    if (after == all.begin() || address - std::prev(after)->address >= std::prev(after)->size)
+        return std::nullopt;
     return *std::prev(after);
 }
 
 std::optional<uint64_t> ElfFile::address_of_function(std::string_view name) {
-    if (const auto known = addresses_by_name_.find(name); known != addresses_by_name_.end()) return known->second;
+    if (const auto known = addresses_by_name_.find(name); known != addresses_by_name_.end())
+        return known->second;
     const auto& all = functions();
-    const auto found = std::find_if(all.begin(), all.end(), [&](const Symbol& symbol) { return symbol.name == name; });
-    return addresses_by_name_[std::string(name)] = found != all.end() ? std::optional(found->address) : std::nullopt;
+    const auto found =
+        std::find_if(all.begin(), all.end(), [&](const Symbol& symbol) { return symbol.name == name; });
+    return addresses_by_name_[std::string(name)] =
+               found != all.end() ? std::optional(found->address) : std::nullopt;
 }
 
 const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
@@ -142,7 +148,8 @@ std::string_view ElfFile::section(std::string_view name) {
     for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
         if (string_at(elf(), names, header.sh_name) != name) return;
         const Elf_Data* data = elf_getdata(section, nullptr);
-        if (data != nullptr && data->d_buf != nullptr) bytes = {static_cast<const char*>(data->d_buf), data->d_size};
+        if (data != nullptr && data->d_buf != nullptr)
+            bytes = {static_cast<const char*>(data->d_buf), data->d_size};
     });
     return bytes;
 }

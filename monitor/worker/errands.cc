@@ -66,7 +66,8 @@ Outcome serve(const KillStep& request, UniqueFd /*none*/) {
 Outcome serve(const SendSignal& request, UniqueFd /*none*/) {
     Outcome outcome;
     for (const pid_t pid : request.pids)
-        if (pid > 1 && kill(pid, request.signal) != 0 && errno != ESRCH) outcome = failure("sending the signal");
+        if (pid > 1 && kill(pid, request.signal) != 0 && errno != ESRCH)
+            outcome = failure("sending the signal");
     return outcome;
 }
 
@@ -90,7 +91,8 @@ Outcome serve(const CallBack& request, UniqueFd /*none*/) {
     status::Reply reply{request.token, {}, request.refusal};
     for (const Record& record : request.records) reply.records.push_back(finished_json(record));
     const UniqueFd connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    if (connect(connection.get(), address->ai_addr, address->ai_addrlen) != 0 || !write_all(connection.get(), encode(reply)))
+    if (connect(connection.get(), address->ai_addr, address->ai_addrlen) != 0 ||
+        !write_all(connection.get(), encode(reply)))
         return failure("calling " + request.host + " back");
     return {};
 }

@@ -1,4 +1,5 @@
-// What is done on a job's behalf, with its user's credentials: so a job that lies can reach only what is its own.
+// What is done on a job's behalf, with its user's credentials: so a job that lies can reach only what is its
+// own.
 #pragma once
 
 #include "pmix_watch/unique_fd.h"

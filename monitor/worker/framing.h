@@ -42,7 +42,8 @@ inline bool receive_exactly(int socket, char* buffer, size_t size, UniqueFd* fd,
     return true;
 }
 
-inline std::optional<std::string> receive_message(int socket, UniqueFd* fd, size_t largest, Instant deadline) {
+inline std::optional<std::string> receive_message(int socket, UniqueFd* fd, size_t largest,
+                                                  Instant deadline) {
     uint32_t size = 0;
     if (!receive_exactly(socket, reinterpret_cast<char*>(&size), sizeof size, fd, deadline) || size > largest)
         return std::nullopt;

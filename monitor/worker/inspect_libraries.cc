@@ -67,7 +67,8 @@ std::vector<fs::path> libraries_of(const fs::path& program, const std::string& l
 
     std::vector<fs::path> libraries;
     for (const std::string_view line : split(text, '\n'))
-        if (const auto parts = words(line); parts.size() >= 3 && parts[1] == "=>" && parts[2].starts_with('/'))
+        if (const auto parts = words(line);
+            parts.size() >= 3 && parts[1] == "=>" && parts[2].starts_with('/'))
             libraries.emplace_back(parts[2]);
     return libraries;
 }
@@ -78,8 +79,8 @@ std::vector<fs::path> components_beside(const fs::path& library) {
     std::error_code error;
     const fs::path home = fs::canonical(library, error).parent_path();
     for (const char* folder : {"openmpi", "openmpi3", "openmpi/lib/openmpi3", "pmix", "pmix2/lib/pmix"})
-        for (fs::directory_iterator entry(home / folder, error); entry != fs::end(entry) && components.size() < most_libraries;
-             entry.increment(error))
+        for (fs::directory_iterator entry(home / folder, error);
+             entry != fs::end(entry) && components.size() < most_libraries; entry.increment(error))
             if (entry->path().extension() == ".so") components.push_back(entry->path());
     return components;
 }
@@ -99,7 +100,8 @@ FactList serve(const InspectVersion& request, UniqueFd library) {
         if (is_pmix_library(request.path) != (banner.subject == "pmix_client")) continue;
         for (const std::string_view section : {".rodata", ".data"})
             if (const auto version = version_after(file.section(section), banner.before_version))
-                return {{Topic::version, std::string(banner.subject), std::string(banner.product) + ' ' + std::string(*version)}};
+                return {{Topic::version, std::string(banner.subject),
+                         std::string(banner.product) + ' ' + std::string(*version)}};
     }
     return {};
 }
@@ -112,7 +114,8 @@ FactList serve(const InspectProgram& request, UniqueFd /*none*/) {
     for (const fs::path& library : libraries_of(program, request.library_path)) {
         std::error_code error;
         const std::string real = fs::canonical(library, error);
-        if (const auto family = mpi_family(real)) facts.insert({Topic::mpi_library, std::string(*family), real});
+        if (const auto family = mpi_family(real))
+            facts.insert({Topic::mpi_library, std::string(*family), real});
         if (is_pmix_library(real) && !request.with_builds) facts.insert({Topic::pmix_library, real});
         if (!request.with_builds || role_of(real) == Role::system) continue;
         builds.insert(library);

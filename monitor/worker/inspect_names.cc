@@ -21,7 +21,8 @@ Resolved resolve(const std::string& name) {
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(list, freeaddrinfo);
     char text[NI_MAXHOST];
     for (const addrinfo* entry = list; entry != nullptr; entry = entry->ai_next)
-        if (getnameinfo(entry->ai_addr, entry->ai_addrlen, text, sizeof text, nullptr, 0, NI_NUMERICHOST) == 0)
+        if (getnameinfo(entry->ai_addr, entry->ai_addrlen, text, sizeof text, nullptr, 0, NI_NUMERICHOST) ==
+            0)
             resolved.addresses.emplace_back(text);
     if (getnameinfo(list->ai_addr, list->ai_addrlen, text, sizeof text, nullptr, 0, NI_NAMEREQD) == 0)
         resolved.reverse_name = text;

@@ -43,7 +43,8 @@ bool started_by_mpi(const Backtrace& trace) {
 
 std::optional<std::string> name_from_symbols(const Frames& frames, size_t outermost) {
     for (size_t index = outermost + 1; index-- > 0 && is_mpi_own(frames[index]);) {
-        const auto call = role(frames[index]) == Role::mpi ? call_of_symbol(symbol_of(frames[index])) : std::nullopt;
+        const auto call =
+            role(frames[index]) == Role::mpi ? call_of_symbol(symbol_of(frames[index])) : std::nullopt;
         // MPI's own use of PMI says nothing about what the application called.
         if (call && (call->starts_with("MPI_") || index == outermost)) return call;
     }
@@ -94,7 +95,8 @@ std::vector<Import> imports_of(const AddressSpace& space) {
         if (module.role != Role::application) continue;
         for (const auto& [slot, symbol] : module.file->mpi_imports()) {
             const Module* target = space.module_at(space.read_word(module.bias() + slot).value_or(0));
-            imports.push_back({symbol, call_of_symbol(symbol).value_or(""), target != nullptr && target != &module});
+            imports.push_back(
+                {symbol, call_of_symbol(symbol).value_or(""), target != nullptr && target != &module});
         }
     }
     // A program that finds MPI with dlsym imports nothing.
@@ -124,7 +126,8 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     const RawFrame& decisive = caller ? frames[*caller] : frames.back();
     position.guessed = decisive.guessed;
     position.exact = decisive.from_copy && !decisive.guessed && (caller || trace.complete);
-    if (position.place != Place::in_call && application > 0) position.inside = symbol_of(frames[application - 1]);
+    if (position.place != Place::in_call && application > 0)
+        position.inside = symbol_of(frames[application - 1]);
     for (size_t index = application; index < frames.size() && position.trail.size() < most_frames; ++index)
         if (role(frames[index]) == Role::application) position.trail.push_back(frames[index].instruction);
     return position;
@@ -132,21 +135,26 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
 
 EntryPoints entry_points(const AddressSpace& space) {
     std::vector<Import> imports = imports_of(space);
-    const bool binds_lazily = std::any_of(imports.begin(), imports.end(), [](const Import& one) { return !one.bound; });
-    std::erase_if(imports, [](const Import& import) { return kind_of(import.call) != CallKind::communicating; });
+    const bool binds_lazily =
+        std::any_of(imports.begin(), imports.end(), [](const Import& one) { return !one.bound; });
+    std::erase_if(imports,
+                  [](const Import& import) { return kind_of(import.call) != CallKind::communicating; });
     const auto likelihood = [](const Import& import) {
         return std::pair(!import.bound || initializes(import.call), rarity(import.call));
     };
-    std::stable_sort(imports.begin(), imports.end(),
-                     [&](const Import& one, const Import& other) { return likelihood(one) < likelihood(other); });
+    std::stable_sort(imports.begin(), imports.end(), [&](const Import& one, const Import& other) {
+        return likelihood(one) < likelihood(other);
+    });
 
     EntryPoints points;
     for (const Import& import : imports) {
         points.can_connect_out |= reaches_other_launches(import.call);
         points.has_connected_out |= reaches_other_launches(import.call) && import.bound && binds_lazily;
         for (const Module& module : space.modules()) {
-            const auto address = module.role == Role::mpi ? module.file->address_of_function(import.symbol) : std::nullopt;
-            if (address && std::count(points.addresses.begin(), points.addresses.end(), module.bias() + *address) == 0)
+            const auto address =
+                module.role == Role::mpi ? module.file->address_of_function(import.symbol) : std::nullopt;
+            if (address &&
+                std::count(points.addresses.begin(), points.addresses.end(), module.bias() + *address) == 0)
                 points.addresses.push_back(module.bias() + *address);
         }
     }

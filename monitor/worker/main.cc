@@ -36,7 +36,8 @@ public:
     std::vector<Position> answer(const Locate& request, UniqueFd /*none*/) {
         std::vector<Position> positions;
         positions.reserve(request.snapshots.size());
-        for (const Snapshot& snapshot : request.snapshots) positions.push_back(locate(spaces_.at(request.pid), snapshot));
+        for (const Snapshot& snapshot : request.snapshots)
+            positions.push_back(locate(spaces_.at(request.pid), snapshot));
         return positions;
     }
 
@@ -44,7 +45,9 @@ public:
         return lines_.describe(spaces_.at(request.pid), request.trail);
     }
 
-    EntryPoints answer(const ListEntryPoints& request, UniqueFd /*none*/) { return entry_points(spaces_.at(request.pid)); }
+    EntryPoints answer(const ListEntryPoints& request, UniqueFd /*none*/) {
+        return entry_points(spaces_.at(request.pid));
+    }
 
 private:
     FileTable files_;
@@ -73,7 +76,9 @@ int run() {
 
     Server server;
     while ((request = next_request(fd)))
-        if (!reply(std::visit([&](const auto& asked) { return encode(server.answer(asked, std::move(fd))); }, *request))) break;
+        if (!reply(std::visit([&](const auto& asked) { return encode(server.answer(asked, std::move(fd))); },
+                              *request)))
+            break;
     return EXIT_SUCCESS;
 }
 

@@ -43,7 +43,7 @@ struct Mapping {
 struct AddFile {  // with an O_PATH descriptor, which also reaches deleted files and those of containers
     using Reply = Outcome;
     std::string file;  // as Mapping::file
- PW_FIELDS(file)
+    PW_FIELDS(file)
 };
 
 struct Attach {  // with the process's memory, read-only
@@ -77,10 +77,10 @@ struct Position {
     std::string call;
     uint64_t return_address = 0;
     uint64_t caller_stack = 0;  // the caller's stack pointer
-    uint64_t reentry = 0;  // an instruction that runs only when this call is made again, or 0
+    uint64_t reentry = 0;       // an instruction that runs only when this call is made again, or 0
     bool exact = false;         // nothing up to the call was guessed or read after the snapshot
     bool guessed = false;
-    std::string inside;          // outside MPI: the library function that the application called
+    std::string inside;           // outside MPI: the library function that the application called
     std::vector<uint64_t> trail;  // code addresses, from the application's innermost outwards
 
     bool in_mpi() const { return place == Place::in_call || place == Place::callback; }

@@ -38,8 +38,8 @@ bool is_own_record(const UniqueFd& folder, const std::string& name) {
     const UniqueFd file(openat(folder.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
     const struct stat status = status_of(file);
     char start[64] = {};
-    return S_ISREG(status.st_mode) && status.st_uid == getuid() && read(file.get(), start, sizeof start - 1) > 0 &&
-           contains(start, "\"schema_version\"");
+    return S_ISREG(status.st_mode) && status.st_uid == getuid() &&
+           read(file.get(), start, sizeof start - 1) > 0 && contains(start, "\"schema_version\"");
 }
 
 bool exists(const UniqueFd& folder, const std::string& name) {
@@ -57,7 +57,8 @@ bool set_earlier_run_aside(const UniqueFd& folder, const std::string& prefix, co
     return false;
 }
 
-Outcome write_atomically(const UniqueFd& folder, const std::string& name, const std::string& text, mode_t mode) {
+Outcome write_atomically(const UniqueFd& folder, const std::string& name, const std::string& text,
+                         mode_t mode) {
     const std::string temporary = fmt::format(".{}.{}", name, Clock::now().time_since_epoch().count());
     umask(0);
     UniqueFd file(openat(folder.get(), temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
@@ -75,8 +76,8 @@ Outcome write_atomically(const UniqueFd& folder, const std::string& name, const 
 void link_array_name(const UniqueFd& folder, const std::string& prefix, const Record& record) {
     if (!record.array) return;
     const std::string name = record_file_name(record.id);
-    const std::string alias =
-        fmt::format("{}{}_{}{}", prefix, record.array->first, record.array->second, name.substr(name.find('.')));
+    const std::string alias = fmt::format("{}{}_{}{}", prefix, record.array->first, record.array->second,
+                                          name.substr(name.find('.')));
     [[maybe_unused]] const int linked = symlinkat((prefix + name).c_str(), folder.get(), alias.c_str());
 }
 
@@ -89,7 +90,8 @@ void provide_user_folder(const std::string& report_dir, uid_t uid) {
     const struct stat status = status_of(parent);
     const std::string name = user_name(uid);
     if (!parent || (status.st_mode & S_IWOTH) != 0 || !make_user_folder(parent, name)) return;
-    const UniqueFd folder(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    const UniqueFd folder(
+        openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (status_of(folder).st_uid != 0 || fchown(folder.get(), uid, static_cast<gid_t>(-1)) != 0)
         unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
 }
@@ -110,18 +112,22 @@ Written serve(const WriteRecord& request, UniqueFd /*none*/) {
         const std::string user = user_name(getuid());
         if (has_staff(folder)) mode = 0640;
         path += '/' + user;
-        if (!make_user_folder(folder, user) && !exists(folder, user)) return failed(failure("cannot create it"));
+        if (!make_user_folder(folder, user) && !exists(folder, user))
+            return failed(failure("cannot create it"));
         folder = UniqueFd(openat(folder.get(), user.c_str(), directory_flags | O_NOFOLLOW));
         const struct stat status = status_of(folder);
-        if (status.st_uid != getuid() || (status.st_mode & S_IWOTH) != 0) return failed({"it is not a private folder of its user"});
+        if (status.st_uid != getuid() || (status.st_mode & S_IWOTH) != 0)
+            return failed({"it is not a private folder of its user"});
     }
 
     const std::string prefix(request.is_report_dir ? "" : working_directory_prefix);
     const std::string name = prefix + record_file_name(request.record.id);
     path += '/' + name;
-    if (!request.replaces_own && exists(folder, name) && !set_earlier_run_aside(folder, prefix, request.record.id))
+    if (!request.replaces_own && exists(folder, name) &&
+        !set_earlier_run_aside(folder, prefix, request.record.id))
         return failed({"the name is taken"});
-    if (const Outcome outcome = write_atomically(folder, name, finished_json(request.record), mode); !outcome.error.empty())
+    if (const Outcome outcome = write_atomically(folder, name, finished_json(request.record), mode);
+        !outcome.error.empty())
         return failed(outcome);
     link_array_name(folder, prefix, request.record);
     return {path, ""};

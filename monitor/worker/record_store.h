@@ -1,4 +1,5 @@
-// Puts a record on disk, so that only its owner and the site's staff can read it and nobody else can plant one.
+// Puts a record on disk, so that only its owner and the site's staff can read it and nobody else can plant
+// one.
 #pragma once
 
 #include "pmix_watch/unique_fd.h"

@@ -37,14 +37,15 @@ uint64_t number_of(Dwarf_Die& die, unsigned name) {
     return dwarf_formudata(dwarf_attr(&die, name, &attribute), &number) == 0 ? number : 0;
 }
 
-// Appends the functions whose code holds the address, innermost first. A lambda or an OpenMP region is described
-// inside a function that does not hold its code, so every branch is searched.
+// Appends the functions whose code holds the address, innermost first. A lambda or an OpenMP region is
+// described inside a function that does not hold its code, so every branch is searched.
 bool find_functions(Dwarf_Die& parent, uint64_t address, int depth, std::vector<Dwarf_Die>& found) {
     Dwarf_Die die;
     if (depth > deepest_scope || dwarf_child(&parent, &die) != 0) return false;
     do {
         const int tag = dwarf_tag(&die);
-        const bool holds = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&die, address) > 0;
+        const bool holds =
+            (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&die, address) > 0;
         const bool below = find_functions(die, address, depth + 1, found);
         if (holds) found.push_back(die);
         if (holds || below) return true;
@@ -99,7 +100,8 @@ Dwfl_Module* SourceLines::debug_information(const Module& module) {
         Session session(dwfl_begin(&callbacks), dwfl_end);
         UniqueFd file(fcntl(module.file->descriptor(), F_DUPFD_CLOEXEC, 0));
         const char* path = module.mapping.path.c_str();
-        Dwfl_Module* reported = file ? dwfl_report_elf(session.get(), path, path, file.get(), 0, true) : nullptr;
+        Dwfl_Module* reported =
+            file ? dwfl_report_elf(session.get(), path, path, file.get(), 0, true) : nullptr;
         if (reported != nullptr) file.release();
         dwfl_report_end(session.get(), nullptr, nullptr);
         known = sessions_.emplace(module.file.get(), std::pair(std::move(session), reported)).first;
@@ -122,7 +124,8 @@ const std::vector<SourceLines::Located>& SourceLines::frames_at(const Module& mo
                           address,
                           module.file->build_id()};
         // Without lines, only its name gives away a template of the standard library.
-        const bool from_library = is_system_header(scope.path) || (scope.path.empty() && frame.function.starts_with("std::"));
+        const bool from_library =
+            is_system_header(scope.path) || (scope.path.empty() && frame.function.starts_with("std::"));
         known->second.push_back({frame, from_library});
     }
     return known->second;
@@ -135,10 +138,12 @@ std::vector<Frame> SourceLines::describe(const AddressSpace& space, const std::v
             for (const Located& located : frames_at(*module, address - module->bias()))
                 if (located.frame.function != "_start") all.push_back(located);
 
-    const bool has_own = std::any_of(all.begin(), all.end(), [](const Located& one) { return !one.in_system_header; });
+    const bool has_own =
+        std::any_of(all.begin(), all.end(), [](const Located& one) { return !one.in_system_header; });
     std::vector<Frame> frames;
     for (const Located& located : all)
-        if ((!has_own || !located.in_system_header) && frames.size() < most_frames) frames.push_back(located.frame);
+        if ((!has_own || !located.in_system_header) && frames.size() < most_frames)
+            frames.push_back(located.frame);
     return frames;
 }
 

@@ -6,7 +6,8 @@
 
 namespace pmix_watch::worker {
 
-// Turns code addresses into functions, files and lines. That is slow, so each distinct address is looked up once.
+// Turns code addresses into functions, files and lines. That is slow, so each distinct address is looked up
+// once.
 class SourceLines {
 public:
     // Starts at the user's own code, past whatever system headers were inlined or instantiated there.

@@ -46,7 +46,8 @@ public:
             trace.frames.push_back(frame);
             const Step step = step_out(state, frame);
             trace.complete = step == Step::outermost;
-            if (step == Step::needs_register && !state.registers[frame_pointer]) search_frame_pointer(state, trace);
+            if (step == Step::needs_register && !state.registers[frame_pointer])
+                search_frame_pointer(state, trace);
             if (step != Step::done) break;
         }
         return trace;
@@ -58,16 +59,22 @@ private:
     RawFrame frame_of(const State& state) const {
         const uint64_t pc = state.registers[program_counter].value_or(0);
         const uint64_t instruction = state.at_instruction ? pc : pc - 1;
-        return {pc, instruction, state.registers[stack_pointer].value_or(0), space_.module_at(instruction),
-                !read_live_, state.guessed};
+        return {pc,
+                instruction,
+                state.registers[stack_pointer].value_or(0),
+                space_.module_at(instruction),
+                !read_live_,
+                state.guessed};
     }
 
     Word read(uint64_t address) {
-        if (uint64_t word = 0; address >= copy_start_ && address - copy_start_ + sizeof word <= copy_.size()) {
+        if (uint64_t word = 0;
+            address >= copy_start_ && address - copy_start_ + sizeof word <= copy_.size()) {
             std::memcpy(&word, copy_.data() + (address - copy_start_), sizeof word);
             return word;
         }
-        // In an epilogue the tables still point at registers that were popped. They are never return addresses.
+        // In an epilogue the tables still point at registers that were popped. They are never return
+        // addresses.
         read_live_ |= address >= copy_start_;
         return space_.read_word(address);
     }
@@ -126,7 +133,8 @@ private:
     Step step_out(State& state, const RawFrame& frame) {
         Dwarf_CFI* tables = frame.module != nullptr ? frame.module->file->unwind_tables() : nullptr;
         Dwarf_Frame* rules = nullptr;
-        if (tables == nullptr || dwarf_cfi_addrframe(tables, frame.instruction - frame.module->bias(), &rules) != 0)
+        if (tables == nullptr ||
+            dwarf_cfi_addrframe(tables, frame.instruction - frame.module->bias(), &rules) != 0)
             return Step::failed;
         const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(rules, std::free);
 
@@ -157,12 +165,13 @@ private:
         if (space_.module_at(site->target) != callee.module) return false;
         const uint64_t bias = callee.module->bias();
         if (const auto function = callee.module->file->function_at(callee.instruction - bias))
-            return function->address + bias == site->target || contains(function->name, ".");  // a split-off part
+            return function->address + bias == site->target ||
+                   contains(function->name, ".");  // a split-off part
         return site->target <= callee.instruction;
     }
 
-    // Of a sleeping thread the kernel tells only sp and pc, and unoptimized code needs rbp too. It points at a
-    // slot that is followed by the address to which this very function returns.
+    // Of a sleeping thread the kernel tells only sp and pc, and unoptimized code needs rbp too. It points at
+    // a slot that is followed by the address to which this very function returns.
     void search_frame_pointer(State state, Backtrace& trace) {
         if (state.guessed) return;
         const RawFrame stuck = trace.frames.back();

@@ -7,12 +7,12 @@
 namespace pmix_watch::worker {
 
 struct RawFrame {
-    uint64_t pc = 0;            // a return address, except in the innermost frame and below a signal handler
-    uint64_t instruction = 0;   // an address within the instruction that is being executed
+    uint64_t pc = 0;           // a return address, except in the innermost frame and below a signal handler
+    uint64_t instruction = 0;  // an address within the instruction that is being executed
     uint64_t sp = 0;
     const Module* module = nullptr;  // none for generated code
-    bool from_copy = true;      // the way here needed no memory but the snapshot's
-    bool guessed = false;       // the way here needed a frame pointer that had to be searched for
+    bool from_copy = true;           // the way here needed no memory but the snapshot's
+    bool guessed = false;            // the way here needed a frame pointer that had to be searched for
 };
 
 struct Backtrace {

@@ -1,5 +1,6 @@
 #include "observe/node_watch.h"
 
+#include <functional>
 #include <thread>
 
 #include "model/mpi_facts.h"

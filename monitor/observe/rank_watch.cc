@@ -1,5 +1,7 @@
 #include "observe/rank_watch.h"
 
+#include <functional>
+
 #include "model/demangle.h"
 #include "model/mpi_facts.h"
 #include "pmix_watch/text.h"

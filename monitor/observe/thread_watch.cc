@@ -1,6 +1,7 @@
 #include "observe/thread_watch.h"
 
 #include <cstring>
+#include <functional>
 #include <random>
 
 #include "model/mpi_facts.h"

@@ -1,5 +1,6 @@
 // The binary form of everything that pmix-watch's own processes tell each other.
 // A type joins in by listing its members with PW_FIELDS. No such type contains itself, so input cannot nest.
+// One with invariants also has well_formed(), and input that breaks them is refused.
 #pragma once
 
 #include <chrono>
@@ -31,9 +32,16 @@ inline constexpr bool has_fields = requires(const T& value) {
     value.fields();
 };
 template <class T>
+inline constexpr bool has_invariants = requires(const T& value) {
+    value.well_formed();
+};
+template <class T>
 inline constexpr bool is_map = requires {
     typename T::mapped_type;
 };
+
+// Leaves room to add durations and to take a few multiples of one.
+inline constexpr int64_t most_ticks = INT64_MAX / 8;
 
 class Writer {
 public:
@@ -91,9 +99,11 @@ public:
             rest_.remove_prefix(size);
         } else if constexpr (has_fields<T>) {
             std::apply([this](auto&... field) { (this->get(field), ...); }, value.fields());
+            if constexpr (has_invariants<T>) intact_ = intact_ && value.well_formed();
         } else if constexpr (std::is_empty_v<T>) {
         } else if constexpr (is_a<T, std::chrono::duration>) {
-            value = T(static_cast<typename T::rep>(get_number()));
+            value = T(next<int64_t>());
+            intact_ = intact_ && value.count() >= -most_ticks && value.count() <= most_ticks;
         } else if constexpr (is_a<T, std::chrono::time_point>) {
             value = T(next<typename T::duration>());
         } else if constexpr (is_a<T, std::optional>) {

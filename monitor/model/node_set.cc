@@ -122,6 +122,17 @@ std::string NodeSet::text() const {
     return join(lists, ",");
 }
 
+bool NodeSet::well_formed() const {
+    for (const auto& [family, numbers] : families_) {
+        const auto& [prefix, width] = family;
+        if (numbers.empty() || static_cast<size_t>(width) > most_digits || printable(prefix) != prefix)
+            return false;
+        const uint32_t highest = numbers.ranges().back().last;
+        if (dissect(numbered(prefix, highest, width)) != std::pair(family, highest)) return false;
+    }
+    return size() <= most_nodes;
+}
+
 std::string NodeSet::at(uint64_t index) const {
     for (const auto& [family, numbers] : families_)
         for (const RangeSet::Range range : numbers.ranges()) {

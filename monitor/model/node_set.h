@@ -31,6 +31,7 @@ public:
     bool contains(std::string_view name) const { return index_of(name).has_value(); }
     uint64_t size() const;
     std::string text() const;
+    bool well_formed() const;
 
     // Members are ordered by prefix, then by number.
     std::string at(uint64_t index) const;

@@ -95,4 +95,13 @@ std::string RangeSet::text(int width) const {
     return text;
 }
 
+bool RangeSet::well_formed() const {
+    uint64_t lowest_start = 0;
+    for (const Range range : ranges_) {
+        if (range.first < lowest_start || range.last < range.first) return false;
+        lowest_start = uint64_t{range.last} + 2;
+    }
+    return true;
+}
+
 }  // namespace pmix_watch

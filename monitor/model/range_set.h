@@ -35,6 +35,7 @@ public:
     uint64_t size() const;
     const std::vector<Range>& ranges() const { return ranges_; }
     std::string text(int width = 0) const;
+    bool well_formed() const;
 
     bool operator==(const RangeSet&) const = default;
 

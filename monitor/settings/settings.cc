@@ -111,6 +111,12 @@ bool continues_duration(std::string_view value, std::string_view word) {
            (parse_duration(duration) && contains("0123456789", word.substr(0, 1)));
 }
 
+// "1,5h" and "1,000" must be errors, not one timeout that replaces another.
+bool splits_a_timeout(const Item& before_comma, std::string_view word) {
+    return (before_comma.name.empty() || before_comma.name == "timeout") &&
+           parse_number<uint32_t>(before_comma.value) && contains("0123456789", word.substr(0, 1));
+}
+
 // Commas and spaces both separate settings, but "1h 30m" and "partitions=a,b" stay whole.
 std::vector<Item> itemize(std::string_view text) {
     std::vector<Item> items;
@@ -126,6 +132,8 @@ std::vector<Item> itemize(std::string_view text) {
                 items.push_back({name, std::string(unquoted(word.substr(equals + 1)))});
             } else if (in_list || (!after_comma && continues_duration(items.back().value, word))) {
                 items.back().value += ' ' + std::string(word);
+            } else if (!items.empty() && splits_a_timeout(items.back(), word)) {
+                items.back().value += ',' + std::string(word);
             } else {
                 items.push_back({"", std::string(word)});
             }

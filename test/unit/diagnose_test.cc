@@ -1,0 +1,310 @@
+// Each finding, beside the nearest case that must not give it.
+#include "judge/diagnose.h"
+
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "model/names.h"
+#include "steps.h"
+
+using namespace pmix_watch;
+using Catch::Contains;
+
+namespace {
+
+const Circumstances pmix{Launcher::srun, "pmix", "24.11.5"};
+const Condition failed_in_init = exited(1, Stage::unconnected);
+
+// The findings and then the suspects, such as "rank_absent library_skew(warning) @2".
+std::string found(Situation situation, const View& step, const Circumstances& how = pmix) {
+    const Diagnosis diagnosis = diagnose(step, how, situation);
+    std::vector<std::string> parts;
+    for (const Finding& finding : diagnosis.findings) {
+        CHECK_FALSE(finding.advice.empty());
+        CHECK(finding.summary.ends_with('.'));
+        parts.push_back(finding.code);
+        if (finding.severity != Severity::error)
+            parts.back() += '(' + std::string(name(finding.severity)) + ')';
+    }
+    if (diagnosis.suspects.count > 0) parts.push_back('@' + diagnosis.suspects.ranks.text());
+    return join(parts, " ");
+}
+
+std::string in_stall(const View& step, const Circumstances& how = pmix) {
+    return found(Situation::stalled, step, how);
+}
+std::string in_failure(const View& step, const Circumstances& how = pmix) {
+    return found(Situation::failed, step, how);
+}
+std::string in_health(const View& step, const Circumstances& how = pmix) {
+    return found(Situation::going_well, step, how);
+}
+
+Finding leading(const View& step, Situation situation = Situation::stalled, const Circumstances& how = pmix) {
+    return diagnose(step, how, situation).findings.at(0);
+}
+
+View seen_on(size_t rank, View step, const Fact& fact, Millis age = 1h) {
+    step.add(fact, Members::of_node(node_of(rank), age));
+    return step;
+}
+
+// n1 is 10.0.0.1 and n2 is 10.0.0.2, where port 5000 listens.
+View networked(const std::vector<Condition>& ranks) {
+    View step = seen_on(0, step_of(ranks), {Topic::address, "10.0.0.1", "eth0"});
+    step = seen_on(1, step, {Topic::address, "10.0.0.2", "eth0"});
+    return seen_on(1, step, {Topic::listens, "5000", "rank"});
+}
+
+View deaths(const std::vector<std::pair<Condition, Millis>>& ranks_and_ages) {
+    View step;
+    for (const auto& [condition, age] : ranks_and_ages)
+        step.merge(node_view(step.rank_count, condition, age));
+    return step;
+}
+
+Fact daemon_exit(Exit::Kind kind, int value) {
+    return {Topic::daemon_exit, "orted", encode(Exit{kind, value})};
+}
+
+}  // namespace
+
+TEST_CASE("a healthy or merely cancelled step has no findings") {
+    CHECK(in_health(step_of({exited(0), exited(0)})).empty());
+    CHECK(found(Situation::cancelled, step_of({killed_by(SIGTERM), killed_by(SIGTERM)})).empty());
+}
+
+TEST_CASE("rank_absent") {
+    const View step = step_of({waiting(), asleep(), waiting()});
+    CHECK(in_stall(step) == "rank_absent @1");
+    CHECK(leading(step).summary == "Rank 1 never reached the MPI_Allreduce that 2 ranks wait in.");
+    CHECK(leading(step).who.nodes == "n2");
+    // Suspects are those that are waited for, even if they are the most.
+    CHECK(in_stall(step_of({waiting(), computing(), computing()})) == "rank_absent @1-2");
+    CHECK(in_stall(step_of({exited(0), asleep()})) == "rank_absent @1");
+    CHECK(in_stall(step_of({asleep(), asleep()})) == "rank_absent");
+    CHECK(in_stall(step_of({waiting(), unreadable(computing())})) == "deadlock");
+}
+
+TEST_CASE("rank_not_connected") {
+    const View step = step_of({in_init(), asleep(Stage::unconnected)});
+    CHECK(in_stall(step) == "rank_not_connected @1");
+    CHECK(leading(step).evidence.at("connected") == "1 of 2");
+    CHECK(in_stall(step_of({in_init(), in_init()})) == "deadlock");
+    CHECK(in_stall(step_of({in_init(), asleep(Stage::unconnected), exited(0, Stage::unconnected)})) ==
+          "rank_exited @2");
+}
+
+TEST_CASE("rank_stopped") {
+    CHECK(in_stall(step_of({waiting(), stopped(), asleep()})) == "rank_stopped @1");
+    CHECK(in_stall(step_of({waiting(), stopped(), killed_by(SIGSEGV)})) == "rank_exited @2");
+}
+
+TEST_CASE("rank_exited in a stall") {
+    const View step = step_of({waiting(), killed_by(SIGKILL)});
+    CHECK(in_stall(step) == "rank_exited @1");
+    CHECK(leading(step).evidence.at("signal") == "9");
+    CHECK_THAT(leading(step).advice, Contains("out-of-memory"));
+    CHECK(in_stall(step_of({waiting(), exited(0)})) == "rank_exited @1");
+    // A rank that is done is no suspect while another holds things up.
+    CHECK(in_stall(step_of({waiting("MPI_Recv"), asleep(), exited(0)})) == "rank_absent @1");
+}
+
+TEST_CASE("rank_exited names the first to die") {
+    CHECK(in_failure(deaths({{exited(1), 1s}, {exited(1), 5s}, {killed_by(SIGKILL), 1s}})) ==
+          "rank_exited @1");
+    // A crashing rank prints a backtrace first, so its victims may be seen to die before it.
+    CHECK(in_failure(deaths({{killed_by(SIGKILL), 1500ms}, {killed_by(SIGSEGV), 1s}})) == "rank_exited @1");
+    CHECK(in_failure(deaths({{exited(1), 9s}, {killed_by(SIGSEGV), 1s}})) == "rank_exited @0");
+    CHECK(in_failure(deaths({{exited(1), 1001ms}, {exited(1), 1s}})) == "rank_exited");
+    CHECK(found(Situation::cancelled, deaths({{killed_by(SIGTERM), 1s}, {exited(1), 1h}})) ==
+          "rank_exited @1");
+}
+
+TEST_CASE("rank_aborted") {
+    const View step = step_of({killed_by(SIGKILL), killed_by(SIGKILL)});
+    CHECK(in_failure(with(step, {Topic::aborted}, 1)) == "rank_aborted @1");
+    CHECK(in_failure(seen_on(1, step, {Topic::aborted})) == "rank_aborted");
+    CHECK(in_failure(step).empty());
+}
+
+TEST_CASE("exit_hang") {
+    CHECK(in_stall(step_of({exited(0), asleep(Stage::finalized)})) == "exit_hang @1");
+    CHECK(in_stall(step_of({asleep(), asleep(Stage::finalized)})) == "rank_absent @0");
+}
+
+TEST_CASE("early_finalize") {
+    CHECK(in_stall(step_of({waiting(), waiting("MPI_Finalize")})) == "early_finalize @1");
+    CHECK(in_stall(step_of({waiting(), asleep(Stage::finalized)})) == "early_finalize @1");
+    CHECK(in_stall(step_of({asleep(), waiting("MPI_Finalize")})) == "rank_absent @0");
+}
+
+TEST_CASE("collective_mismatch") {
+    const View step = step_of({waiting(), waiting("MPI_Barrier"), waiting()});
+    CHECK(in_stall(step) == "collective_mismatch @1");
+    CHECK(leading(step).summary == "Rank 1 called MPI_Barrier where 2 ranks called MPI_Allreduce.");
+    CHECK(in_stall(step_of({waiting(), waiting("MPI_Barrier")})) == "collective_mismatch");
+    CHECK(in_stall(step_of({waiting(), waiting("MPI_Recv"), waiting()})) == "deadlock @1");
+}
+
+TEST_CASE("deadlock") {
+    const View step = step_of({waiting("MPI_Recv"), waiting("MPI_Recv"), waiting("MPI_Send")});
+    CHECK(in_stall(step) == "deadlock");
+    CHECK_THAT(leading(step).summary, Contains("singles out no rank"));
+    CHECK(in_stall(step_of({polling(), polling()})) == "deadlock");
+    View incomplete = step;
+    incomplete.missing.insert("n4");
+    CHECK_THAT(leading(incomplete).summary, !Contains("Every rank"));
+}
+
+TEST_CASE("het_node_order") {
+    const View step = seen_on(0, step_of({killed_by(SIGKILL), killed_by(SIGKILL)}), {Topic::node_misplaced});
+    const Circumstances old_slurm{Launcher::srun, "pmix", "22.05.8", true};
+    CHECK(in_failure(step, old_slurm) == "het_node_order");
+    CHECK(in_failure(step).empty());
+    CHECK(in_failure(step, {Launcher::srun, "pmi2", "22.05.8", true}).empty());
+    const View crashed = deaths({{killed_by(SIGKILL), 1s}, {killed_by(SIGSEGV), 9s}});
+    CHECK(in_failure(seen_on(0, crashed, {Topic::node_misplaced}), old_slurm) == "rank_exited @1");
+}
+
+TEST_CASE("nested_srun") {
+    const Fact pending{Topic::srun_pending, "srun orted"};
+    CHECK(found(Situation::cancelled, seen_on(0, {}, pending, 1s)) == "nested_srun");
+    CHECK(found(Situation::cancelled, seen_on(0, {}, pending, 999ms)).empty());
+}
+
+TEST_CASE("daemon_died and launcher_failed") {
+    const View step = step_of({killed_by(SIGKILL), killed_by(SIGKILL)});
+    const View crashed = seen_on(1, step, daemon_exit(Exit::Kind::signal, SIGSEGV));
+    CHECK(in_failure(crashed) == "daemon_died");
+    CHECK(leading(crashed, Situation::failed).who.nodes == "n2");
+    CHECK(in_failure(seen_on(1, seen_on(1, {}, daemon_exit(Exit::Kind::code, 1)), {Topic::ranks_unseen})) ==
+          "daemon_died");
+    CHECK(in_failure(seen_on(1, step, daemon_exit(Exit::Kind::code, 1))) == "launcher_failed");
+    // A daemon that reports its rank's failure is a consequence.
+    CHECK(in_failure(seen_on(1, step_of({exited(0), exited(3)}), daemon_exit(Exit::Kind::code, 3))) ==
+          "rank_exited @1");
+}
+
+TEST_CASE("library_skew") {
+    const auto loading = [](const std::string& on_n3) {
+        View step = step_of({waiting(), asleep(), waiting()});
+        for (const size_t rank : {0, 1}) step = seen_on(rank, step, {Topic::library, "libmpi.so", "/a aa11"});
+        return seen_on(2, step, {Topic::library, "libmpi.so", on_n3});
+    };
+    CHECK(in_stall(loading("/b bb22")) == "rank_absent library_skew(warning) @1");
+    CHECK(diagnose(loading("/b bb22"), pmix, Situation::stalled).findings.at(1).who.nodes == "n3");
+    CHECK(in_stall(loading("/b aa11")) == "rank_absent @1");
+    CHECK(in_health(loading("/b bb22")).empty());
+}
+
+TEST_CASE("launcher_mismatch") {
+    const Fact open_mpi{Topic::mpi_library, "Open MPI", "/lib/libmpi.so.40"};
+    const View step = with(step_of({failed_in_init, failed_in_init}), open_mpi);
+    CHECK(in_failure(step, {Launcher::srun, ""}) == "launcher_mismatch");
+    CHECK(in_failure(step, {Launcher::hydra}) == "launcher_mismatch");
+    CHECK_THAT(leading(step, Situation::failed, {Launcher::hydra}).advice, Contains("--mpi=pmix"));
+    CHECK(in_failure(step) == "rank_exited");
+}
+
+TEST_CASE("singletons") {
+    const Fact mpich{Topic::mpi_library, "MPICH", "/lib/libmpich.so.12"};
+    const Condition done = exited(0, Stage::unconnected);
+    const View step = with(step_of({done, done}), mpich);
+    CHECK(in_health(step) == "singletons(warning)");
+    CHECK_THAT(leading(step, Situation::going_well).advice, Contains("--mpi=pmi2"));
+    CHECK(in_health(step, {Launcher::srun, "pmi2"}).empty());
+    CHECK(in_health(with(step, {Topic::pmix_library, "/lib/libpmix.so.2"})).empty());
+    CHECK(in_health(with(step_of({done}), mpich)).empty());
+    CHECK(in_health(with(step_of({exited(0), exited(0)}), mpich)).empty());
+}
+
+TEST_CASE("name_mismatch") {
+    const View step = networked({in_init(), in_init()});
+    for (const char* address : {"127.0.1.1", "10.0.0.2", ""})
+        CHECK(in_stall(seen_on(1, step, {Topic::resolves, "n1", address})) == "name_mismatch");
+    CHECK(in_stall(seen_on(1, step, {Topic::reverse_name, "10.0.0.1", "old"})) == "name_mismatch");
+    CHECK(in_stall(seen_on(1, step, {Topic::resolves, "n1", "10.0.0.1"})) == "deadlock");
+    // Debian puts a host's own name on loopback.
+    CHECK(in_stall(seen_on(0, step, {Topic::resolves, "n1", "127.0.1.1"})) == "deadlock");
+    CHECK(in_stall(seen_on(1, networked({waiting(), asleep()}), {Topic::resolves, "n1", ""})) ==
+          "rank_absent @1");
+}
+
+TEST_CASE("wrong_interface") {
+    const Fact bridge{Topic::address, "172.17.0.1", "docker0"};
+    const Fact dialled{Topic::talks_to_self, "172.17.0.1", "docker0"};
+    const View one_bridge = seen_on(0, networked({waiting(), waiting()}), bridge);
+    const View two_bridges = seen_on(1, one_bridge, bridge);
+    CHECK(in_stall(with(two_bridges, dialled)) == "wrong_interface");
+    CHECK(in_stall(with(one_bridge, dialled)) == "deadlock");
+    CHECK(in_stall(two_bridges) == "deadlock");
+}
+
+TEST_CASE("connect_blocked") {
+    const Fact attempt{Topic::connect_failed, "10.0.0.2", "5000"};
+    const View step = networked({waiting(), waiting()});
+    CHECK(in_stall(with(step, attempt)) == "connect_blocked");
+    CHECK(leading(with(step, attempt)).evidence ==
+          std::map<std::string, std::string>{
+              {"source", "n1"}, {"target", "n2"}, {"address", "10.0.0.2"}, {"port", "5000"}});
+    CHECK(in_stall(with(step, {Topic::connect_failed, "10.0.0.2", "80"})) == "deadlock");
+    CHECK(in_stall(with(step, {Topic::connect_failed, "192.0.2.1", "5000"})) == "deadlock");
+    CHECK(in_stall(with(networked({waiting(), killed_by(SIGSEGV)}), attempt)) == "rank_exited @1");
+}
+
+TEST_CASE("link_stalled") {
+    const View step = networked({waiting(), waiting()});
+    const View lossy = with(step, {Topic::retransmits, "10.0.0.2", "5000"});
+    CHECK(in_stall(lossy) == "link_stalled");
+    CHECK(leading(lossy).who.nodes == "n[1-2]");
+    CHECK(in_stall(with(step, {Topic::retransmits, "192.0.2.1", "5000"})) == "deadlock");
+    CHECK(in_health(lossy).empty());
+}
+
+TEST_CASE("pmix_unreachable") {
+    const Fact client{Topic::pmix_library, "/lib/libpmix.so.2"};
+    for (const Fact& container : {Fact{Topic::dir_hidden, "/var/spool/pmix.1.0"},
+                                  Fact{Topic::uid_changed, "0"}, Fact{Topic::contained}}) {
+        const auto contained = [&](const Condition& rank) {
+            return with(with(step_of({exited(0), rank}), client), container, 1);
+        };
+        CHECK(in_failure(contained(failed_in_init)) == "pmix_unreachable");
+        CHECK(in_failure(contained(exited(1))) == "rank_exited @1");
+        CHECK(in_health(contained(exited(0))).empty());
+    }
+}
+
+TEST_CASE("pmix_dir_owner") {
+    const Fact lock{Topic::dir_owner, "/var/spool/pmix.1.0/dstore_sm.lock", "root 0660"};
+    const View step = seen_on(0, step_of({exited(0), exited(0)}), lock);
+    CHECK(in_health(step) == "pmix_dir_owner(warning)");
+    CHECK(leading(step, Situation::going_well).evidence.at("owner") == "root");
+    CHECK(in_stall(seen_on(0, step_of({waiting(), asleep()}), lock)) ==
+          "rank_absent pmix_dir_owner(warning) @1");
+}
+
+TEST_CASE("no_space leads only where it explains the trouble") {
+    const Fact full{Topic::no_space, "/dev/shm", "0"};
+    CHECK(in_stall(seen_on(1, step_of({in_init(), in_init()}), full)) == "no_space");
+    CHECK(in_failure(seen_on(1, step_of({exited(0), killed_by(SIGBUS)}), full)) == "no_space");
+    CHECK(in_failure(seen_on(0, step_of({exited(0), killed_by(SIGBUS)}), full)) ==
+          "rank_exited no_space(warning) @1");
+    CHECK(in_stall(seen_on(1, step_of({waiting(), asleep()}), full)) == "rank_absent no_space(warning) @1");
+    CHECK(in_health(seen_on(0, step_of({exited(0, Stage::unconnected)}), full)).empty());
+}
+
+TEST_CASE("fd_limit") {
+    const Fact reached{Topic::fd_limit, "100", "reached"};
+    CHECK(in_failure(with(step_of({exited(0), exited(1)}), reached, 1)) == "fd_limit @1");
+    CHECK(in_health(with(step_of({exited(0), exited(0)}), reached, 1)).empty());
+}
+
+TEST_CASE("the watcher's own trouble says nothing against a job") {
+    for (const auto& [fact, code] :
+         std::map<Fact, std::string>{{{Topic::blind, "perf events", "denied"}, "not_observable"},
+                                     {{Topic::site_error, "bad setting"}, "bad_site_setting"}}) {
+        CHECK(in_health(seen_on(0, step_of({exited(0)}), fact)) == code + "(info)");
+        CHECK(in_stall(seen_on(0, step_of({waiting()}), fact)) == "deadlock " + code + "(warning)");
+    }
+}

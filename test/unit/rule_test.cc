@@ -1,0 +1,224 @@
+// The rule, sentence by sentence.
+#include "judge/rule.h"
+
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "judge/deaths.h"
+#include "model/names.h"
+#include "steps.h"
+
+using namespace pmix_watch;
+using Catch::Contains;
+using Ranks = std::vector<Condition>;
+
+namespace {
+
+const Settings user_asked{.asked = true};
+const Settings site_only{.on_by_default = true};
+constexpr Millis a_year = 24h * 365;
+
+// Such as "idle: kill".
+std::string outcome(const View& step, const Settings& settings = user_asked) {
+    const Ruling ruling = rule(step, settings);
+    const std::string kind(ruling.stall ? name(ruling.stall->kind) : ruling.paused ? "paused" : "normal");
+    return kind + (ruling.due == Due::kill ? ": kill" : ruling.due == Due::warning ? ": warn" : "");
+}
+
+std::string after(Millis age, const Ranks& ranks, const Settings& settings = user_asked) {
+    return outcome(step_of(ranks, age), settings);
+}
+
+std::string_view phase(const Ranks& ranks) {
+    return name(phase_of(step_of(ranks)));
+}
+
+}  // namespace
+
+TEST_CASE("a deadlock is killed at the timeout, whoever asked") {
+    for (const Settings& settings : {user_asked, site_only})
+        for (const Ranks& ranks : {Ranks{waiting(), waiting()}, Ranks{waiting(), exited(0)}}) {
+            CHECK(after(10min - 1ms, ranks, settings) == "deadlock");
+            CHECK(after(10min, ranks, settings) == "deadlock: kill");
+        }
+}
+
+TEST_CASE("an idle stall is killed at the timeout only if the user asked") {
+    for (const Ranks& ranks : {Ranks{waiting(), asleep()}, Ranks{waiting(), stopped()}}) {
+        CHECK(after(10min - 1ms, ranks) == "idle");
+        CHECK(after(10min, ranks) == "idle: kill");
+        CHECK(after(10min, ranks, site_only) == "idle: warn");
+        CHECK(after(a_year, ranks, site_only) == "idle: warn");
+    }
+}
+
+TEST_CASE("a busy stall warns at the timeout, and is killed at six only if the user asked") {
+    for (const Ranks& ranks : {Ranks{waiting(), asleep(), computing()}, Ranks{polling(), polling()}}) {
+        CHECK(after(10min - 1ms, ranks) == "busy");
+        CHECK(after(10min, ranks) == "busy: warn");
+        CHECK(after(60min - 1ms, ranks) == "busy: warn");
+        CHECK(after(60min, ranks) == "busy: kill");
+        CHECK(after(a_year, ranks, site_only) == "busy: warn");
+    }
+}
+
+TEST_CASE("only the current kind's limit can fire") {
+    const Settings settings{.idle = 1min, .busy = forever, .asked = true};
+    CHECK(after(1min, {waiting(), asleep()}, settings) == "idle: kill");
+    CHECK(after(9min, {waiting(), waiting()}, settings) == "deadlock");
+    CHECK(after(a_year, {waiting(), computing()}, settings) == "busy: warn");
+    CHECK(after(a_year, {waiting(), asleep()}, {.idle = forever, .asked = true}) == "idle: warn");
+}
+
+TEST_CASE("a kind's clock counts only while that kind or a stiller one holds") {
+    View slept_late = step_of({waiting(), asleep()}, 70min);
+    slept_late.clocks.since_busy = 9min;
+    const Ruling ruling = rule(slept_late, user_asked);
+    CHECK(outcome(slept_late) == "idle: warn");
+    CHECK(ruling.stall->duration == 9min);
+    CHECK(ruling.stalled_for == 70min);
+    CHECK(ruling.recheck <= 1min);
+
+    View joined_late = step_of({waiting(), waiting()}, 70min);
+    joined_late.clocks.since_alive = 9min;
+    CHECK(outcome(joined_late) == "deadlock: warn");
+}
+
+TEST_CASE("a kill that is a moment away is not announced by a warning") {
+    View step = step_of({waiting(), waiting()}, 10min);
+    step.clocks.since_alive -= 1s;
+    CHECK(outcome(step) == "deadlock");
+    CHECK(rule(step, user_asked).recheck == 1s);
+}
+
+TEST_CASE("progress on any node clears the step") {
+    CHECK(after(a_year, {waiting(), progressing()}) == "normal");
+    View step = step_of({waiting(), waiting()}, a_year);
+    step.merge(node_view(2, waiting(), 1s));
+    CHECK(outcome(step) == "deadlock");
+}
+
+TEST_CASE("ranks that are left behind stall only if all of them are idle") {
+    CHECK(after(10min, {exited(0), asleep()}) == "idle: kill");
+    CHECK(after(10min, {asleep(Stage::finalized), asleep(Stage::finalized)}) == "idle: kill");
+    CHECK(after(10min, {waiting("MPI_Finalize"), asleep()}) == "idle: kill");
+    CHECK(after(a_year, {exited(0), asleep(), computing()}) == "normal");
+    CHECK(after(a_year, {exited(0), exited(0)}) == "normal");
+}
+
+TEST_CASE("a stall that something outside could end is at most idle") {
+    const Ranks server = {waiting("MPI_Comm_accept", Reason::open_ended), waiting()};
+    CHECK(after(10min, server) == "idle: kill");
+    CHECK(after(a_year, server, site_only) == "idle: warn");
+
+    View step = with(step_of({waiting(), waiting()}), {Topic::can_connect_out});
+    CHECK(outcome(step, site_only) == "deadlock: kill");
+    step.connection_parity = 42;
+    CHECK(outcome(step, site_only) == "idle: warn");
+}
+
+TEST_CASE("a paused step is left alone") {
+    CHECK(after(a_year, {waiting(), paused(Reason::traced)}) == "paused");
+    CHECK(after(a_year, {paused(Reason::suspended), paused(Reason::suspended)}) == "paused");
+    CHECK(after(a_year, {stopped(), stopped(), exited(0)}) == "paused");
+}
+
+TEST_CASE("two states are normal unless somebody set their limit") {
+    const Settings set{.idle = 20min, .busy = 30min, .on_by_default = true};
+    for (const Ranks& ranks : {Ranks{waiting("MPI_Finalize"), computing()}, Ranks{computing(), asleep()}}) {
+        CHECK(after(a_year, ranks) == "normal");
+        CHECK(after(a_year, ranks, {.busy = forever, .asked = true}) == "normal");
+        CHECK(after(30min - 1ms, ranks, set) == "busy: warn");
+        CHECK(after(30min, ranks, set) == "busy: kill");
+    }
+    CHECK(after(a_year, {asleep(), asleep()}) == "normal");
+    CHECK(after(20min, {asleep(), asleep()}, set) == "idle: kill");
+    CHECK(after(a_year, {computing(Stage::finalized), exited(0)}, set) == "normal");
+}
+
+TEST_CASE("a step that never uses MPI, and a script around a launch, are never judged") {
+    const Settings set{.idle = 1s, .busy = 1s, .asked = true};
+    CHECK(after(a_year, {asleep(Stage::unconnected), exited(0, Stage::unconnected)}, set) == "normal");
+    CHECK(after(a_year, {computing(Stage::unconnected)}, set) == "normal");
+    CHECK(outcome(with(step_of({waiting()}), {Topic::hosts_launcher}), set) == "normal");
+}
+
+TEST_CASE("doubt turns a kill into a warning that names what is missing") {
+    View step = step_of({waiting(), waiting()});
+    std::string named;
+    SECTION("a silent node") {
+        step.missing.insert("n7");
+        named = "n7 did not answer";
+    }
+    SECTION("an unreadable rank") {
+        step.merge(node_view(2, unreadable(waiting()), 1h));
+        named = "rank 2 on n3 cannot be read: it is not dumpable";
+    }
+    SECTION("a rank that nobody has") {
+        step.rank_count = 3;
+        named = "only 2 of 3 ranks";
+    }
+    SECTION("an unwatched part") {
+        step = with(step, {Topic::unwatched, "a daemon runs outside Slurm"}, 1);
+        named = "on n2, a daemon runs outside Slurm";
+    }
+    const Ruling ruling = rule(step, user_asked);
+    CHECK(outcome(step) == "deadlock: warn");
+    CHECK_FALSE(ruling.stall->limit_reached);
+    CHECK_THAT(join(ruling.doubts, "\n"), Contains(named));
+}
+
+TEST_CASE("running ranks that cannot be read get a warning and no more") {
+    CHECK(after(a_year, {unreadable(computing()), unreadable(computing())}) == "busy: warn");
+}
+
+TEST_CASE("action=warn is ruled on like a kill") {
+    CHECK(after(10min, {waiting()}, {.kill = false}) == "deadlock: kill");
+}
+
+TEST_CASE("a stall may be acted on 10% or 2 s late") {
+    CHECK(tolerance(1s) == 2s);
+    CHECK(tolerance(10min) == 1min);
+}
+
+TEST_CASE("the phase is that of the ranks that lag") {
+    CHECK(phase({}) == "launch");
+    CHECK(phase({in_init(), asleep(Stage::unconnected)}) == "wireup");
+    CHECK(phase({waiting("PMIx_Fence"), asleep(Stage::unconnected)}) == "wireup");
+    CHECK(phase({waiting(), waiting("MPI_Finalize")}) == "run");
+    CHECK(phase({killed_by(SIGSEGV), asleep()}) == "run");
+    CHECK(phase({waiting("MPI_Finalize"), asleep()}) == "finalize");
+    CHECK(phase({exited(0), asleep()}) == "finalize");
+    CHECK(phase({exited(0), asleep(Stage::finalized)}) == "exit");
+}
+
+TEST_CASE("ranks that came and went unseen count as gone only if a node vouches for it") {
+    View step = step_of({in_init(), in_init()});
+    step.rank_count = 4;
+    account_for_unseen_ranks(step);
+    CHECK(outcome(step) == "deadlock: warn");
+
+    step.add(Fact{Topic::ranks_unseen}, Members::of_node("n2", 1h));
+    View incomplete = step;
+    incomplete.missing.insert("n3");
+    account_for_unseen_ranks(incomplete);
+    CHECK(incomplete.groups.size() == 1);
+
+    account_for_unseen_ranks(step);
+    CHECK(outcome(step) == "deadlock: kill");
+    CHECK(step.groups.begin()->second.ranks.text() == "2-3");
+}
+
+TEST_CASE("the verdict at the end tells failure from cancellation") {
+    const auto verdict = [](const Ranks& ranks, bool from_outside = false) {
+        return name(verdict_at_end(step_of(ranks), from_outside));
+    };
+    CHECK(verdict({exited(0), exited(0)}) == "healthy");
+    CHECK(verdict({exited(0), waiting()}) == "unknown");
+    CHECK(verdict({exited(0), exited(1)}) == "failed");
+    CHECK(verdict({exited(0), killed_by(SIGKILL)}) == "failed");
+    CHECK(verdict({killed_by(SIGSEGV), killed_by(SIGKILL)}) == "failed");
+    CHECK(verdict({killed_by(SIGTERM), killed_by(SIGTERM)}) == "cancelled");
+    CHECK(verdict({exited(128 + SIGTERM), killed_by(SIGKILL)}) == "cancelled");
+    CHECK(verdict({exited(1), exited(1)}, true) == "cancelled");
+}

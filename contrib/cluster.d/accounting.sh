@@ -5,7 +5,7 @@
 accounting_line=AccountingStorageType=accounting_storage/slurmdbd
 
 database_answers() {
-    on head mariadb-admin --no-defaults ping &>/dev/null
+    on head mariadb --no-defaults --execute='SELECT 1' &>/dev/null
 }
 
 slurmdbd_answers() {
@@ -13,8 +13,8 @@ slurmdbd_answers() {
 }
 
 start_database() {
-    local options=(--no-defaults --datadir=/run/mysqld/data --user=mysql --innodb-log-file-size=8M)
-    on head install --directory --owner=mysql /run/mysqld
+    local options=(--no-defaults --datadir=/run/mysqld/data --user=nobody --innodb-log-file-size=8M)
+    on head install --directory --owner=nobody /run/mysqld
     start_daemon head mariadb-install-db "${options[@]}" --skip-test-db
     start_daemon head setsid --fork mariadbd "${options[@]}" --skip-networking
     wait_until "MariaDB to start" database_answers

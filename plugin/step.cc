@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view step_variables =
     "SLURM_JOB_ID SLURM_STEP_NUM_TASKS SLURM_CLUSTER_NAME SLURM_JOB_PARTITION SLURM_JOB_NAME SLURM_MPI_TYPE "
     "SLURM_PMIX_TMPDIR SLURM_PMIXP_ABORT_AGENT_PORT SLURM_PMIX_WATCH_ORIGIN SLURM_PMIX_WATCH_PARENT "
-    "PATH LD_LIBRARY_PATH TMPDIR SLURM_STEP_NODELIST";
+    "SLURM_RESTART_COUNT PATH LD_LIBRARY_PATH TMPDIR SLURM_STEP_NODELIST";
 constexpr std::string_view task_variables =
     "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI2 PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
 
@@ -131,7 +131,9 @@ void step_starts(spank_t spank, int argc, char** argv) {
 }
 
 void task_forked(spank_t spank) {
-    if (monitor) tell(TaskForked{task_index(spank), item<pid_t>(spank, S_TASK_PID)});
+    if (monitor)
+        tell(TaskForked{task_index(spank), item<uint32_t>(spank, S_TASK_GLOBAL_ID),
+                        item<pid_t>(spank, S_TASK_PID)});
 }
 
 void task_starts(spank_t spank) {

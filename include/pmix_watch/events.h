@@ -56,8 +56,9 @@ struct StepStarted {
 
 struct TaskForked {
     uint32_t task = 0;
+    uint32_t rank = 0;  // within its heterogeneous component
     pid_t pid = 0;
-    PW_FIELDS(task, pid)
+    PW_FIELDS(task, rank, pid)
 };
 
 // Sent by the task just before its exec. Under PMI, a descriptor that reports the task's first message rides

@@ -59,6 +59,10 @@ std::string nodes_text(const NodeSet& nodes) {
     return who.truncated ? fmt::format("{} nodes ({},...)", nodes.size(), who.nodes) : who.nodes;
 }
 
+bool has_cause_around_the_program(const View& step, const Circumstances& circumstances) {
+    return first_match(around_the_program, {step, circumstances, Situation::failed}).has_value();
+}
+
 Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situation situation) {
     const Case facts{step, circumstances, situation};
     MaybeCause leading;

@@ -24,4 +24,7 @@ struct Diagnosis {
 
 Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situation situation);
 
+// Whether the launcher, the network or a container would explain a failure.
+bool has_cause_around_the_program(const View& step, const Circumstances& circumstances);
+
 }  // namespace pmix_watch

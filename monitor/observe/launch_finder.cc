@@ -11,7 +11,7 @@
 namespace pmix_watch {
 namespace {
 
-constexpr size_t most_processes = 4096;
+constexpr size_t most_searched = 4096;
 
 // PIDFD_GET_INFO, which knows the status of a reaped process from Linux 6.15 on.
 struct PidfdInfo {
@@ -70,7 +70,7 @@ std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher) co
 
 void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen) {
     launch.launchers = {root};
-    for (size_t next = 0; next < std::min(launch.launchers.size(), most_processes); ++next) {
+    for (size_t next = 0; next < std::min(launch.launchers.size(), most_searched); ++next) {
         const pid_t launcher = launch.launchers[next];
         launch.has_reaped |= proc::stat(launcher).value_or(proc::Stat()).has_reaped;
         for (const pid_t child : proc::children(launcher)) {
@@ -100,7 +100,7 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     Discovery discovery;
     std::set<pid_t> seen;
     std::vector<pid_t> queue = tasks;
-    for (size_t next = 0; next < std::min(queue.size(), most_processes); ++next) {
+    for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const pid_t pid = queue[next];
         const auto launcher = launcher_at(pid);
         if (!launcher || !proc::is_debuggable_by(pid, user_)) {

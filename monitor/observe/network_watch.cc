@@ -9,7 +9,7 @@ namespace {
 
 using State = TcpSocket::State;
 
-constexpr size_t most_facts = 1024;
+constexpr size_t most_socket_facts = 1024;
 constexpr size_t most_closed = 1 << 14;
 // The second retransmission comes after most of a second; one is routine.
 constexpr unsigned retransmits_of_a_dead_link = 2;
@@ -67,7 +67,7 @@ void NetworkWatch::note_closed(const TcpSocket& socket) {
 void NetworkWatch::note_open(const TcpSocket& socket, const std::set<uint64_t>& of_stepd) {
     const bool stepds = of_stepd.contains(socket.inode);
     if ((!stepds && socket.uid != setup_.user.uid) || socket.local.is_loopback() ||
-        facts_.size() > most_facts)
+        facts_.size() > most_socket_facts)
         return;
     if (socket.state == State::listening)
         facts_.insert({Topic::listens, std::to_string(socket.local.port), stepds ? "slurmstepd" : "rank"});
@@ -77,7 +77,7 @@ void NetworkWatch::note_open(const TcpSocket& socket, const std::set<uint64_t>& 
 
 void NetworkWatch::note_dialled(const Endpoint& peer, bool failed) {
     if (!setup_.spans_nodes || peer.is_loopback() || has_word("0.0.0.0 ::", peer.address) ||
-        facts_.size() > most_facts)
+        facts_.size() > most_socket_facts)
         return;
     const auto own = addresses_.find(peer.address);
     if (own != addresses_.end() && failed)

@@ -30,7 +30,9 @@ bool Process::refresh(uid_t user) {
     if (fresh.code == maps.code && fresh.devices == maps.devices && !execed) return true;
     maps = std::move(fresh);
     layout = next_serial();
-    uses_mpi = std::any_of(maps.code.begin(), maps.code.end(),
+    // Until its exec, a task has the PMIx library of the slurmstepd that forked it.
+    uses_mpi = stat.name != "slurmstepd" &&
+               std::any_of(maps.code.begin(), maps.code.end(),
                            [](const worker::Mapping& mapping) { return role_of(mapping.path) == Role::mpi; });
     return true;
 }

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Millis patience = 10s;
+constexpr Millis patience_with_stacks = 10s;
 // A file that hangs or crashes the worker would do so again at once.
 constexpr Millis pause_after_failure = 5s;
 
@@ -34,7 +34,7 @@ UniqueFd mapped_file(pid_t pid, const worker::Mapping& mapping) {
 template <class Request>
 std::optional<typename Request::Reply> StackReader::ask(const Process& process, const Request& request,
                                                         int fd) {
-    auto reply = worker_.call(request, patience, fd);
+    auto reply = worker_.call(request, patience_with_stacks, fd);
     if (!reply) failures_[process.image] = Clock::now();
     return reply;
 }

@@ -15,6 +15,10 @@ inline constexpr int record_schema_version = 1;
 
 using WallTime = std::chrono::time_point<std::chrono::system_clock, Millis>;
 
+inline WallTime wall_time_now() {
+    return std::chrono::time_point_cast<Millis>(std::chrono::system_clock::now());
+}
+
 struct RecordId {
     uint32_t job = 0;
     std::string step;     // "0", "batch", "interactive"

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "exchange/finals.h"
+#include "exchange/host.h"
+
+namespace pmix_watch {
+
+// The end of a launch. Each monitor waits for its children's last views, sends one message up, and leaves.
+// One that reaches no superior is an orphan: it stays until the step is over, and then writes the record
+// itself.
+class Closing {
+public:
+    Closing(Host& host, const Tree& tree, Finals& finals) : host_(host), tree_(tree), finals_(finals) {}
+
+    // After the own view, or another's, was added to the finals.
+    void advance();
+    void heard_from(const Address& member);
+
+private:
+    enum class State : uint8_t { collecting, handing_over, orphaned, over };
+
+    Address scope() const { return state_ == State::orphaned ? tree_.top() : tree_.self(); }
+    std::optional<Address> first_outstanding(const Address& member) const;
+    void collect(const Address& member, View& view) const;
+    View merged() const;
+    Final strays() const;
+
+    void hand_over(size_t superior, Millis pause);
+    void patrol(Millis interval);
+    void check_on(const Address& member, Millis interval);
+
+    Host& host_;
+    const Tree& tree_;
+    Finals& finals_;
+    State state_ = State::collecting;
+    bool patrolling_ = false;
+    bool step_is_over_ = false;
+    std::optional<Address> pinged_;
+};
+
+}  // namespace pmix_watch

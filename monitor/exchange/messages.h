@@ -1,0 +1,84 @@
+// What monitors tell each other. Any message may be lost, doubled or late.
+#pragma once
+
+#include <variant>
+
+#include "model/view.h"
+#include "status/protocol.h"
+
+namespace pmix_watch {
+
+inline constexpr size_t largest_message = 64 * 1024;
+inline constexpr size_t largest_view = largest_message - 4096;
+
+// Down the tree: what do your ranks, and those below you, do now?
+struct Ask {
+    uint64_t survey = 0;       // counts up for each asker
+    Millis patience{};         // answer within this, with whatever has come
+    bool alone = false;        // the asker asks your children itself
+    bool every_stack = false;  // of progressing ranks too
+    bool confirming = false;   // a kill may follow
+    int signal = 0;            // to send to the ranks first
+    PW_FIELDS(survey, patience, alone, every_stack, confirming, signal)
+};
+
+struct Answer {
+    uint64_t survey = 0;
+    View view;
+    PW_FIELDS(survey, view)
+};
+
+// Up the tree: the last views of subtrees whose ranks have all ended, by their tops.
+struct Final {
+    std::map<Address, View> views;
+    PW_FIELDS(views)
+};
+
+struct Ping {};
+struct Pong {};
+
+// From the step of a launcher's daemons to the monitor that watches the launcher.
+struct Hello {
+    pid_t launcher = 0;
+    NodeSet nodes;
+    PW_FIELDS(launcher, nodes)
+};
+
+struct Welcome {
+    bool accepted = false;
+    PW_FIELDS(accepted)
+};
+
+// To a monitor that still has the user's stderr.
+struct Say {
+    uint64_t serial = 0;
+    std::string text;
+    PW_FIELDS(serial, text)
+};
+
+struct Said {
+    uint64_t serial = 0;
+    bool written = false;
+    PW_FIELDS(serial, written)
+};
+
+// A question from `pmix-watch status`, on its way to the lead.
+struct Inquiry {
+    status::Question question;
+    PW_FIELDS(question)
+};
+
+using Message = std::variant<Ask, Answer, Final, Ping, Pong, Hello, Welcome, Say, Said, Inquiry>;
+
+// This layout never changes, so that any release can tell that a message is another's.
+struct Envelope {
+    std::string version;
+    uid_t uid = 0;  // the job's, as SPANK gave it
+    Address from;
+    std::string from_ip;  // for an answer, in case the sender's name resolves wrongly at the receiver
+    uint32_t to_launch = 0;
+    std::string message;
+    PW_FIELDS(version, uid, from, from_ip, to_launch, message)
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "model/view.h"
+
+namespace pmix_watch {
+
+// Who reports to whom. Every monitor of a step works out the same tree from the sorted node list, so forming
+// it takes no message. The steps of an mpirun's daemons hang below the monitor of that mpirun, as its guests.
+class Tree {
+public:
+    // Small enough for a node to take over the children of three silent ones and stay under 64 messages.
+    static constexpr uint64_t fanout = 16;
+
+    // `nodes` must hold the own node.
+    Tree(NodeSet nodes, Address self);
+
+    const Address& self() const { return self_; }
+    uint64_t position() const { return position_; }
+    const NodeSet& nodes() const { return nodes_; }
+    Address top() const { return at(0); }
+    bool contains(const Address& member) const;
+
+    std::vector<Address> children(const Address& member) const;
+    NodeSet nodes_from(const Address& member) const;  // its own, and all below it
+    bool is_below_self(const Address& member) const;
+
+    // Those who would lead before this monitor does, nearest first: its ancestors, then the top's children.
+    std::vector<Address> superiors() const;
+    bool is_superior(const Address& member) const;
+
+    void add_guest(const Address& guest, NodeSet nodes) { guests_[guest] = std::move(nodes); }
+    const std::map<Address, NodeSet>& guests() const { return guests_; }
+    void set_patron(const Address& patron) { patron_ = patron; }
+    const std::optional<Address>& patron() const { return patron_; }
+
+private:
+    Address at(uint64_t position) const;
+    std::optional<uint64_t> position_of(const Address& member) const;
+
+    NodeSet nodes_;
+    uint64_t size_;
+    Address self_;
+    uint64_t position_;
+    std::map<Address, NodeSet> guests_;
+    std::optional<Address> patron_;  // whose guest this step is; only its top knows
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,80 @@
+#include "report/history.h"
+
+#include "report/compose.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr size_t most_past_stalls = 16;
+
+}  // namespace
+
+History::Told History::told_by(const Ruling& ruling) {
+    if (!ruling.stall || ruling.due == Due::nothing) return Told::nothing;
+    if (ruling.due == Due::kill) return Told::limit;
+    return ruling.stall->duration >= ruling.limit ? Told::doubt : Told::warning;
+}
+
+bool History::is_news(const Ruling& ruling) const {
+    return told_by(ruling) > told_;
+}
+
+bool History::has_passed(const Ruling& ruling) const {
+    // The ranks that wait may be on a node that did not answer.
+    if (!is_stalled() || ruling.paused || !ruling.doubts.empty()) return false;
+    return !ruling.stall || ruling.stalled_for < std::min(stalled_for_, settings_.shortest_limit()) / 2;
+}
+
+void History::note_stall(const View& step, const Ruling& ruling) {
+    told_ = told_by(ruling);
+    stalled_for_ = ruling.stalled_for;
+    record_.verdict = Verdict::stalled;
+    record_.action = ruling.due == Due::kill && settings_.kill ? Action::killed : Action::warned;
+    record_.stall = ruling.stall;
+    describe_launch_in(record_, step);
+    describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::stalled));
+}
+
+void History::note_lasting(const Ruling& ruling) {
+    if (record_.stall && ruling.stall && ruling.stall->kind == record_.stall->kind)
+        record_.stall->duration = std::max(record_.stall->duration, ruling.stall->duration);
+}
+
+void History::note_passing() {
+    if (!record_.stall) return;
+    if (record_.past_stalls.size() == most_past_stalls)
+        record_.past_stalls.erase(record_.past_stalls.begin());
+    record_.past_stalls.push_back(*record_.stall);
+    ++record_.past_stall_count;
+    record_.stall.reset();
+    record_.verdict = Verdict::running;
+    describe_ranks_in(record_, {}, {});
+    told_ = Told::nothing;
+}
+
+void History::note_end(const View& step, bool job_ended_from_outside) {
+    describe_launch_in(record_, step);
+    if (was_killed()) return;
+    const Outcome outcome = outcome_of(step, circumstances_, job_ended_from_outside);
+    // People cancel what hangs, and what the ranks did then says more than how they died.
+    if (!is_stalled() || outcome.verdict != Verdict::cancelled) {
+        note_passing();
+        describe_ranks_in(record_, step, outcome.diagnosis);
+    }
+    record_.verdict =
+        outcome.verdict == Verdict::healthy && ever_stalled() ? Verdict::degraded : outcome.verdict;
+}
+
+Record History::snapshot(const View& step, const Ruling& ruling) const {
+    Record record = record_;
+    const bool stalled = ruling.stall && ruling.stalled_for >= settings_.shortest_limit();
+    record.verdict = stalled ? Verdict::stalled : Verdict::running;
+    record.stall = stalled ? ruling.stall : std::nullopt;
+    if (step.clocks.since_progress < longest_duration) record.since_progress = step.clocks.since_progress;
+    describe_launch_in(record, step);
+    describe_ranks_in(record, step,
+                      diagnose(step, circumstances_, stalled ? Situation::stalled : Situation::going_well));
+    return record;
+}
+
+}  // namespace pmix_watch

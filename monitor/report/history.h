@@ -1,0 +1,47 @@
+#pragma once
+
+#include "judge/outcome.h"
+#include "judge/rule.h"
+#include "report/record.h"
+
+namespace pmix_watch {
+
+// A launch's record as it changes: stalls come, are reported, and pass or end it.
+class History {
+public:
+    History(Record blank, Settings settings, Circumstances circumstances)
+        : record_(std::move(blank)),
+          settings_(std::move(settings)),
+          circumstances_(std::move(circumstances)) {}
+
+    Record& record() { return record_; }
+    bool is_stalled() const { return record_.stall.has_value(); }
+    bool ever_stalled() const { return record_.action != Action::none; }
+    bool was_killed() const { return record_.action == Action::killed; }
+
+    // Whether the user has yet to be told of this ruling.
+    bool is_news(const Ruling& ruling) const;
+    // Whether the stall that was reported is no longer the present one.
+    bool has_passed(const Ruling& ruling) const;
+
+    void note_stall(const View& step, const Ruling& ruling);
+    void note_lasting(const Ruling& ruling);
+    void note_passing();
+    void note_end(const View& step, bool job_ended_from_outside);
+
+    // For `pmix-watch status`.
+    Record snapshot(const View& step, const Ruling& ruling) const;
+
+private:
+    // Each is told once for a stall.
+    enum class Told : uint8_t { nothing, warning, doubt, limit };
+    static Told told_by(const Ruling& ruling);
+
+    Record record_;
+    Settings settings_;
+    Circumstances circumstances_;
+    Told told_ = Told::nothing;
+    Millis stalled_for_{};
+};
+
+}  // namespace pmix_watch

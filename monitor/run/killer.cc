@@ -1,0 +1,80 @@
+#include "run/killer.h"
+
+#include <csignal>
+
+#include "run/log.h"
+
+namespace pmix_watch {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Millis patience_with_signals = 2s;
+constexpr size_t most_processes = 1 << 16;
+
+// Parents come first, so that none lives to complain of its children's death.
+std::vector<pid_t> with_descendants(std::vector<pid_t> pids) {
+    for (size_t next = 0; next < std::min(pids.size(), most_processes); ++next) {
+        const std::vector<pid_t> children = proc::children(pids[next]);
+        pids.insert(pids.end(), children.begin(), children.end());
+    }
+    return pids;
+}
+
+}  // namespace
+
+void Killer::end_launch() {
+    const auto& signal = context_.settings().signal;
+    if (!signal) return kill();
+    signal_all_ranks(signal->number);
+    run_after(signal->lead, lifeline_.guard([this] { kill(); }));
+}
+
+void Killer::kill() {
+    const Tree& tree = member_.tree();
+    if (tree.self().launch == 0) return kill_step(tree.self());
+
+    // An mpirun inside a script. A rank may have lost its parent, so each is named as well.
+    std::vector<pid_t> roots = lookout_.roster().launchers;
+    for (const RankEntry& entry : lookout_.roster().ranks)
+        if (!entry.ending) roots.push_back(entry.pid);
+    in_background([roots] { return with_descendants(roots); },
+                  lifeline_.guard([this](const std::vector<pid_t>& pids) {
+                      run_errand(context_.step.as_user(), worker::SendSignal{pids, SIGKILL},
+                                 patience_with_signals, lifeline_.guard([this](const std::string&) {
+                                     for (const auto& [guest, nodes] : member_.tree().guests())
+                                         kill_step(guest);
+                                 }));
+                  }));
+}
+
+void Killer::kill_step(const Address& step) {
+    run_errand(context_.step.as_user(), worker::KillStep{step.job, step.step}, patience_with_signals,
+               lifeline_.guard([this](const std::string& error) {
+                   if (error.empty()) return;
+                   log_notice("slurmctld did not kill the step, so each node kills its ranks: " + error);
+                   signal_all_ranks(SIGKILL);
+               }));
+}
+
+void Killer::signal_all_ranks(int signal) {
+    member_.survey({.patience = patience_with_signals, .confirming = true, .signal = signal},
+                   [](const View&) {});
+}
+
+void Killer::signal_own_ranks(int signal) {
+    lookout_.list_programs([this, signal](std::vector<pid_t> pids) {
+        for (const RankEntry& entry : lookout_.roster().ranks)
+            if (signal == SIGKILL && !entry.ending) pids.push_back(entry.pid);
+        send_signal(pids, signal);
+    });
+}
+
+void Killer::send_signal(const std::vector<pid_t>& pids, int signal) {
+    run_errand(context_.step.as_user(), worker::SendSignal{pids, signal}, patience_with_signals,
+               [](const std::string& error) {
+                   if (!error.empty()) log_notice(error);
+               });
+}
+
+}  // namespace pmix_watch

@@ -79,8 +79,9 @@ StepStarted describe_step(spank_t spank, const ResolvedSettings& resolved) {
     step.job = item<uint32_t>(spank, S_JOB_ID);
     step.step = item<uint32_t>(spank, S_JOB_STEPID);
     step.restart_count = item<uint32_t>(spank, S_SLURM_RESTART_COUNT);
-    if (const auto array = item<uint32_t>(spank, S_JOB_ARRAY_ID); array != 0 && array < slurm::no_value)
-        step.array = {array, item<uint32_t>(spank, S_JOB_ARRAY_TASK_ID)};
+    const auto array_job = item<uint32_t>(spank, S_JOB_ARRAY_ID);
+    const auto array_task = item<uint32_t>(spank, S_JOB_ARRAY_TASK_ID);
+    if (array_job != 0 && array_job < slurm::no_value && array_task < slurm::no_value) step.array = {array_job, array_task};
     step.local_tasks = item<uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
     step.total_tasks = item<uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT);
     step.stepd = getpid();

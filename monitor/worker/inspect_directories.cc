@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include <ctime>
 #include <filesystem>
 
 #include "pmix_watch/text.h"
@@ -15,15 +16,17 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t most_entries = 256;
+constexpr time_t seconds_to_hand_over = 2;
 constexpr uint64_t least_useful_space = 1 << 20;
 
 void check_owner(const std::string& path, FactList& facts) {
     struct stat status {};
     if (lstat(path.c_str(), &status) != 0 || status.st_uid == getuid() || S_ISLNK(status.st_mode)) return;
+    const bool is_lock = contains(base_name(path), "lock");
+    // The server adds data files while clients connect, and hands each over only once it is filled.
+    if (S_ISREG(status.st_mode) && !is_lock && std::time(nullptr) - status.st_ctime <= seconds_to_hand_over) return;
     // Clients write to the locks and only read the rest.
-    const int needed = S_ISDIR(status.st_mode)             ? R_OK | X_OK
-                       : contains(base_name(path), "lock") ? R_OK | W_OK
-                                                           : R_OK;
+    const int needed = S_ISDIR(status.st_mode) ? R_OK | X_OK : is_lock ? R_OK | W_OK : R_OK;
     if (access(path.c_str(), needed) == 0) return;
     facts.insert(
         {Topic::dir_owner, path, fmt::format("{} {:04o}", user_name(status.st_uid), status.st_mode & 07777)});

@@ -35,6 +35,19 @@ std::optional<std::string_view> version_after(std::string_view text, std::string
     return std::nullopt;
 }
 
+// Where the banner is a format, the version is a string of its own. Bundled parts have lower ones.
+std::optional<std::string_view> highest_version_in(std::string_view text) {
+    std::optional<std::pair<unsigned, std::string_view>> highest;
+    for (const std::string_view string : split(text, '\0')) {
+        if (string.size() < 5 || string.find_first_not_of("0123456789.") != std::string_view::npos) continue;
+        const auto parts = split(string, '.');
+        const unsigned major = parse_number<unsigned>(parts.front()).value_or(0);
+        constexpr unsigned first_year = 2000;  // Intel's have two parts
+        if (parts.size() == (major < first_year ? 3 : 2) && (!highest || major > highest->first)) highest = {major, string};
+    }
+    return highest ? std::optional(highest->second) : std::nullopt;
+}
+
 fs::path find_program(const InspectProgram& request) {
     const fs::path directory = request.directory;
     if (contains(request.program, "/")) return directory / request.program;
@@ -103,7 +116,10 @@ FactList serve(const InspectVersion& request, UniqueFd library) {
                 return {{Topic::version, std::string(banner.subject),
                          std::string(banner.product) + ' ' + std::string(*version)}};
     }
-    return {};
+    const auto family = mpi_family(request.path);
+    const auto version = family ? highest_version_in(file.section(".rodata")) : std::nullopt;
+    if (!family || !version) return {};
+    return {{Topic::version, "mpi", std::string(*family) + ' ' + std::string(*version)}};
 }
 
 FactList serve(const InspectProgram& request, UniqueFd /*none*/) {

@@ -17,6 +17,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A target's files share most of their headers, and compile several times faster as one.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
                     -fstack-protector-strong -ffunction-sections $<$<BOOL:${PMIX_WATCH_WERROR}>:-Werror>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS PMIX_WATCH_VERSION="${PROJECT_VERSION}")

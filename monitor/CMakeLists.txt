@@ -3,8 +3,6 @@ function(add_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(pw_${name} STATIC ${sources})
-  # A folder's files share most of their headers, and compile several times faster as one.
-  set_target_properties(pw_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(pw_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/monitor)
   target_link_libraries(pw_${name} PUBLIC ${ARGN})
 endfunction()

@@ -4,6 +4,7 @@
 #include "option.h"
 #include "spank.h"
 #include "step.h"
+#include "trace.h"
 
 // SPANK_PLUGIN() defines these as plain constants, which C++ would keep private.
 extern "C" const char plugin_name[], plugin_type[];
@@ -33,6 +34,7 @@ using namespace pmix_watch;
 int slurm_spank_init(spank_t spank, int argc, char** argv) {
     return guarded([&] {
         if (in_client() || spank_context() == S_CTX_REMOTE) register_option(spank);
+        if (spank_context() == S_CTX_REMOTE) note_container_options(spank);
         if (spank_context() == S_CTX_SLURMD) log_site_errors(argc, argv);
     });
 }

@@ -25,16 +25,6 @@ UniqueFd give_up(const std::string& what) {
     return {};
 }
 
-std::string monitor_path() {
-    Dl_info self{};
-    char real[PATH_MAX];
-    if (dladdr(reinterpret_cast<void*>(&monitor_path), &self) == 0 ||
-        realpath(self.dli_fname, real) == nullptr)
-        return {};
-    const std::string plugin = real;
-    return plugin.substr(0, plugin.rfind('/') + 1) + MONITOR_FROM_PLUGIN;
-}
-
 // Under cgroup v2, slurmstepd sits in SCOPE/JOB/step_N/slurm, where Slurm would kill the monitor and then
 // wait for it. SCOPE/system is where it keeps what belongs to no job. Empty if there is no need to leave.
 std::string refuge_cgroup() {
@@ -86,8 +76,17 @@ long fork_into(const UniqueFd& cgroup) {
 
 }  // namespace
 
+std::string beside_plugin(const char* relative_path) {
+    Dl_info self{};
+    char real[PATH_MAX];
+    if (dladdr(reinterpret_cast<void*>(&give_up), &self) == 0 || realpath(self.dli_fname, real) == nullptr)
+        return {};
+    const std::string plugin = real;
+    return plugin.substr(0, plugin.rfind('/') + 1) + relative_path;
+}
+
 UniqueFd spawn_monitor() {
-    std::string program = monitor_path();
+    std::string program = beside_plugin(MONITOR_FROM_PLUGIN);
     if (access(program.c_str(), X_OK) != 0) return give_up(program);
 
     const std::string refuge = refuge_cgroup();

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <string>
+
 #include "pmix_watch/unique_fd.h"
 
 namespace pmix_watch {
+
+// The path of another part of the installed tree.
+std::string beside_plugin(const char* relative_path);
 
 // Starts the monitor outside the step's cgroup and process tree, and returns the socket for its events.
 // On failure it logs why and returns none.

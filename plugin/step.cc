@@ -12,6 +12,7 @@
 #include "pmix_watch/text.h"
 #include "slurm/step_id.h"
 #include "spawn.h"
+#include "trace.h"
 
 namespace pmix_watch {
 namespace {
@@ -26,6 +27,7 @@ constexpr std::string_view task_variables =
 UniqueFd monitor;
 uint32_t tasks_left = 0;
 bool some_task_failed = false;
+bool traced = false;
 
 template <class T>
 T item(spank_t spank, spank_item_t which) {
@@ -81,7 +83,8 @@ StepStarted describe_step(spank_t spank, const ResolvedSettings& resolved) {
     step.restart_count = item<uint32_t>(spank, S_SLURM_RESTART_COUNT);
     const auto array_job = item<uint32_t>(spank, S_JOB_ARRAY_ID);
     const auto array_task = item<uint32_t>(spank, S_JOB_ARRAY_TASK_ID);
-    if (array_job != 0 && array_job < slurm::no_value && array_task < slurm::no_value) step.array = {array_job, array_task};
+    if (array_job != 0 && array_job < slurm::no_value && array_task < slurm::no_value)
+        step.array = {array_job, array_task};
     step.local_tasks = item<uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT);
     step.total_tasks = item<uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT);
     step.stepd = getpid();
@@ -124,6 +127,7 @@ void step_starts(spank_t spank, int argc, char** argv) {
     monitor = spawn_monitor();
     if (!monitor) return;
     tasks_left = step.local_tasks;
+    traced = step.settings.trace;
     tell(step);
     const std::string origin = step.node + '/' + std::to_string(step.job) + '/' + std::to_string(step.step);
     spank_setenv(spank, origin_variable, origin.c_str(), 1);
@@ -146,6 +150,7 @@ void task_starts(spank_t spank) {
     const auto pmi_socket = parse_number<int>(job_variable(spank, "PMI_FD").value_or(""));
     const UniqueFd pmi = pmi_socket ? watch_pmi_socket(*pmi_socket) : UniqueFd();
     if (!tell(started, pmi.get())) tell(started);  // a low descriptor limit refuses the rider
+    if (traced) preload_recorder(spank);
 }
 
 // Slurm closes the step's stderr after the last task's exit, so that one may wait a moment if the step

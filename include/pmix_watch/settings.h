@@ -28,6 +28,7 @@ struct Settings {
     std::optional<Millis> busy;
     bool kill = true;
     std::optional<EarlySignal> signal;
+    bool trace = false;
     bool asked = false;  // the user wants this step watched
     bool off = false;
     bool help = false;
@@ -43,8 +44,8 @@ struct Settings {
     Millis shortest_limit() const;
     bool watches(std::string_view partition) const;
 
-    PW_FIELDS(timeout, idle, busy, kill, signal, asked, off, help, report_dir, on_by_default, partitions,
-              on_stall, on_stall_user)
+    PW_FIELDS(timeout, idle, busy, kill, signal, trace, asked, off, help, report_dir, on_by_default,
+              partitions, on_stall, on_stall_user)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.

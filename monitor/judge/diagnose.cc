@@ -6,6 +6,7 @@
 
 #include "judge/causes.h"
 #include "judge/query.h"
+#include "judge/traced.h"
 
 namespace pmix_watch {
 namespace {
@@ -16,8 +17,9 @@ using Diagnose = MaybeCause (*)(const Case&);
 constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_mismatch,    daemon_died,
                                            launcher_mismatch, singletons,  pmix_unreachable, wrong_interface,
                                            connect_blocked,   link_stalled};
-constexpr Diagnose in_a_stall[] = {rank_died, rank_stopped,   rank_not_connected,  exit_hang, rank_absent,
-                                   rank_left, early_finalize, collective_mismatch, deadlock};
+constexpr Diagnose in_a_stall[] = {rank_died,           rank_stopped, rank_not_connected, exit_hang,
+                                   traced_cause,        rank_absent,  rank_left,          early_finalize,
+                                   collective_mismatch, deadlock};
 constexpr Diagnose in_a_failure[] = {rank_aborted, rank_died, launcher_failed};
 
 // A node's trouble, which may or may not be what went wrong.
@@ -86,6 +88,8 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     if (situation == Situation::cancelled) leading = first_match(std::array{nested_srun, rank_died}, facts);
     if (auto cause = facts.in_trouble() ? library_skew(facts) : singletons(facts))
         others.push_back(std::move(*cause));
+    if (auto cause = situation != Situation::stalled ? partial_deadlock(step) : std::nullopt)
+        others.push_back(std::move(*cause));
 
     Diagnosis diagnosis;
     if (leading) {
@@ -98,6 +102,7 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
         if (const auto cause = about_the_watcher(facts))
             diagnosis.findings.push_back(
                 finding_of(*cause, situation == Situation::stalled ? Severity::warning : Severity::info));
+    add_trace_notes(facts, diagnosis);
     return diagnosis;
 }
 

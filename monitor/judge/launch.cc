@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Mismatch {
+struct ProtocolMismatch {
     Members who;
     std::string family;
     std::string offered;  // "srun --mpi=pmix"
@@ -21,7 +21,7 @@ struct Mismatch {
 };
 
 // No rank reached a server, and its MPI does not speak what the launcher offers.
-std::optional<Mismatch> protocol_mismatch(const Case& facts) {
+std::optional<ProtocolMismatch> protocol_mismatch(const Case& facts) {
     const auto libraries = facts_about(facts.step, Topic::mpi_library);
     if (libraries.empty() || facts.step.wireup.connected > 0) return std::nullopt;
     const auto& [library, who] = libraries.front();
@@ -34,7 +34,7 @@ std::optional<Mismatch> protocol_mismatch(const Case& facts) {
         launcher == Launcher::hydra || (launcher == Launcher::srun && !offers_pmix && !mpi_type.empty());
     if (wants_pmix ? offers_pmix : offers_pmi) return std::nullopt;
 
-    Mismatch mismatch{who, library.subject};
+    ProtocolMismatch mismatch{who, library.subject};
     mismatch.offered = launcher == Launcher::hydra ? "Hydra's mpiexec"
                        : launcher == Launcher::openmpi
                            ? "Open MPI's mpirun"

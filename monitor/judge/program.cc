@@ -44,10 +44,6 @@ std::map<std::string, std::string> calls_as_evidence(const View& step) {
     return evidence;
 }
 
-bool is_outside(const Condition& rank) {
-    return is_live(rank) && !is_held(rank) && (rank.call.empty() || rank.reason == Reason::callback);
-}
-
 std::string advice_on(const Exit& exit) {
     if (exit.kind == Exit::Kind::signal && exit.value == SIGKILL)
         return "SIGKILL often comes from the out-of-memory killer: compare the job's memory limit with "
@@ -176,9 +172,6 @@ MaybeCause exit_hang(const Case& facts) {
 }
 
 MaybeCause rank_absent(const Case& facts) {
-    const auto is_absent = [](const Condition& rank) {
-        return is_outside(rank) && rank.stage != Stage::finalized && rank.doubt.empty();
-    };
     Members who = ranks_where(facts.step, is_absent);
     if (who.empty())
         who = ranks_where(facts.step,

@@ -20,6 +20,12 @@ inline bool is_live(const Condition& condition) {
 inline bool is_held(const Condition& condition) {
     return condition.state == RankState::waiting || condition.state == RankState::polling;
 }
+inline bool is_outside(const Condition& rank) {
+    return is_live(rank) && !is_held(rank) && (rank.call.empty() || rank.reason == Reason::callback);
+}
+inline bool is_absent(const Condition& rank) {
+    return is_outside(rank) && rank.stage != Stage::finalized && rank.doubt.empty();
+}
 
 std::vector<std::pair<Fact, Members>> facts_about(const View& view, Topic topic);
 Members witnesses(const View& view, Topic topic);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "judge/query.h"
+#include "judge/traced.h"
 #include "model/mpi_facts.h"
 
 namespace pmix_watch {
@@ -150,6 +151,7 @@ Millis tolerance(Millis limit) {
 }
 
 Ruling rule(const View& step, const Settings& settings) {
+    if (const auto proven = with_vain_polling_as_waiting(step)) return rule(*proven, settings);
     Ruling ruling;
     ruling.paused = is_paused(step);
     const StallKind kind = kind_of(step);

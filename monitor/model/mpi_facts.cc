@@ -17,7 +17,8 @@ constexpr std::string_view transport_libraries =
     "libucm "
     "libucm_* libucc libucc_* libfabric *-fi libpsm* libinfinipath libibverbs librdmacm libmlx* libefa "
     "libhfi1* "
-    "libcxi libhcoll libsharp* libxpmem libgdrapi libcuda libpals libslurm libslurm_pmi libmunge";
+    "libcxi libhcoll libsharp* libxpmem libgdrapi libcuda libpals libslurm libslurm_pmi libmunge "
+    "libpmix_watch_recorder";
 constexpr std::string_view openmp_libraries = "libgomp libgomp-* libomp libiomp5 libnvomp";
 constexpr std::string_view system_libraries =
     "[vdso] ld-linux* ld-2* ld-musl* libc libc-2* libm libm-2* libpthread* librt librt-2* libdl libdl-2* "

@@ -81,6 +81,7 @@ void View::merge(const View& other) {
     connection_parity ^= other.connection_parity;
     keep_better(speaker, other.speaker, std::less<>());
     stacks_cut |= other.stacks_cut;
+    trace.merge(other.trace);
 }
 
 void View::age_by(Millis time) {
@@ -88,6 +89,7 @@ void View::age_by(Millis time) {
         *clock = std::min(*clock + time, forever);
     for (auto& [condition, members] : groups) grow_older(members, time);
     for (auto& [fact, members] : facts) grow_older(members, time);
+    trace.age_by(time);
 }
 
 void View::keep_stacks_of(size_t count) {
@@ -118,6 +120,7 @@ void View::cut_to(size_t bytes) {
     const auto fits = [&] { return encode(*this).size() <= bytes; };
     if (fits()) return;
     placement.clear();
+    if (!fits()) trace.cut_to(bytes / 2);
     for (size_t keep = 512; keep > 0 && !fits(); keep /= 2) {
         keep_stacks_of(keep / 2);
         keep_facts_per_topic(*this, keep);

@@ -6,41 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "model/node_set.h"
-#include "model/range_set.h"
-#include "model/rank.h"
-#include "pmix_watch/duration.h"
+#include "model/members.h"
+#include "model/trace.h"
 
 namespace pmix_watch {
-
-// The ranks and nodes that a condition or a fact holds for.
-struct Members {
-    RangeSet ranks;
-    NodeSet nodes;
-    uint64_t count = 0;      // of ranks, those cut from the list included
-    bool truncated = false;  // a list was cut
-
-    // The member for which it has held longest.
-    struct Eldest {
-        Millis age{};
-        Rank rank{};
-        std::string node;
-        bool operator==(const Eldest&) const = default;
-        PW_FIELDS(age, rank, node)
-    };
-    std::optional<Eldest> eldest;
-    std::optional<Millis> second_age;  // of the next member
-
-    static Members of_rank(Rank rank, const std::string& node, Millis age = {});
-    static Members of_node(const std::string& node, Millis age = {});
-    bool empty() const { return count == 0 && nodes.empty(); }
-    Millis age() const { return eldest ? eldest->age : Millis(0); }
-    void merge(const Members& other);
-    void keep_first_ranges(size_t ranges);
-
-    bool operator==(const Members&) const = default;
-    PW_FIELDS(ranks, nodes, count, truncated, eldest, second_age)
-};
 
 // What a node saw, apart from the ranks' conditions. The comments give subject and value.
 // When a view must be cut, the last topics go first.
@@ -126,6 +95,7 @@ struct View {
     uint64_t connection_parity = 0;  // XOR over the ranks' TCP connections: zero if both ends are always here
     std::optional<Address> speaker;  // a monitor that can still write to the user's stderr
     bool stacks_cut = false;         // some groups lost their stacks to keep the view small
+    trace::Trace trace;
 
     void add(const Condition& condition, const Members& members) { groups[condition].merge(members); }
     void add(const Fact& fact, const Members& members) { facts[fact].merge(members); }
@@ -139,7 +109,7 @@ struct View {
 
     bool operator==(const View&) const = default;
     PW_FIELDS(nodes, missing, rank_count, groups, facts, placement, clocks, wireup, connection_parity,
-              speaker, stacks_cut)
+              speaker, stacks_cut, trace)
 };
 
 }  // namespace pmix_watch

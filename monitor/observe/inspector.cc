@@ -10,7 +10,7 @@ namespace pmix_watch {
 namespace {
 
 // Together these must fit into the moment for which a failed step's stderr stays open.
-constexpr Millis patience{400};
+constexpr Millis patience_with_inspections{400};
 constexpr size_t most_facts = 2048;
 
 // MPI needs some 25 descriptors to start. A rank that runs out does so between two looks, and is gone.
@@ -27,7 +27,7 @@ void Inspector::add(const Fact& fact, const Members& members) {
 template <class Request>
 void Inspector::ask(const Request& request, std::initializer_list<Topic> expected, const Members& members,
                     int fd) {
-    for (const Fact& fact : worker_.call(request, patience, fd).value_or(worker::FactList()))
+    for (const Fact& fact : worker_.call(request, patience_with_inspections, fd).value_or(worker::FactList()))
         if (std::find(expected.begin(), expected.end(), fact.topic) != expected.end()) add(fact, members);
 }
 

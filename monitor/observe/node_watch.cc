@@ -54,7 +54,8 @@ NodeWatch::Glance NodeWatch::glance(const Roster& roster, bool stirred) {
     if (ever_progressed_ || now - setup_.started > longest_wireup) network_.wireup_is_over();
     // A worker is worth keeping for a program whose calls come every few ticks.
     if (now - worker_last_needed_ > 2 * pace_.tick) worker_.stop();
-    const Instant next = wiring_up ? std::min(next_wireup_look_, next_progress_look_) : next_progress_look_;
+    Instant next = wiring_up ? std::min(next_wireup_look_, next_progress_look_) : next_progress_look_;
+    if (setup_.settings.trace) next = std::min(next, trace_.glance(ranks_));
     return {examining_ ? since(last_progress_) : 0ms, elapsed(Clock::now(), next) + 1ms, is_wired_up()};
 }
 
@@ -115,6 +116,7 @@ void NodeWatch::look_at_progress(const Roster& roster) {
     quick_looks_ = settled || quick_looks_ >= most_quick_looks ? 0 : quick_looks_ + 1;
     next_progress_look_ = Clock::now() + (quick_looks_ > 0 ? Pace::quick : pace_.tick);
 
+    if (examining_ && since(last_progress_) > pace_.window / 2) python_.read_some(ranks_);
     // Lines are slow to look up, so that is done well before they are needed.
     if (examining_ && !trouble_inspected_ && inspector_.saw_mpi() && since(last_progress_) > pace_.window)
         assemble(roster, true);
@@ -209,6 +211,7 @@ View NodeWatch::survey(const Roster& roster, bool every_stack) {
     if (every_stack) {
         for (unsigned look = 0; look < most_quick_looks; ++look, std::this_thread::sleep_for(Pace::quick))
             examine(roster);
+        python_.read_some(ranks_);
     } else if (examining_) {
         look_at_progress(roster);
     }
@@ -245,6 +248,7 @@ Condition NodeWatch::condition_of(const LocalRank& rank) {
     } else if (rank.watch) {
         condition = rank.watch->condition();
         condition.stack = rank.watch->stack(reader_, rank.tree);
+        python_.refine(rank, condition);
         if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
             rank.tree.program() == nullptr)
             condition.reason = Reason::program_ended;
@@ -294,6 +298,7 @@ View NodeWatch::assemble(const Roster& roster, bool with_evidence) {
     for (const auto& [facility, error] : missing_facilities_.value_or(std::map<std::string, std::string>()))
         view.add(Fact{Topic::blind, facility, error}, here);
     inspector_.report(view);
+    if (setup_.settings.trace) trace_.report(ranks_, watch_clock_, view);
     if (with_evidence) network_.report(ranks_, view);
     if (examining_) view.connection_parity = network_.connection_parity(ranks_);
     return view;

@@ -7,6 +7,8 @@
 
 #include "observe/inspector.h"
 #include "observe/network_watch.h"
+#include "observe/python_watch.h"
+#include "observe/trace_watch.h"
 
 namespace pmix_watch {
 
@@ -51,6 +53,8 @@ private:
     StackReader reader_;
     NetworkWatch network_;
     Inspector inspector_;
+    PythonWatch python_{worker_, pace_};
+    TraceWatch trace_{setup_};
     LocalRanks ranks_;
     std::optional<std::map<std::string, std::string>> missing_facilities_;
 

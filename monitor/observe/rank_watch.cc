@@ -214,6 +214,10 @@ void RankWatch::conclude(const Look& look, const Tally& tally, const Surrounding
     const ThreadWatch* held = now.state == RankState::polling   ? tally.polling
                               : now.state == RankState::waiting ? tally.waiting
                                                                 : nullptr;
+    may_be_woken_ = tally.open_ended;
+    if (busy || unsettled || tally.stopped || tally.open_ended ||
+        (tally.waiting == nullptr && tally.polling == nullptr))
+        last_unheld_ = look.now;
     if (held != nullptr)
         state_since_ = held->held_since();
     else if (now.state != condition_.state)
@@ -239,6 +243,7 @@ void RankWatch::explain(const ProcessTree& tree, const Tally& tally, const Surro
         if (position.in_mpi() && counts) condition_.call = position.call;
         if (condition_.state == RankState::idle) condition_.inside = source_name(position.inside);
         shown_pid_ = tally.shown_pid;
+        shown_tid_ = tally.shown->tid();
         shown_trail_ = position.trail;
     }
     if (condition_.call.empty()) condition_.child = deepest_command(tree);

@@ -16,7 +16,7 @@ struct Surroundings {
 // Lives for one stretch without progress.
 class RankWatch {
 public:
-    explicit RankWatch(Millis now) : last_busy_(now), last_alive_(now) {}
+    explicit RankWatch(Millis now) : last_busy_(now), last_alive_(now), last_unheld_(now) {}
 
     void look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known,
               const Surroundings& around);
@@ -27,7 +27,10 @@ public:
     bool can_connect_out() const { return can_connect_out_; }
     Millis last_busy() const { return last_busy_; }
     Millis last_alive() const { return last_alive_; }
+    Millis last_unheld() const { return last_unheld_; }  // like last_alive(), with polling as waiting
     Millis state_since() const { return state_since_; }
+    bool may_be_woken() const { return may_be_woken_; }
+    std::pair<pid_t, pid_t> shown_thread() const { return {shown_pid_, shown_tid_}; }
 
     // Without stage and stack.
     const Condition& condition() const { return condition_; }
@@ -66,8 +69,11 @@ private:
     std::optional<std::pair<Millis, Reason>> last_work_;
     Millis last_busy_;
     Millis last_alive_;
+    Millis last_unheld_;
+    bool may_be_woken_ = false;
     Millis state_since_{};
     pid_t shown_pid_ = 0;
+    pid_t shown_tid_ = 0;
     std::vector<uint64_t> shown_trail_;
 };
 

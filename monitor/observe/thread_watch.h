@@ -41,6 +41,8 @@ public:
     void look(const Look& look, const Process& process, const proc::ThreadStatus& status,
               const std::vector<uint64_t>& entry_points);
 
+    pid_t tid() const { return tid_; }
+
     // All of these describe the last look.
     Doing doing() const { return doing_; }
     bool progressed() const { return progressed_; }

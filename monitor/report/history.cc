@@ -1,5 +1,6 @@
 #include "report/history.h"
 
+#include "judge/traced.h"
 #include "report/compose.h"
 
 namespace pmix_watch {
@@ -33,6 +34,17 @@ void History::note_stall(const View& step, const Ruling& ruling) {
     record_.stall = ruling.stall;
     describe_launch_in(record_, step);
     describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::stalled));
+}
+
+bool History::note_partial_deadlock(const View& step) {
+    // A step that has all but stopped is about to be reported as a whole.
+    const bool goes_on = !is_stalled() && step.clocks.since_progress < settings_.timeout / 2;
+    if (told_of_partial_deadlock_ || !goes_on || !partial_deadlock(step)) return false;
+    told_of_partial_deadlock_ = true;
+    record_.action = Action::warned;
+    describe_launch_in(record_, step);
+    describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::going_well));
+    return true;
 }
 
 void History::note_lasting(const Ruling& ruling) {

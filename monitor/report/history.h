@@ -25,6 +25,8 @@ public:
     bool has_passed(const Ruling& ruling) const;
 
     void note_stall(const View& step, const Ruling& ruling);
+    // For a step that goes on. True if some of its ranks are deadlocked, and the user has yet to be told.
+    bool note_partial_deadlock(const View& step);
     void note_lasting(const Ruling& ruling);
     void note_passing();
     void note_end(const View& step, bool job_ended_from_outside);
@@ -42,6 +44,7 @@ private:
     Circumstances circumstances_;
     Told told_ = Told::nothing;
     Millis stalled_for_{};
+    bool told_of_partial_deadlock_ = false;
 };
 
 }  // namespace pmix_watch

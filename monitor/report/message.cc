@@ -87,6 +87,15 @@ std::string stall_message(const Record& record, const Ruling& ruling, const Sett
     return text_of(lines);
 }
 
+std::string partial_deadlock_message(const Record& record, const Whereabouts& where) {
+    Lines lines{fmt::format("step {} has deadlocked ranks: it is not killed while others make progress",
+                            record.id.text())};
+    for (const Finding& finding : record.findings)
+        if (finding.severity != Severity::info) lines.push_back(finding.summary);
+    add_details(lines, record, where);
+    return text_of(lines);
+}
+
 std::string whereabouts_message(const Record& record, const Whereabouts& where) {
     Lines lines;
     add_details(lines, record, where);

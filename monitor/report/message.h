@@ -17,6 +17,9 @@ struct Whereabouts {
 std::string stall_message(const Record& record, const Ruling& ruling, const Settings& settings,
                           const Whereabouts& where);
 
+// For a step that goes on while some of its ranks cannot.
+std::string partial_deadlock_message(const Record& record, const Whereabouts& where);
+
 // For a record with a finding.
 std::string failure_message(const Record& record, const Whereabouts& where);
 

@@ -47,8 +47,11 @@ void Lead::note_stillness(Millis since_own_progress) {
 void Lead::schedule() {
     if (surveying_ || concluding_ || history_.was_killed() || member_.deference() == forever)
         return timer_.stop();
-    const Instant due =
+    Instant due =
         std::max(next_survey_, still_since_ + context_.settings().shortest_limit() + member_.deference());
+    // With the recorder, a deadlock of some ranks shows even while this node's progress.
+    if (context_.settings().trace && member_.leads())
+        due = std::min(due, last_survey_ + context_.settings().timeout / 2);
     timer_.start(elapsed(Clock::now(), due) + 1ms);
 }
 
@@ -69,6 +72,7 @@ void Lead::survey(bool confirming) {
 }
 
 void Lead::judge(View step, bool confirmed) {
+    last_survey_ = Clock::now();
     account_for_unseen_ranks(step);
     const Ruling ruling = rule(step, context_.settings());
     const bool acts = member_.leads() && !concluding_;
@@ -80,6 +84,7 @@ void Lead::judge(View step, bool confirmed) {
     if (is_news && !confirmed && (ruling.due == Due::kill || !ruling.doubts.empty())) return survey(true);
     plan_next_survey(step, ruling);
     if (is_news) return report(step, ruling);
+    if (acts && history_.note_partial_deadlock(step)) return report_partial_deadlock(step);
     surveying_ = false;
     schedule();
 }
@@ -108,6 +113,17 @@ void Lead::report(const View& step, const Ruling& ruling) {
                                           surveying_ = false;
                                           schedule();
                                       });
+                    });
+}
+
+void Lead::report_partial_deadlock(const View& step) {
+    const Record record = stamped_record();
+    reporter_.write(record, patience_with_disk_before_a_message,
+                    [=, this, speaker = step.speaker](const Whereabouts& where) {
+                        reporter_.say(partial_deadlock_message(record, where), speaker, [this] {
+                            surveying_ = false;
+                            schedule();
+                        });
                     });
 }
 

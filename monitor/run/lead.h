@@ -24,6 +24,7 @@ private:
     void judge(View step, bool confirmed);
     void plan_next_survey(const View& step, const Ruling& ruling);
     void report(const View& step, const Ruling& ruling);
+    void report_partial_deadlock(const View& step);
     void note_passing();
     void finish(const View& whole, bool job_ended_from_outside, const Callback& done);
     void look_up_job(std::function<void(bool ended_from_outside)> done);
@@ -37,6 +38,7 @@ private:
 
     Instant still_since_ = Clock::now();
     Instant next_survey_;
+    Instant last_survey_ = Clock::now();
     Millis doubt_pause_{};
     bool surveying_ = false;
     bool concluding_ = false;

@@ -85,6 +85,7 @@ constexpr Key keys[] = {
     {"action", Source::user, assign<&Settings::kill, parse_action>, "kill or warn"},
     {"signal", Source::user, assign<&Settings::signal, parse_early_signal>,
      "SIG@DURATION, such as USR1@30s, with a duration", true},
+    {"trace", Source::user, assign<&Settings::trace, parse_switch>, "on or off"},
     {"report_dir", Source::site, assign<&Settings::report_dir, parse_path>, "an absolute path"},
     {"default", Source::site, assign<&Settings::on_by_default, parse_switch>, "on or off"},
     {"partitions", Source::site, assign<&Settings::partitions, parse_names>, "partition names, such as A,B"},
@@ -158,6 +159,10 @@ std::optional<std::string> apply_item(Settings& settings, Item item, Source sour
             settings.off = !*on;
             return std::nullopt;
         }
+        if (is_one_of(item.value, "trace")) {
+            settings.trace = true;
+            return std::nullopt;
+        }
         if (is_one_of(item.value, "help")) {
             settings.help = true;
             return std::nullopt;
@@ -227,6 +232,7 @@ std::string_view settings_help() {
   busy=DURATION|never         kill when they compute or poll (6 x timeout)
   action=kill|warn            warn does everything but the kill (kill)
   signal=SIG@DURATION         send SIG first, and kill that much later
+  trace, trace=on|off         record each rank's MPI calls, to say exactly what it waits for (off)
   off                         do not watch
   help                        print this list
 

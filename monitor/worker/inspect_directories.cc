@@ -24,7 +24,8 @@ void check_owner(const std::string& path, FactList& facts) {
     if (lstat(path.c_str(), &status) != 0 || status.st_uid == getuid() || S_ISLNK(status.st_mode)) return;
     const bool is_lock = contains(base_name(path), "lock");
     // The server adds data files while clients connect, and hands each over only once it is filled.
-    if (S_ISREG(status.st_mode) && !is_lock && std::time(nullptr) - status.st_ctime <= seconds_to_hand_over) return;
+    if (S_ISREG(status.st_mode) && !is_lock && std::time(nullptr) - status.st_ctime <= seconds_to_hand_over)
+        return;
     // Clients write to the locks and only read the rest.
     const int needed = S_ISDIR(status.st_mode) ? R_OK | X_OK : is_lock ? R_OK | W_OK : R_OK;
     if (access(path.c_str(), needed) == 0) return;

@@ -43,7 +43,8 @@ std::optional<std::string_view> highest_version_in(std::string_view text) {
         const auto parts = split(string, '.');
         const unsigned major = parse_number<unsigned>(parts.front()).value_or(0);
         constexpr unsigned first_year = 2000;  // Intel's have two parts
-        if (parts.size() == (major < first_year ? 3 : 2) && (!highest || major > highest->first)) highest = {major, string};
+        if (parts.size() == (major < first_year ? 3 : 2) && (!highest || major > highest->first))
+            highest = {major, string};
     }
     return highest ? std::optional(highest->second) : std::nullopt;
 }

@@ -8,7 +8,9 @@
 #include "worker/framing.h"
 #include "worker/inspect.h"
 #include "worker/locate.h"
+#include "worker/python_stack.h"
 #include "worker/record_store.h"
+#include "worker/recordings.h"
 #include "worker/source_lines.h"
 
 namespace pmix_watch::worker {
@@ -49,7 +51,14 @@ public:
         return entry_points(spaces_.at(request.pid));
     }
 
+    bool answer(const AddRecording& request, UniqueFd memory) { return recordings_.add(request, memory); }
+    ReadPulses::Reply answer(const ReadPulses& /*all*/, UniqueFd /*none*/) { return recordings_.pulses(); }
+    ReadRecording::Reply answer(const ReadRecording& request, UniqueFd /*none*/) {
+        return recordings_.read(request.rank);
+    }
+
 private:
+    Recordings recordings_;
     FileTable files_;
     std::map<pid_t, AddressSpace> spaces_;
     SourceLines lines_;

@@ -7,6 +7,7 @@
 
 #include "pmix_watch/events.h"
 #include "report/record.h"
+#include "worker/recording_protocol.h"
 
 namespace pmix_watch::worker {
 
@@ -220,6 +221,7 @@ struct CallBack {
 
 using Request = std::variant<Become, AddFile, Attach, Locate, Describe, ListEntryPoints, InspectDirectories,
                              InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord, Say,
-                             NotifyJob, KillStep, SendSignal, RunHook, CallBack>;
+                             NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
+                             ReadRecording, ReadPython>;
 
 }  // namespace pmix_watch::worker

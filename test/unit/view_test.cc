@@ -14,7 +14,7 @@ using namespace pmix_watch;
 namespace {
 
 constexpr uint32_t seeds = 200;
-const Settings asked{.timeout = 10min, .asked = true};
+const Settings as_asked{.timeout = 10min, .asked = true};
 
 Condition random_condition(Dice& dice) {
     Condition condition = dice.pick({waiting(), waiting(), waiting("MPI_Barrier"), waiting("MPI_Finalize"),
@@ -133,7 +133,7 @@ TEST_CASE("no view with a progressing, paused, missing or unreadable member yiel
     for (uint32_t seed = 0; seed < seeds; ++seed) {
         Dice dice(seed);
         const std::vector<View> views = random_nodes(dice, 1 + dice.below(6));
-        Settings settings = asked;
+        Settings settings = as_asked;
         if (dice.one_in(2)) settings.idle = settings.busy = 1s;
         if (rule(merged_in_order(views), settings).due == Due::kill) ++kills_prevented;
 
@@ -166,8 +166,8 @@ TEST_CASE("nothing falls due before the time that a ruling says to wait") {
         Dice dice(seed);
         const std::vector<Condition> ranks = {waiting(), random_condition(dice), random_condition(dice)};
         const Millis age = std::chrono::seconds(dice.below(4000));
-        const Ruling now = rule(step_of(ranks, age), asked);
-        REQUIRE(rule(step_of(ranks, age + now.recheck - 1ms), asked).stall->limit_reached ==
+        const Ruling now = rule(step_of(ranks, age), as_asked);
+        REQUIRE(rule(step_of(ranks, age + now.recheck - 1ms), as_asked).stall->limit_reached ==
                 now.stall->limit_reached);
     }
 }
@@ -183,7 +183,7 @@ TEST_CASE("cutting keeps states, counts, the ruling and the suspects") {
         REQUIRE(encode(cut).size() <= bytes);
         REQUIRE(counts_by_state_and_call(cut) == counts_by_state_and_call(whole));
         REQUIRE(cut.clocks == whole.clocks);
-        REQUIRE(encode(rule(cut, asked).stall) == encode(rule(whole, asked).stall));
+        REQUIRE(encode(rule(cut, as_asked).stall) == encode(rule(whole, as_asked).stall));
 
         const Members before = diagnose(whole, {}, Situation::stalled).suspects;
         const Members after = diagnose(cut, {}, Situation::stalled).suspects;

@@ -49,7 +49,7 @@ std::string counted(uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string quoted(std::string_view hostile_text) {
+std::string in_quotes(std::string_view hostile_text) {
     return '"' + printable(hostile_text) + '"';
 }
 

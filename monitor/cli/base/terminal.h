@@ -17,7 +17,7 @@ std::string painted(std::string_view text, Colour colour);
 size_t display_width(std::string_view text);
 std::string padded(std::string_view text, size_t width);
 std::string counted(uint64_t count, std::string_view noun);  // "1 rank", "2 ranks"
-std::string quoted(std::string_view hostile_text);
+std::string in_quotes(std::string_view hostile_text);
 
 using TableRow = std::vector<std::string>;
 std::string table(const std::vector<TableRow>& rows, std::string_view indent = "  ");

@@ -26,7 +26,7 @@ seconds duration_option(std::string_view option, const std::string& text) {
     const auto duration = parse_duration(text);
     if (duration && *duration >= seconds(1)) return std::chrono::ceil<seconds>(*duration);
     throw Failure(ExitCode::usage, fmt::format("bad {} {}: use 1s or more, written as {}", option,
-                                               quoted(text), duration_forms));
+                                               in_quotes(text), duration_forms));
 }
 
 std::string probe_path() {

@@ -92,12 +92,13 @@ Column parse_column(std::string_view item) {
     });
     if (known == std::end(columns))
         throw Failure(ExitCode::usage,
-                      fmt::format("unknown field {}: --helpformat lists the fields", quoted(parts[0])));
+                      fmt::format("unknown field {}: --helpformat lists the fields", in_quotes(parts[0])));
     Column column = *known;
     if (parts.size() == 1) return column;
     const auto width = parse_number<int16_t>(parts[1]);
     if (!width || parts.size() > 2)
-        throw Failure(ExitCode::usage, fmt::format("bad width in {}: write it as JobName%30", quoted(item)));
+        throw Failure(ExitCode::usage,
+                      fmt::format("bad width in {}: write it as JobName%30", in_quotes(item)));
     column.width = std::abs(*width);
     return column;
 }

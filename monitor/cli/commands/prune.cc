@@ -23,7 +23,7 @@ WallTime parse_cutoff(std::string_view text) {
     throw Failure(ExitCode::usage,
                   fmt::format("bad --older-than {}: use an age such as 90d, 12w or 36h, or a "
                               "date such as 2026-01-31",
-                              quoted(text)));
+                              in_quotes(text)));
 }
 
 // An array task's link goes with its record.

@@ -17,8 +17,8 @@ namespace {
 FoundRecord load_file(const std::string& path) {
     const bool looks_like_a_file = contains(path, "/") || path.ends_with(".json") || path == "-";
     if (!looks_like_a_file && access(path.c_str(), F_OK) != 0)
-        throw Failure(ExitCode::usage,
-                      fmt::format("{} is neither a file nor a job id, such as {}", quoted(path), job_forms));
+        throw Failure(ExitCode::usage, fmt::format("{} is neither a file nor a job id, such as {}",
+                                                   in_quotes(path), job_forms));
     try {
         return {load_named_file(path)};
     } catch (const BadRecord& bad) {

@@ -51,7 +51,7 @@ std::optional<JobSpec> JobSpec::parse(std::string_view text) {
 
 JobSpec JobSpec::parse_or_fail(std::string_view text) {
     if (const auto spec = parse(text)) return *spec;
-    throw Failure(ExitCode::usage, fmt::format("{} is not a job id, such as {}", quoted(text), job_forms));
+    throw Failure(ExitCode::usage, fmt::format("{} is not a job id, such as {}", in_quotes(text), job_forms));
 }
 
 std::string JobSpec::job_text() const {

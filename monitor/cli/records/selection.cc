@@ -17,7 +17,7 @@ namespace {
 template <class T>
 T or_fail(std::optional<T> value, std::string_view option, std::string_view text, std::string_view forms) {
     if (value) return std::move(*value);
-    throw Failure(ExitCode::usage, fmt::format("bad {} {}: use {}", option, quoted(text), forms));
+    throw Failure(ExitCode::usage, fmt::format("bad {} {}: use {}", option, in_quotes(text), forms));
 }
 
 std::vector<std::string> chosen_users(const SelectionOptions& options) {
@@ -27,7 +27,8 @@ std::vector<std::string> chosen_users(const SelectionOptions& options) {
     if (users.empty()) users.push_back(std::to_string(getuid()));
     for (std::string& user : users) {
         if (contains(user, "/") || user.starts_with('.'))
-            throw Failure(ExitCode::usage, fmt::format("bad --user {}: use a name or a uid", quoted(user)));
+            throw Failure(ExitCode::usage,
+                          fmt::format("bad --user {}: use a name or a uid", in_quotes(user)));
         if (const auto uid = parse_number<uid_t>(user)) user = user_name(*uid).value_or(user);
     }
     std::sort(users.begin(), users.end());

@@ -11,7 +11,7 @@
 namespace pmix_watch::cli {
 namespace {
 
-std::string section(std::string_view title, const std::string& body) {
+std::string titled(std::string_view title, const std::string& body) {
     return body.empty() ? "" : '\n' + painted(title, Colour::bold) + '\n' + body;
 }
 
@@ -50,22 +50,22 @@ std::string diagnosis_text(const Record& record) {
     if (const std::string suspects = describe_suspects(record); !suspects.empty())
         text += "Suspects: " + suspects + '\n';
     for (const std::string& caveat : caveats(record)) text += caveat + '\n';
-    return text + section("Ranks", indented(group_table(record.groups))) +
-           section("Stacks", stacks_text(record));
+    return text + titled("Ranks", indented(group_table(record.groups))) +
+           titled("Stacks", stacks_text(record));
 }
 
 std::string advice_text(const Record& record) {
     std::string text;
     for (const Finding& finding : record.findings) text += finding_text(finding, !text.empty());
-    return section("Findings and advice", text);
+    return titled("Findings and advice", text);
 }
 
 std::string full_text(const StoredRecord& stored, const Accounting& accounting) {
     const Record& record = stored.record;
     std::vector<TableRow> facts = launch_facts(record, accounting);
     facts.push_back({"Record", printable(stored.path, 4096)});
-    return diagnosis_text(record) + section("Timeline", timeline_text(record)) + advice_text(record) +
-           section("Details", table(facts));
+    return diagnosis_text(record) + titled("Timeline", timeline_text(record)) + advice_text(record) +
+           titled("Details", table(facts));
 }
 
 }  // namespace pmix_watch::cli

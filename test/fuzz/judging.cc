@@ -1,0 +1,49 @@
+#include "judging.h"
+
+#include <csignal>
+
+#include "judge/diagnose.h"
+#include "judge/outcome.h"
+#include "judge/rule.h"
+#include "report/describe.h"
+#include "target.h"
+
+namespace pmix_watch {
+
+void judge_in_every_way(View step) {
+    step.age_by(1s);
+    step.merge(node_view(0, waiting(), 1h));
+    account_for_unseen_ranks(step);
+    const Ruling ruling = rule(step, {.asked = true});
+    expect(ruling.due != Due::kill || step.missing.empty(), "doubt never kills");
+    outcome_of(step, {}, false);
+    for (const Situation situation :
+         {Situation::going_well, Situation::stalled, Situation::failed, Situation::cancelled})
+        diagnose(step, {Launcher::srun, "pmix", "22.05.8", true}, situation);
+    std::vector<Group> groups;
+    for (const auto& [condition, members] : step.groups) groups.push_back({Who::of(members), condition});
+    group_table(groups);
+    step.cut_to(256);
+}
+
+std::vector<Fact> sample_facts() {
+    return {{Topic::address, "10.0.0.2", "eth0"},
+            {Topic::connect_failed, "10.0.0.2", "5000"},
+            {Topic::listens, "5000", "rank"},
+            {Topic::resolves, "n1", "127.0.1.1"},
+            {Topic::library, "libmpi.so", "/lib/libmpi.so aa11"},
+            {Topic::mpi_library, "MPICH", "/lib/libmpich.so.12"},
+            {Topic::dir_owner, "/var/spool/pmix.1.0", "root 0700"},
+            {Topic::daemon_exit, "orted", encode(Exit{Exit::Kind::signal, SIGSEGV})},
+            {Topic::ranks_unseen}};
+}
+
+std::vector<View> sample_views() {
+    Condition sleeper = asleep();
+    sleeper.stack = {{"wait_for_licence", "licence.c", 40, "solver"}};
+    View troubled = step_of({in_init(), killed_by(SIGSEGV)});
+    for (const Fact& fact : sample_facts()) troubled = with(troubled, fact, 1);
+    return {step_of({waiting(), sleeper}), step_of({waiting("MPI_Barrier"), waiting(), exited(0)}), troubled};
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,36 @@
+// A worker's replies, which the job's user may control.
+#include "judging.h"
+#include "worker/protocol.h"
+
+namespace pmix_watch {
+namespace {
+
+using Reply = std::variant<worker::FactList, worker::Describe::Reply, worker::Locate::Reply,
+                           worker::EntryPoints, worker::Written, worker::Outcome>;
+
+View view_with(const Reply& reply) {
+    View step = step_of({in_init(), exited(1, Stage::unconnected)});
+    if (const auto* facts = std::get_if<worker::FactList>(&reply))
+        for (const Fact& fact : *facts) step.add(fact, member(fact.value.size() % 2));
+    if (const auto* frames = std::get_if<worker::Describe::Reply>(&reply))
+        step.add(Condition{.state = RankState::idle, .stack = *frames}, member(2));
+    if (const auto* positions = std::get_if<worker::Locate::Reply>(&reply))
+        for (const worker::Position& position : *positions) step.add(waiting(position.call), member(2));
+    return step;
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+    if (const auto reply = decode<Reply>(input)) judge_in_every_way(view_with(*reply));
+}
+
+std::vector<std::string> seeds() {
+    const std::vector<Fact> facts = sample_facts();
+    return {encode(Reply(worker::FactList(facts.begin(), facts.end()))),
+            encode(Reply(worker::Describe::Reply{{"main", "solver.c", 212, "solver", 0x12ab, "aa11"}})),
+            encode(Reply(worker::Locate::Reply{{.place = worker::Place::in_call, .call = "MPI_Recv"}})),
+            encode(Reply(worker::EntryPoints{{0x1000, 0x2000}})), encode(Reply(worker::Written{"/a", ""}))};
+}
+
+}  // namespace pmix_watch

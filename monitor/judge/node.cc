@@ -8,10 +8,6 @@
 namespace pmix_watch {
 namespace {
 
-bool loads_mpi(const View& step) {
-    return uses_mpi(step) || has_fact(step, Topic::mpi_library) || has_fact(step, Topic::pmix_library);
-}
-
 // The first fact of a topic, with the witnesses of all of them.
 std::optional<std::pair<Fact, Members>> example_of(const View& step, Topic topic) {
     const auto all = facts_about(step, topic);
@@ -22,7 +18,7 @@ std::optional<std::pair<Fact, Members>> example_of(const View& step, Topic topic
 }  // namespace
 
 MaybeCause pmix_unreachable(const Case& facts) {
-    if (!loads_mpi(facts.step)) return std::nullopt;
+    if (!involves_mpi(facts.step)) return std::nullopt;
     const Members failed = ranks_where(facts.step, [](const Condition& rank) {
         return rank.stage == Stage::unconnected && (rank.exit ? rank.exit->failed() : is_held(rank));
     });
@@ -83,7 +79,7 @@ MaybeCause pmix_dir_owner(const Case& facts) {
 
 MaybeCause no_space(const Case& facts) {
     const auto full = facts_about(facts.step, Topic::no_space);
-    if (full.empty() || !loads_mpi(facts.step)) return std::nullopt;
+    if (full.empty() || !involves_mpi(facts.step)) return std::nullopt;
     const Fact& directory = full.front().first;
     const Members who = witnesses(facts.step, Topic::no_space, directory.subject);
     return Cause{"no_space",
@@ -96,7 +92,7 @@ MaybeCause no_space(const Case& facts) {
 }
 
 MaybeCause fd_limit(const Case& facts) {
-    if (!facts.in_trouble() || !loads_mpi(facts.step)) return std::nullopt;
+    if (!facts.in_trouble() || !involves_mpi(facts.step)) return std::nullopt;
     const auto example = example_of(facts.step, Topic::fd_limit);
     if (!example) return std::nullopt;
     const auto& [limit, who] = *example;

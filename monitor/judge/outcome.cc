@@ -25,9 +25,4 @@ Outcome outcome_of(const View& step, const Circumstances& circumstances, bool jo
     return outcome;
 }
 
-bool involves_mpi(const View& view) {
-    return uses_mpi(view) || has_fact(view, Topic::mpi_library) || has_fact(view, Topic::pmix_library) ||
-           has_fact(view, Topic::daemon_exit);
-}
-
 }  // namespace pmix_watch

@@ -12,7 +12,4 @@ struct Outcome {
 // For a launch that is over and that pmix-watch did not kill.
 Outcome outcome_of(const View& step, const Circumstances& circumstances, bool job_ended_from_outside);
 
-// Whether a failure is pmix-watch's business: the launch uses MPI, or was about to.
-bool involves_mpi(const View& view);
-
 }  // namespace pmix_watch

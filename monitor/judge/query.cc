@@ -50,4 +50,9 @@ bool uses_mpi(const View& view) {
            });
 }
 
+bool involves_mpi(const View& view) {
+    return uses_mpi(view) || has_fact(view, Topic::mpi_library) || has_fact(view, Topic::pmix_library) ||
+           has_fact(view, Topic::daemon_exit);
+}
+
 }  // namespace pmix_watch

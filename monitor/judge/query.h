@@ -35,5 +35,7 @@ inline bool has_fact(const View& view, Topic topic) {
 }
 
 bool uses_mpi(const View& view);
+// Whether a failure is pmix-watch's business: the launch uses MPI, or was about to.
+bool involves_mpi(const View& view);
 
 }  // namespace pmix_watch

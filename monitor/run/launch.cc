@@ -1,6 +1,7 @@
 #include "run/launch.h"
 
 #include "judge/deaths.h"
+#include "judge/query.h"
 #include "pmix_watch/text.h"
 #include "slurm/api.h"
 

@@ -19,19 +19,22 @@ StatusDesk::StatusDesk(Context& context, Launches& launches)
              context.step.started.user.uid, largest_question,
              [this](std::string_view bytes) { take_from_user(bytes); }) {}
 
-// Asking costs every node a look at every rank. Even refusals are limited, since each starts a process.
+// Asking costs every node a look at every rank.
 bool StatusDesk::admit(const status::Question& question) {
-    const Instant now = Clock::now();
-    if (now >= next_answer_) {
-        next_answer_ = now + status::least_interval;
-        return true;
-    }
-    if (now >= next_refusal_) {
-        next_refusal_ = now + least_refusal_interval;
-        call_back(question, {},
-                  "answers only once in " + format_duration(status::least_interval) + "; ask again");
-    }
-    return false;
+    const bool is_due = Clock::now() >= next_answer_;
+    if (is_due)
+        next_answer_ = Clock::now() + status::least_interval;
+    else
+        refuse(question, "is asked too often: it answers once in " + format_duration(status::least_interval));
+    return is_due;
+}
+
+// Each refusal starts a process, so they queue up, and a flood gets none.
+void StatusDesk::refuse(const status::Question& question, std::string why) {
+    const Millis delay = elapsed(Clock::now(), next_refusal_);
+    if (delay > status::least_interval) return;
+    next_refusal_ = Clock::now() + delay + least_refusal_interval;
+    run_after(delay, [this, question, why = std::move(why)] { call_back(question, {}, why); });
 }
 
 void StatusDesk::take_from_user(std::string_view bytes) {
@@ -41,11 +44,7 @@ void StatusDesk::take_from_user(std::string_view bytes) {
     // An mpirun with daemons goes by the name of their step, which passes the question on.
     for (auto& [id, launch] : launches_)
         if (launch.tree().guests().empty() && !launch.lookout().is_retired()) ids.push_back(id);
-    if (ids.empty()) {
-        if (Clock::now() >= std::exchange(next_refusal_, Clock::now() + least_refusal_interval))
-            call_back(*question, {});
-        return;
-    }
+    if (ids.empty()) return refuse(*question, "");
     if (!admit(*question)) return;
     const Tree& tree = launches_.at(ids.front()).tree();
     if (tree.superiors().empty()) return answer(*question, ids);

@@ -15,6 +15,7 @@ public:
 private:
     void take_from_user(std::string_view bytes);
     bool admit(const status::Question& question);
+    void refuse(const status::Question& question, std::string why);
     void answer(const status::Question& question, const std::vector<uint32_t>& launches);
     void call_back(const status::Question& question, std::vector<Record> records, std::string refusal = "");
 

@@ -1,11 +1,10 @@
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
 #include <filesystem>
 
 #include "model/mpi_facts.h"
 #include "pmix_watch/text.h"
+#include "worker/confined.h"
 #include "worker/elf_file.h"
 #include "worker/inspect.h"
 
@@ -15,6 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t most_libraries = 400;
+constexpr Millis patience_with_loader{1000};
+constexpr size_t longest_listing = 1 << 20;
 
 struct Banner {
     std::string_view before_version;
@@ -59,26 +60,7 @@ fs::path find_program(const InspectProgram& request) {
 
 // The system's loader lists what it would load, and runs none of it.
 std::vector<fs::path> libraries_of(const fs::path& program, const std::string& library_path) {
-    std::string loader = "/lib64/ld-linux-x86-64.so.2", list = "--list", path = program;
-    std::string variable = "LD_LIBRARY_PATH=" + library_path;
-    char* const argv[] = {loader.data(), list.data(), path.data(), nullptr};
-    char* const environment[] = {variable.data(), nullptr};
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) return {};
-    const UniqueFd output(ends[0]);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    pid_t child = 0;
-    const bool started = posix_spawn(&child, argv[0], &actions, nullptr, argv, environment) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-
-    std::string text;
-    char block[4096];
-    for (ssize_t size = 0; (size = read(output.get(), block, sizeof block)) > 0;) text.append(block, size);
-    if (started) waitpid(child, nullptr, 0);
-
+    const std::string text = output_of_confined({"/lib64/ld-linux-x86-64.so.2", "--library-path", library_path, "--list", program}, patience_with_loader, longest_listing);
     std::vector<fs::path> libraries;
     for (const std::string_view line : split(text, '\n'))
         if (const auto parts = words(line);

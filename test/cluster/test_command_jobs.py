@@ -36,7 +36,8 @@ def test_a_killed_step_beside_sacct(launch):
     sacct = "sacct -nP -j 1 -o JobID,State,ExitCode,AdminComment"
     wait_for("accounting", lambda: output(site, sacct).count("FAILED") == 2)
 
-    assert output(site, sacct).split() == ["1|FAILED|9:0|", "1.batch|FAILED|9:0|", "1.0|CANCELLED|0:9|"]
+    by_its_owner = f"CANCELLED by {site.work_dir.stat().st_uid}"
+    assert output(site, sacct).splitlines() == ["1|FAILED|9:0|", "1.batch|FAILED|9:0|", f"1.0|{by_its_owner}|0:9|"]
     # From another directory, so that only accounting can lead to the record.
     shown = output(site, "env --chdir=/ pmix-watch show 1")
     assert "step CANCELLED, exit code 0:9; job FAILED, exit code 9:0" in shown

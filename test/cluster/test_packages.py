@@ -89,7 +89,7 @@ def test_the_deb_kills_a_hung_step(launch, source):
     assert not [name for name in files if name.startswith("/etc")]
     assert "pmix-watch" not in cluster.on("head", "srun --help")
 
-    [plugin] = [name for name in files if name.endswith(".so")]
+    [plugin] = [name for name in files if name.endswith("/spank_pmix_watch.so")]
     assert f"optional {plugin} " in output_of(
         "bash", "-c", f"dpkg-deb --fsys-tarfile {package} | tar -xO ./usr/share/doc/pmix-watch/plugstack.conf")
     kill_a_hung_step(launch, plugin, Path("/usr"))

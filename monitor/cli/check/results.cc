@@ -153,7 +153,7 @@ Results judge_pmix(const Trial& trial) {
                                                                 : " did not finish");
         return {};
     });
-    if (!trial.step_succeeded) problems[srun_complaint(trial)];
+    if (!trial.step_succeeded && problems.empty()) problems[srun_complaint(trial)];
     const bool explained = trial.record && !trial.record->findings.empty() &&
                            trial.record->findings[0].severity == Severity::error;
     std::string remedy =

@@ -44,8 +44,9 @@ std::vector<std::string> placement(const CheckOptions& options, seconds timeout,
         count = std::to_string(listed->size());
     if (count.empty() && !job.empty()) count = trimmed(ask_controller(JobSpec::parse_or_fail(job), "%D"));
 
-    std::vector<std::string> words = {"--ntasks-per-node=1", "--nodes=" + (count.empty() ? "1-4" : count)};
-    if (parse_number<uint32_t>(count)) words.push_back("--ntasks=" + count);
+    std::vector<std::string> words = {"--nodes=" + (count.empty() ? "1-4" : count)};
+    // Given a range, srun runs one task a node by itself. Told to, it would take the range's fewest nodes.
+    if (parse_number<uint32_t>(count)) words.insert(words.end(), {"--ntasks-per-node=1", "--ntasks=" + count});
     if (job.empty())
         words.insert(words.end(), {fmt::format("--immediate={}", wait.count()),
                                    fmt::format("--time={}", (timeout + launch_allowance).count() / 60 + 1)});

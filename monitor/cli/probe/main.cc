@@ -10,7 +10,8 @@
 namespace pmix_watch::cli {
 namespace {
 
-constexpr const char* greeting_key = "pmix-watch.greeting";
+// PMIx keeps keys that begin with its name for itself.
+constexpr const char* greeting_key = "watch.greeting";
 
 // At once, so that it survives a hang or a kill in the next call.
 void say(std::string_view key, std::string_view value) {

@@ -86,7 +86,8 @@ class Site:
         return int(self.cluster.on("head", "squeue --noheader --format=%A"))
 
     def _record_paths(self):
-        return sorted([*self.report_dir.glob("*/*.json"), *self.work_dir.glob("pmix-watch-*.json")])
+        paths = [*self.report_dir.glob("*/*.json"), *self.work_dir.glob("pmix-watch-*.json")]
+        return sorted(path for path in paths if path.is_file() and not path.is_symlink())
 
     def records(self, count, final=True):
         """Waits for that many records, in the order of their names. No more may ever appear."""

@@ -62,13 +62,19 @@ struct Said {
     PW_FIELDS(serial, written)
 };
 
+// To that monitor: the lead may have something to say in a moment, or no longer.
+struct Stay {
+    bool needed = false;
+    PW_FIELDS(needed)
+};
+
 // A question from `pmix-watch status`, on its way to the lead.
 struct Inquiry {
     status::Question question;
     PW_FIELDS(question)
 };
 
-using Message = std::variant<Ask, Answer, Final, Ping, Pong, Hello, Welcome, Say, Said, Inquiry>;
+using Message = std::variant<Ask, Answer, Final, Ping, Pong, Hello, Welcome, Say, Said, Stay, Inquiry>;
 
 // This layout never changes, so that any release can tell that a message is another's.
 struct Envelope {

@@ -70,6 +70,8 @@ bool something_failed(const View& step) {
 }
 
 Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
+    // Some launchers exit with 0 when they are told to stop.
+    if (!something_failed(step) && job_ended_from_outside) return Verdict::cancelled;
     if (!something_failed(step))
         return step.missing.empty() && !any_rank(step, is_live) ? Verdict::healthy : Verdict::unknown;
     const auto death = first_death(step);

@@ -104,6 +104,8 @@ MaybeCause name_mismatch(const Case& facts) {
 }
 
 MaybeCause wrong_interface(const Case& facts) {
+    // Some transports try every interface and go on with one that works.
+    if (any_rank(facts.step, is_absent)) return std::nullopt;
     for (const auto& [dialled, callers] : facts_about(facts.step, Topic::talks_to_self)) {
         const NodeSet owners = owners_of(facts.step, dialled.subject);
         if (owners.size() < 2) continue;

@@ -20,6 +20,9 @@ inline bool is_live(const Condition& condition) {
 inline bool is_held(const Condition& condition) {
     return condition.state == RankState::waiting || condition.state == RankState::polling;
 }
+inline bool is_progressing(const Condition& rank) {
+    return rank.reason == Reason::progressing;
+}
 inline bool is_outside(const Condition& rank) {
     return is_live(rank) && !is_held(rank) && (rank.call.empty() || rank.reason == Reason::callback);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/traced.h"
 #include "model/mpi_facts.h"
@@ -76,6 +77,16 @@ std::optional<Millis> left_behind_for(const View& step) {
     return std::min(gone.age(), step.clocks.since_busy);
 }
 
+// With no rank alive, only a launcher can be left: one that waits for its step, or fails to end after a
+// failure.
+std::optional<Millis> launcher_stuck_for(const View& step) {
+    if (const Members pending = witnesses(step, Topic::srun_pending); !pending.empty()) return pending.age();
+    Members failed = witnesses(step, Topic::daemon_exit);
+    if (const auto death = first_death(step)) failed.merge(death->who);
+    if (failed.empty() || !step.missing.empty()) return std::nullopt;
+    return std::min(failed.age(), step.clocks.since_progress);
+}
+
 // A limit that somebody set also covers the states that are otherwise normal, between init and finalize.
 bool covered_by_set_limit(const View& step, StallKind kind, const Settings& settings) {
     const std::optional<Millis> limit = kind == StallKind::busy ? settings.busy : settings.idle;
@@ -86,10 +97,7 @@ bool covered_by_set_limit(const View& step, StallKind kind, const Settings& sett
 
 std::optional<Millis> stalled_for(const View& step, StallKind kind, const Settings& settings) {
     if (has_fact(step, Topic::hosts_launcher)) return std::nullopt;
-    if (!any_rank(step, is_live)) {
-        const Members pending = witnesses(step, Topic::srun_pending);
-        return pending.empty() ? std::nullopt : std::optional(pending.age());
-    }
+    if (!any_rank(step, is_live)) return launcher_stuck_for(step);
     if (!uses_mpi(step)) return std::nullopt;
     std::optional<Millis> age = ranks_held_for(step);
     if (!age) age = left_behind_for(step);
@@ -155,8 +163,7 @@ Ruling rule(const View& step, const Settings& settings) {
     Ruling ruling;
     ruling.paused = is_paused(step);
     const StallKind kind = kind_of(step);
-    const bool progressing =
-        any_rank(step, [](const Condition& rank) { return rank.reason == Reason::progressing; });
+    const bool progressing = any_rank(step, is_progressing);
     if (const auto age = ruling.paused || progressing ? std::nullopt : stalled_for(step, kind, settings)) {
         Stall stall{kind, phase_of(step), std::min(*age, stillness(kind, step.clocks))};
         ruling.stalled_for = *age;

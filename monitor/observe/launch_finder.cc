@@ -1,5 +1,6 @@
 #include "observe/launch_finder.h"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -35,6 +36,11 @@ std::optional<Launcher> launcher_at(pid_t pid) {
 }  // namespace
 
 ExitWatch::ExitWatch(pid_t pid) : pid_(pid), pidfd_(syscall(SYS_pidfd_open, pid, 0)) {}
+
+bool ExitWatch::has_ended() const {
+    pollfd readable{fd(), POLLIN, 0};
+    return poll(&readable, 1, 0) > 0;
+}
 
 Exit ExitWatch::exit() const {
     // The pid is still this process's if the descriptor finds it unreaped afterwards.

@@ -13,6 +13,7 @@ class ExitWatch {
 public:
     explicit ExitWatch(pid_t pid);
     int fd() const { return pidfd_.get(); }
+    bool has_ended() const;
     Exit exit() const;
     UniqueFd copy_of_descriptor(int fd) const;
 

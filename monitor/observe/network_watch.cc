@@ -13,6 +13,8 @@ constexpr size_t most_socket_facts = 1024;
 constexpr size_t most_closed = 1 << 14;
 // The second retransmission comes after most of a second; one is routine.
 constexpr unsigned retransmits_of_a_dead_link = 2;
+// A PMIx server answers every client with a status, and one that it accepts with an index as well.
+constexpr uint64_t bytes_of_a_welcome = 8;
 
 // An epoll descriptor forgets a socket when its last holder closes it.
 bool has_closed_pmi_socket(const PmiTraffic& pmi) {
@@ -40,7 +42,7 @@ void NetworkWatch::read_sockets() {
     if (closed_)
         for (const TcpSocket& socket : closed_->take()) {
             note_closed(socket);
-            if (socket.bytes_moved == 0) note_dialled(socket.peer, true);
+            if (socket.bytes_moved == 0) note_failed_call(socket.peer);
         }
     const std::set<uint64_t> of_stepd =
         setup_.spans_nodes && closed_ ? proc::descriptors(setup_.stepd).sockets : std::set<uint64_t>();
@@ -58,7 +60,6 @@ void NetworkWatch::read_sockets() {
 
 void NetworkWatch::note_closed(const TcpSocket& socket) {
     if (setup_.abort_port != 0 && socket.peer.port == setup_.abort_port) facts_.insert({Topic::aborted});
-    if (socket.bytes_moved > 0) note_dialled(socket.peer, false);
     if (!socket.peer.is_loopback() || closed_on_loopback_.size() > most_closed) return;
     closed_on_loopback_.insert({socket.peer.port, socket.local.port});
     closed_on_loopback_.insert({socket.local.port, socket.peer.port});
@@ -71,18 +72,18 @@ void NetworkWatch::note_open(const TcpSocket& socket, const std::set<uint64_t>& 
         return;
     if (socket.state == State::listening)
         facts_.insert({Topic::listens, std::to_string(socket.local.port), stepds ? "slurmstepd" : "rank"});
-    else
-        note_dialled(socket.peer, socket.state == State::connecting && socket.retransmits > 0);
+    else if (socket.state == State::connecting && socket.retransmits > 0)
+        note_failed_call(socket.peer);
 }
 
-void NetworkWatch::note_dialled(const Endpoint& peer, bool failed) {
+void NetworkWatch::note_failed_call(const Endpoint& peer) {
     if (!setup_.spans_nodes || peer.is_loopback() || has_word("0.0.0.0 ::", peer.address) ||
         facts_.size() > most_socket_facts)
         return;
     const auto own = addresses_.find(peer.address);
-    if (own != addresses_.end() && failed)
+    if (own != addresses_.end())
         facts_.insert({Topic::talks_to_self, own->first, own->second});
-    else if (failed)
+    else
         facts_.insert({Topic::connect_failed, peer.address, peer.port != 0 ? std::to_string(peer.port) : ""});
 }
 
@@ -105,11 +106,24 @@ bool NetworkWatch::has_unclaimed_client(const LocalRanks& ranks) const {
 
 void NetworkWatch::update_pmix_stage(LocalRank& rank, Instant now) {
     for (const TcpSocket* socket : connections_of(rank))
-        if (is_to_server(*socket, rank.entry.server_port)) {
+        if (is_to_server(*socket, rank.entry.server_port) && socket->bytes_received >= bytes_of_a_welcome) {
             claimed_clients_.insert(socket->local.port);
             return advance(rank, Stage::connected, now);
         }
     if (rank.stage == Stage::connected) rank.stage = Stage::finalized;
+}
+
+// Where a rank here listens on the port that the peer does, a call to the wrong node is taken, and then
+// dropped.
+void NetworkWatch::note_calls_to_self(const LocalRanks& ranks) {
+    const auto runs_on = [](const auto& rank) {
+        return rank.second.is_live() && rank.second.stage != Stage::finalized;
+    };
+    if (!std::all_of(ranks.begin(), ranks.end(), runs_on)) return;
+    for (const TcpSocket& socket : sockets_)
+        if (socket.state == State::closing && addresses_.contains(socket.peer.address) &&
+            facts_.contains({Topic::listens, std::to_string(socket.local.port), "rank"}))
+            note_failed_call(socket.peer);
 }
 
 void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
@@ -126,6 +140,7 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
         if (rank.entry.server_port != 0) server_ports_.insert(rank.entry.server_port);
         if (rank.stage == Stage::unconnected && rank.entry.server_port != 0) unconnected.push_back(&rank);
     }
+    note_calls_to_self(ranks);
 
     // A quick rank connects and finalizes between two looks. Its closed socket does not say whose it was.
     for (const auto& [server, client] : closed_on_loopback_)

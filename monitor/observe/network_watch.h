@@ -29,7 +29,8 @@ public:
 private:
     void note_closed(const TcpSocket& socket);
     void note_open(const TcpSocket& socket, const std::set<uint64_t>& of_stepd);
-    void note_dialled(const Endpoint& peer, bool failed);
+    void note_failed_call(const Endpoint& peer);
+    void note_calls_to_self(const LocalRanks& ranks);
     void update_pmix_stage(LocalRank& rank, Instant now);
     std::vector<const TcpSocket*> connections_of(const LocalRank& rank) const;
 

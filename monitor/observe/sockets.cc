@@ -57,6 +57,7 @@ TcpSocket parse_socket(std::string_view bytes) {
         if (attribute.rta_type == INET_DIAG_INFO) {
             const auto info =
                 prefix_as<tcp_info>(bytes.substr(sizeof attribute, attribute.rta_len - sizeof attribute));
+            socket.bytes_received = info.tcpi_bytes_received;
             socket.bytes_moved = info.tcpi_bytes_acked + info.tcpi_bytes_received;
             // A send that the node's own firewall drops is never counted as a retransmission, only probed
             // again.

@@ -26,6 +26,7 @@ struct TcpSocket {
     Endpoint peer;
     uint64_t inode = 0;  // 0 if no process holds it
     uid_t uid = 0;
+    uint64_t bytes_received = 0;
     uint64_t bytes_moved = 0;  // acknowledged or received; retransmissions do not count
     unsigned retransmits = 0;  // of the oldest segment that is not acknowledged
 };

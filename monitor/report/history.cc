@@ -1,5 +1,6 @@
 #include "report/history.h"
 
+#include "judge/query.h"
 #include "judge/traced.h"
 #include "report/compose.h"
 
@@ -7,6 +8,14 @@ namespace pmix_watch {
 namespace {
 
 constexpr size_t most_past_stalls = 16;
+
+uint64_t ranks_lost(const View& step) {
+    return ranks_where(step,
+                       [](const Condition& rank) {
+                           return rank.exit && rank.exit != Exit{Exit::Kind::code, 0};
+                       })
+        .count;
+}
 
 }  // namespace
 
@@ -20,15 +29,19 @@ bool History::is_news(const Ruling& ruling) const {
     return told_by(ruling) > told_;
 }
 
-bool History::has_passed(const Ruling& ruling) const {
+bool History::has_passed(const View& step, const Ruling& ruling) const {
     // The ranks that wait may be on a node that did not answer.
     if (!is_stalled() || ruling.paused || !ruling.doubts.empty()) return false;
+    // Being cancelled ends a stall too, and only the launch's end tells that from a recovery.
+    const bool is_dying = !any_rank(step, is_live) || ranks_lost(step) > lost_in_stall_;
+    if (is_dying && !any_rank(step, is_progressing)) return false;
     return !ruling.stall || ruling.stalled_for < std::min(stalled_for_, settings_.shortest_limit()) / 2;
 }
 
 void History::note_stall(const View& step, const Ruling& ruling) {
     told_ = told_by(ruling);
     stalled_for_ = ruling.stalled_for;
+    lost_in_stall_ = ranks_lost(step);
     record_.verdict = Verdict::stalled;
     record_.action = ruling.due == Due::kill && settings_.kill ? Action::killed : Action::warned;
     record_.stall = ruling.stall;

@@ -22,7 +22,7 @@ public:
     // Whether the user has yet to be told of this ruling.
     bool is_news(const Ruling& ruling) const;
     // Whether the stall that was reported is no longer the present one.
-    bool has_passed(const Ruling& ruling) const;
+    bool has_passed(const View& step, const Ruling& ruling) const;
 
     void note_stall(const View& step, const Ruling& ruling);
     // For a step that goes on. True if some of its ranks are deadlocked, and the user has yet to be told.
@@ -44,6 +44,7 @@ private:
     Circumstances circumstances_;
     Told told_ = Told::nothing;
     Millis stalled_for_{};
+    uint64_t lost_in_stall_ = 0;
     bool told_of_partial_deadlock_ = false;
 };
 

@@ -83,6 +83,8 @@ void Launch::receive(const Address& from, Message message) {
     if (const auto* welcome = std::get_if<Welcome>(&message)) return take_welcome(from, welcome->accepted);
     if (!tree().contains(from)) return;
     if (const auto* said = std::get_if<Said>(&message)) return reporter_.take(*said);
+    if (const auto* stay = std::get_if<Stay>(&message))
+        return keep_voice_for(stay->needed ? longest_hold : 0ms);
     if (const auto* say = std::get_if<Say>(&message))
         return context_.voice.say(
             say->text, lifeline_.guard([this, from, serial = say->serial](bool written) {
@@ -141,7 +143,12 @@ void Launch::leave() {
 void Launch::conclude(View whole) {
     note_trouble(whole);
     state_ = State::concluding;
-    lead_.conclude(std::move(whole), [this] {
+    const auto ask_to_stay = [this, speaker = needs_voice() ? whole.speaker : std::nullopt](bool needed) {
+        if (speaker && speaker != tree().self()) send(*speaker, Stay{needed}, [](bool) {});
+    };
+    ask_to_stay(true);
+    lead_.conclude(std::move(whole), [=, this] {
+        ask_to_stay(false);
         state_ = State::done;
         keep_voice_for(0ms);
     });

@@ -76,7 +76,7 @@ void Lead::judge(View step, bool confirmed) {
     account_for_unseen_ranks(step);
     const Ruling ruling = rule(step, context_.settings());
     const bool acts = member_.leads() && !concluding_;
-    if (acts && history_.has_passed(ruling)) note_passing();
+    if (acts && history_.has_passed(step, ruling)) note_passing();
     history_.note_lasting(ruling);
 
     const bool is_news = acts && history_.is_news(ruling);
@@ -141,8 +141,9 @@ void Lead::conclude(View whole, Callback done) {
     if (has_fact(whole, Topic::hosts_launcher) || launched_nothing) return done();
 
     account_for_unseen_ranks(whole);
-    const bool knows_enough =
-        history_.was_killed() ? history_.record().time_limit_at.has_value() : !may_have_been_cancelled(whole);
+    const bool knows_enough = history_.was_killed()
+                                  ? history_.record().time_limit_at.has_value()
+                                  : !history_.is_stalled() && !may_have_been_cancelled(whole);
     if (knows_enough) return finish(whole, false, done);
     look_up_job([this, whole = std::move(whole), done = std::move(done)](bool from_outside) {
         finish(whole, from_outside, done);

@@ -1,5 +1,7 @@
 #include "run/scout.h"
 
+#include <csignal>
+
 #include "model/mpi_facts.h"
 #include "pmix_watch/text.h"
 
@@ -23,6 +25,11 @@ void note_server(Roster& roster, const Variables& variables) {
     roster.rank_count = std::max<uint64_t>(
         roster.rank_count,
         parse_number<uint32_t>(value_of(variables, "OMPI_COMM_WORLD_SIZE PMI_SIZE")).value_or(0));
+}
+
+// Slurm kills whatever outlives the step's tasks.
+Exit fate_after_the_tasks(const ExitWatch& launcher) {
+    return launcher.has_ended() ? launcher.exit() : Exit{Exit::Kind::signal, SIGKILL};
 }
 
 }  // namespace
@@ -52,7 +59,7 @@ void Scout::stop() {
     stopped_ = true;
     script_.clear();
     for (const auto& [root, sighting] : sightings_)
-        launcher_ended(root, sighting.exit ? sighting.exit->exit() : Exit());
+        launcher_ended(root, sighting.exit ? fate_after_the_tasks(*sighting.exit) : Exit());
 }
 
 Launch* Scout::launch_of(const Sighting& sighting) {

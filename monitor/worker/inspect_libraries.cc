@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 
@@ -60,7 +61,9 @@ fs::path find_program(const InspectProgram& request) {
 
 // The system's loader lists what it would load, and runs none of it.
 std::vector<fs::path> libraries_of(const fs::path& program, const std::string& library_path) {
-    const std::string text = output_of_confined({"/lib64/ld-linux-x86-64.so.2", "--library-path", library_path, "--list", program}, patience_with_loader, longest_listing);
+    const std::string text =
+        output_of_confined({"/lib64/ld-linux-x86-64.so.2", "--library-path", library_path, "--list", program},
+                           patience_with_loader, longest_listing);
     std::vector<fs::path> libraries;
     for (const std::string_view line : split(text, '\n'))
         if (const auto parts = words(line);
@@ -84,7 +87,7 @@ std::vector<fs::path> components_beside(const fs::path& library) {
 Fact build_of(const fs::path& path) {
     ElfFile file{UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC))};
     std::string build = file.build_id();
-    if (std::error_code error; build.empty()) build = "size:" + std::to_string(fs::file_size(path, error));
+    if (build.empty()) build = fmt::format("code:{:x}", std::hash<std::string_view>()(file.section(".text")));
     return {Topic::library, path.filename(), path.string() + ' ' + build};
 }
 

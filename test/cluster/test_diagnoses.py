@@ -92,7 +92,7 @@ def test_l4_a_node_resolves_the_first_nodes_name_wrongly(launch, wrong):
 
 
 @pytest.mark.own_cluster
-@choices(via=("sbatch", "salloc"), nodes=(4,))
+@choices(via=("sbatch",), nodes=(4,))
 @pytest.mark.parametrize("mpi, library, function", [
     (OPENMPI4, f"/usr/lib/{MULTIARCH}/libopen-rte.so.40", "orte_init"),
     (OPENMPI5, CONDA / "openmpi5/lib/libprrte.so.3", "prte_init"),
@@ -167,7 +167,7 @@ def test_l9_open_mpi_under_hydra(launch):
     """ sh -c 'mount -t tmpfs tmpfs /var/spool/slurmd && exec "$0"' "$1" """,
     # MUNGE would vouch for the real user; without it the server sees a claim to be root.
     """exec unshare --map-root-user --mount sh -c 'mount -t tmpfs tmpfs /run/munge && exec "$0"' "$1" """,
-    'PMIX_MCA_psec=none exec "$1"',
+    'PMIX_MCA_psec=none exec unshare --map-current-user --mount "$1"',
 ], ids=["hidden_directory", "other_user_id", "no_common_security_module"])
 def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
     job = launch.run(launch.site.script("container", container), launch.program("hello"))

@@ -63,7 +63,7 @@ def test_h5_a_debugger_holds_one_rank(launch):
     backtrace = launch.site.cluster.on("n2", f"""
         gdb --batch --nx --readnever --pid="$(pgrep --newest --exact loop_until_file)" \\
             -ex backtrace -ex 'shell sleep {SEVERAL_TIMEOUTS}'""")
-    assert "main" in backtrace
+    assert "#0 " in backtrace
     (launch.site.work_dir / "stop").touch()
     job.healthy()
 

@@ -50,8 +50,11 @@ class Launch:
         if self.via == "sbatch":
             return self.site.sbatch(self.options(watch), self.mpirun(*command), environment)
         if self.via == "salloc":
-            words = ["salloc", *self.options(watch), *words_of(self.mpirun(*command))]
-            return self.site.start(words, environment)
+            # Like a user's shell, this one is still there when the launcher's step ends.
+            shell = f"""{self.mpirun(*command)}; status=$?
+                while squeue --noheader --steps --jobs=$SLURM_JOB_ID | grep --quiet .; do sleep 0.1; done
+                exit $status"""
+            return self.site.start(["salloc", *self.options(watch), "bash", "-c", shell], environment)
         words = ["srun", f"--mpi={self.mpi.slurm_plugin}", *self.options(watch), *command]
         return self.site.start(words, {**environment, **self.mpi.srun_environment})
 

@@ -160,7 +160,10 @@ void task_exited(spank_t spank) {
     const int status = item<int>(spank, S_TASK_EXIT_STATUS);
     some_task_failed |= status != 0;
     const bool holding = --tasks_left == 0 && (monitor_asks_for_hold() || some_task_failed);
-    if (tell(TaskExited{task_index(spank), Clock::now(), status, holding}) && holding) wait_for_go();
+    const bool told = tell(TaskExited{task_index(spank), Clock::now(), status, holding});
+    if (told && holding) wait_for_go();
+    // The monitor has died. One that is given no step removes the sockets that it left.
+    if (!told && tasks_left == 0) spawn_monitor();
 }
 
 void step_ends() {

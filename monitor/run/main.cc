@@ -57,7 +57,10 @@ private:
             if (!event) die("the plugin is of another version");
             take(std::move(*event), std::move(rider));
         }
-        if (!step_) die("the plugin sent no step");
+        if (!step_) {
+            sweep_dead_inboxes();
+            std::_Exit(EXIT_SUCCESS);
+        }
         events_.reset();
         step_->plugin_left();
     }

@@ -15,12 +15,6 @@ def nodes():
     return 2
 
 
-def output(site, command, user="alice"):
-    job = site.start(command, user=user)
-    assert job.wait() == 0, job.stderr
-    return job.stdout
-
-
 def refusal(site, command, user="alice"):
     job = site.start(command, user=user)
     assert job.wait() == 1 and job.stdout == ""
@@ -34,15 +28,15 @@ def test_a_killed_step_beside_sacct(launch):
     program = launch.program("absent_rank")
     site.sbatch([*launch.options(), "--time=5:00:00"], f"srun --mpi=pmix {program} 1").killed()
     sacct = "sacct -nP -j 1 -o JobID,State,ExitCode,AdminComment"
-    wait_for("accounting", lambda: output(site, sacct).count("FAILED") == 2)
+    wait_for("accounting", lambda: site.output(sacct).count("FAILED") == 2)
 
     by_its_owner = f"CANCELLED by {site.work_dir.stat().st_uid}"
-    assert output(site, sacct).splitlines() == ["1|FAILED|9:0|", "1.batch|FAILED|9:0|", f"1.0|{by_its_owner}|0:9|"]
+    assert site.output(sacct).splitlines() == ["1|FAILED|9:0|", "1.batch|FAILED|9:0|", f"1.0|{by_its_owner}|0:9|"]
     # From another directory, so that only accounting can lead to the record.
-    shown = output(site, "env --chdir=/ pmix-watch show 1")
+    shown = site.output("env --chdir=/ pmix-watch show 1")
     assert "step CANCELLED, exit code 0:9; job FAILED, exit code 9:0" in shown
-    assert output(site, "pmix-watch list -nP -o JobID,Verdict,Cause") == "1.0|stalled|rank_absent\n"
-    assert "time limits  10.0" in output(site, "pmix-watch summary")
+    assert site.output("pmix-watch list -nP -o JobID,Verdict,Cause") == "1.0|stalled|rank_absent\n"
+    assert "time limits  10.0" in site.output("pmix-watch summary")
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
@@ -50,16 +44,16 @@ def test_array_and_heterogeneous_ids_join_with_sacct(launch):
     site = launch.site
     hello = launch.program("hello")
     script = site.script("array", f"srun --mpi=pmix {hello}")
-    output(site, f"sbatch --wait --array=3,5 --pmix-watch {script}")
-    output(site, f"srun --mpi=pmix --pmix-watch -w n1 {hello} : -w n2 {hello}")
+    site.output(f"sbatch --wait --array=3,5 --pmix-watch {script}")
+    site.output(f"srun --mpi=pmix --pmix-watch -w n1 {hello} : -w n2 {hello}")
     leader = max(record["job_id"] for record in site.records(3))
-    ours = output(site, "pmix-watch list -nP -o JobID,JobIDRaw").split()
-    wait_for("accounting", lambda: f"|{leader}.0" in output(site, "sacct -nP -o JobID,JobIDRaw"))
+    ours = site.output("pmix-watch list -nP -o JobID,JobIDRaw").split()
+    wait_for("accounting", lambda: f"|{leader}.0" in site.output("sacct -nP -o JobID,JobIDRaw"))
 
     assert [line.split("|")[0] for line in ours] == ["1_3.0", "1_5.0", f"{leader}.0"]
-    assert set(ours[:2]) <= set(output(site, "sacct -nP -o JobID,JobIDRaw").split())
-    assert json.loads(output(site, "pmix-watch show 1_3 --json"))["array_task_id"] == 3
-    assert json.loads(output(site, f"pmix-watch show {leader}+1 --json"))["rank_count"] == 2
+    assert set(ours[:2]) <= set(site.output("sacct -nP -o JobID,JobIDRaw").split())
+    assert json.loads(site.output("pmix-watch show 1_3 --json"))["array_task_id"] == 3
+    assert json.loads(site.output(f"pmix-watch show {leader}+1 --json"))["rank_count"] == 2
     assert "no record" in refusal(site, "pmix-watch show 1_3", user="bob")
 
 
@@ -67,7 +61,7 @@ def test_summary_of_a_warn_only_trial(launch):
     job = launch.start("absent_rank", watch="2,action=warn")
     job.warned()
     job.cancelled()
-    metrics = output(launch.site, "pmix-watch summary --prometheus").splitlines()
+    metrics = launch.site.output("pmix-watch summary --prometheus").splitlines()
 
     assert {"pmix_watch_would_kill 1", "pmix_watch_would_kill_recovered 0"} <= set(metrics)
 
@@ -79,7 +73,7 @@ def test_status_shows_the_owner_a_stuck_rank(launch):
     command = f"pmix-watch status {site.job_id()}"
 
     assert "not yours" in refusal(site, command, user="bob")
-    shown = output(site, command)
+    shown = site.output(command)
     for words in "rank 1", "n2", "asleep in wait_for_licence()", "waiting in MPI_Allreduce", "progress":
         assert words in shown
     assert job.messages == []

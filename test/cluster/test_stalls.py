@@ -7,7 +7,7 @@ from harness import TIMEOUT, faults
 from harness.cluster import output_of
 from harness.matrix import choices, under_srun
 from harness.mpi import MPICH4, MPICH5, OPENMPI4
-from harness.programs import line_of
+from harness.programs import line_of, pmix_flags
 from harness.record import nodes_of, place_of
 
 BUSY_LIMIT = 2 * TIMEOUT
@@ -154,8 +154,7 @@ def test_s12_one_process_never_exits(launch):
 
 @choices(per_node=(1, 2))
 def test_s13_a_pmix_client_skips_a_fence(launch):
-    pmix_flags = output_of("pkg-config", "--cflags", "--libs", "pmix").split()
-    client = launch.program("pmix_skip_fence", pmix_flags)
+    client = launch.program("pmix_skip_fence", pmix_flags())
     assert "libmpi" not in output_of("ldd", launch.site.work_dir / client)
     record = launch.run(client, launch.culprit).killed()
 

@@ -6,18 +6,17 @@ import pytest
 from harness import TIMEOUT
 from harness.container import apptainer_exec
 from harness.matrix import choices
-from harness.mpi import MPICH5, OPENMPI4
+from harness.mpi import MPICH5, NO_MPI, OPENMPI4
+from harness.programs import SHARED
 from harness.record import ranks_of
 
 TRACE = f"{TIMEOUT},trace"
-SHARED = ("-shared", "-fPIC")
 BARRIERS = 5
 
 # The MPI standard's own binary interface is one that the recorder does not know.
 UNKNOWN_MPI = replace(
     MPICH5, name="standard-abi", flags=("-DMPI_ABI", *(flag + "_abi" * (flag == "-lmpi") for flag in MPICH5.flags)),
 )
-NO_MPI = replace(MPICH5, name="none", flags=())
 
 
 @pytest.fixture

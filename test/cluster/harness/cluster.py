@@ -24,14 +24,15 @@ def output_of(*command, check=True):
 class Cluster:
     _serial = itertools.count()
 
-    def __init__(self, installed, proctrack, config=()):
+    def __init__(self, installed, proctrack, config=(), node_count=len(NODES)):
+        self.nodes = [f"n{number + 1}" for number in range(node_count)]
         name = f"test-{os.getpid()}-{next(self._serial)}"
         self.script = [ROOT / "contrib/cluster", "--name", name]
         self.dir = Path(output_of(*self.script, "dir").strip())
         self.finished_jobs = self.dir / "state/finished-jobs"
         lines = ["JobCompType=jobcomp/filetxt", f"JobCompLoc={self.finished_jobs}", *config]
         output_of(
-            *self.script, "up", len(NODES), "--proctrack", proctrack, "--owner", os.getpid(),
+            *self.script, "up", node_count, "--proctrack", proctrack, "--owner", os.getpid(),
             *(word for line in lines for word in ("--config", line)),
         )
         self.prefix = self.dir / "prefix"
@@ -49,6 +50,25 @@ class Cluster:
     def init_pid(self, host):
         return int((self.dir / "hosts" / host).read_text())
 
+    def path_on(self, host, path):
+        return Path(f"/proc/{self.init_pid(host)}/root{path}")
+
+    def restart_daemon(self, host):
+        output_of(*self.script, "restart", host)
+
+    def monitor_on(self, node):
+        """The pid, as the node knows it, of its only monitor."""
+        return int(self.on(node, "pgrep --full '^[^ ]*/pmix-watch-monitor$'"))
+
+    def probes_on(self, node):
+        return self.on(node, f"ls -l /proc/{self.monitor_on(node)}/fd", check=False).count("perf_event")
+
+    def sockets_on(self, node):
+        return sorted(path.name for path in self.path_on(node, "/run/pmix-watch").glob("*"))
+
+    def job_cgroups_on(self, node):
+        return list(self.path_on(node, "/sys/fs/cgroup/system.slice").glob("*/*/step_*"))
+
     def address(self, host):
         return self.on(host, "hostname --ip-address").strip()
 
@@ -65,16 +85,18 @@ class Cluster:
         return pids
 
     def settle(self):
-        """Ends all jobs, and checks that they leave no monitor behind and no node drained."""
+        """Ends all jobs, and checks that they leave nothing behind and no node drained. Probes end with a monitor."""
         self.on("head", "squeue --noheader --format=%i | xargs --no-run-if-empty scancel --quiet")
         wait_for("the queue to empty", lambda: not self.on("head", "squeue --noheader"))
         wait_for("the monitors to exit", lambda: not self.watcher_pids())
+        for node in self.nodes:
+            wait_for(f"{node} to be clean", lambda: not self.sockets_on(node) and not self.job_cgroups_on(node))
         assert not self.on("head", "sinfo --noheader --list-reasons"), "a node is down or drained"
 
     def describe(self):
         """Yields (title, text) pairs that help to explain a failed test."""
         yield "Slurm", self.on("head", "sinfo; squeue; squeue --steps", check=False)
-        for node in NODES:
+        for node in self.nodes:
             yield node, self.on(
                 node,
                 "ps -e --forest -o pid,user,stat,wchan:20,time,args; ss --tcp --numeric --processes;"

@@ -3,16 +3,21 @@ import re
 from pathlib import Path
 
 from .cluster import output_of
-from .programs import build_id_of
+from .mpi import NO_MPI
+from .programs import SHARED, build_id_of
 
 SLURM_PORTS = "{ 6817, 6818 }"
 
 
-def add_firewall_rule(cluster, node, rule):
-    cluster.on(node, f"""nft '
+def firewall_command(rule):
+    return f"""nft '
         add table inet faults
         add chain inet faults input {{ type filter hook input priority 0; }}
-        add rule inet faults input iifname eth0 {rule}'""")
+        add rule inet faults input iifname eth0 {rule}'"""
+
+
+def add_firewall_rule(cluster, node, rule):
+    cluster.on(node, firewall_command(rule))
 
 
 def block_new_connections(cluster, node, verdict):
@@ -67,6 +72,23 @@ def mount_fuse(site, node, options=""):
         mkdir /run/fuse
         bindfs {options} {site.work_dir} /run/fuse
         pgrep --exact bindfs"""))
+
+
+def shut_out_all_but(site, node, user, directory):
+    """Without allow_other, FUSE serves only the user who mounted it. Root is refused, as on a squashed export."""
+    as_user = f"setpriv --reuid={user} --regid={user} --clear-groups"
+    site.cluster.on(node, f"""
+        mkdir /run/export
+        mount --bind {directory} /run/export
+        exec 7<>/dev/fuse
+        mount -i -t fuse -o fd=7,rootmode=40000,user_id=$(id -u {user}),group_id=$(id -g {user}) squashed {directory}
+        {as_user} bindfs --no-allow-other /run/export /dev/fd/7""")
+
+
+def preload_on(site, node, name):
+    """Loads one of test/programs into every process that starts on the node from now on."""
+    library = site.work_dir / site.program(NO_MPI, name, SHARED)
+    site.cluster.on(node, f"echo {library} >/etc/ld.so.preload")
 
 
 def install_crashing_build(site, node, library, function):

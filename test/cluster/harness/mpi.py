@@ -46,6 +46,8 @@ MPICH4 = Mpi("mpich4", "pmi2", "mpiexec.mpich", "hydra", suffix=".mpich")
 
 MPICH5 = Mpi("mpich5", "pmi2", f"{CONDA}/mpich5/bin/mpiexec", "hydra", flags=conda_flags("mpich5"))
 
+NO_MPI = Mpi("none", "none", "", "srun")
+
 # Intel's runtime comes without headers, and has MPICH's ABI.
 INTEL = Mpi(
     "intel", "pmi2", f"{CONDA}/intelmpi/bin/mpiexec", "hydra",

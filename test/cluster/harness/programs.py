@@ -1,4 +1,5 @@
 """Builds the sources in test/programs on demand."""
+import functools
 import re
 
 from . import ROOT
@@ -6,6 +7,7 @@ from .cluster import output_of
 
 SOURCES = ROOT / "test/programs"
 COMMON_FLAGS = ("-g", "-O2", "-Wall", "-Werror", "-Wl,--build-id")
+SHARED = ("-shared", "-fPIC")
 LANGUAGE_FLAGS = {
     ".c": ("-Wextra", "-D_GNU_SOURCE", "-pthread"),
     ".cpp": ("-Wextra", "-std=c++20", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"),
@@ -29,6 +31,11 @@ def line_of(name, text):
 def build_id_of(path):
     found = re.search(r"Build ID: (\w+)", output_of("readelf", "--notes", path))
     return found and found[1]
+
+
+@functools.cache
+def pmix_flags():
+    return tuple(output_of("pkg-config", "--cflags", "--libs", "pmix").split())
 
 
 class Builder:

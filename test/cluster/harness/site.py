@@ -33,11 +33,11 @@ class Site:
         shutil.chown(self.work_dir, owner.st_uid, owner.st_gid)
         self.configure()
 
-    def configure(self, settings="", report_dir=True):
+    def configure(self, settings="", report_dir=True, kind="required"):
         """Writes the plugin's line in plugstack.conf, which each new step reads."""
         plugin = self.cluster.prefix / "lib/slurm/spank_pmix_watch.so"
         where = f"report_dir={self.report_dir}" if report_dir else ""
-        (self.cluster.dir / "plugstack.conf").write_text(f"required {plugin} {where} {settings}\n")
+        (self.cluster.dir / "plugstack.conf").write_text(f"{kind} {plugin} {where} {settings}\n")
 
     def program(self, mpi, name, flags=()):
         """Puts one of test/programs into the working directory, and returns its command."""
@@ -65,6 +65,12 @@ class Site:
         self._jobs.append(Job(self, shlex.join(words), client.poll, stem))
         return self._jobs[-1]
 
+    def output(self, command, user="alice"):
+        """Runs a command that must succeed."""
+        job = self.start(command, user=user)
+        assert job.wait() == 0, job.stderr
+        return job.stdout
+
     def sbatch(self, options, body, environment=None):
         """Submits a batch script. The job's status is the script's."""
         name = f"batch-{len(self._jobs)}"
@@ -87,6 +93,7 @@ class Site:
 
     def _record_paths(self):
         paths = [*self.report_dir.glob("*/*.json"), *self.work_dir.glob("pmix-watch-*.json")]
+        paths += self.cluster.path_on("n1", "/var/spool/pmix-watch").glob("*/*.json")
         return sorted(path for path in paths if path.is_file() and not path.is_symlink())
 
     def records(self, count, final=True):
@@ -99,6 +106,11 @@ class Site:
         paths = self._record_paths()
         assert len(paths) == count, f"expected {count} records: {paths}"
         return [Record(path) for path in paths]
+
+    def any_records(self):
+        """For a test that cannot know how many there are."""
+        wait_for("the monitors to exit", lambda: not self.cluster.watcher_pids())
+        return self.records(len(self._record_paths()))
 
     def record(self, final=True):
         return self.records(1, final)[0]

@@ -1,0 +1,137 @@
+"""F1, F2 and F7: the watcher is dead, absent or blind on some node. The job is unharmed, and doubt never kills."""
+import shutil
+import time
+
+import pytest
+
+from harness import TIMEOUT, faults
+from harness.matrix import choices
+from harness.mpi import NO_MPI
+
+UNTIL_STOP = "until [ -e stop ]; do sleep 0.2; done"
+
+on_the_lead_or_another_node = pytest.mark.parametrize("node", ["n1", "n3"], ids=["lead", "other"])
+
+
+@pytest.fixture
+def nodes():
+    return 3
+
+
+def check_unharmed(launch, job):
+    """Returns the record."""
+    assert job.wait() == 0 and not job.kills
+    assert job.stdout == f"started\nfinished with {len(launch.ranks)} ranks\n"
+    return launch.site.record()
+
+
+def check_doubted(job, words):
+    job.wait_while_running("the doubt", lambda: "In doubt" in job.message and words in job.message)
+    time.sleep(TIMEOUT)
+    record = job.cancelled()
+    assert record["action"] == "warned"
+    return record
+
+
+@on_the_lead_or_another_node
+@choices(probes=("sentinel", "all"))
+@pytest.mark.parametrize("signal", ["KILL", "SEGV", "STOP"])
+def test_f1_a_monitor_is_struck_with_probes_armed(launch, node, signal, probes):
+    site = launch.site
+    if probes == "all":
+        job = launch.start("run_child", 0, UNTIL_STOP, watch=f"{TIMEOUT},idle=10m,busy=10m")
+        job.warned()
+    else:
+        job = launch.start("loop_until_file")
+        job.wait_for_start()
+    job.wait_while_running("a probe", lambda: site.cluster.probes_on(node))
+    site.cluster.on(node, f"kill -{signal} {site.cluster.monitor_on(node)}")
+
+    assert site.start(f"srun --nodelist={node} true").wait() == 0
+    (site.work_dir / "stop").touch()
+    record = check_unharmed(launch, job)
+    assert record["missing_nodes"] == ("" if signal == "STOP" else node)
+
+
+@on_the_lead_or_another_node
+def test_f1_a_deadlock_with_a_dead_monitor_is_only_warned_of(launch, node):
+    job = launch.start("receive_first", watch=2 * TIMEOUT)
+    job.wait_for_start()
+    launch.site.cluster.on(node, f"kill -KILL {launch.site.cluster.monitor_on(node)}")
+
+    assert check_doubted(job, f"{node} did not answer")["missing_nodes"] == node
+
+
+@pytest.mark.own_cluster
+@on_the_lead_or_another_node
+@pytest.mark.parametrize("missing", ["libexec", "lib"], ids=["f1_monitor", "f2_plugin"])
+def test_a_node_lacks_a_part(launch, node, missing):
+    cluster = launch.site.cluster
+    launch.site.configure(kind="optional")
+    cluster.on(node, f"mount -t tmpfs tmpfs {cluster.prefix / missing}")
+    record = check_unharmed(launch, launch.start("hello"))
+
+    assert (record["verdict"], record["missing_nodes"]) == ("unknown", node)
+
+
+@pytest.mark.own_cluster
+def test_f2_a_node_has_another_version(launch):
+    cluster = launch.site.cluster
+    version = cluster.on("head", f"{cluster.prefix}/bin/pmix-watch --version").split()[-1].encode()
+    other = shutil.copytree(cluster.prefix, launch.site.dir / "other")
+    for program in *other.glob("lib/slurm/*"), *other.glob("libexec/*/*"):
+        program.write_bytes(program.read_bytes().replace(version + b"\0", version.replace(b".", b"-") + b"\0"))
+    cluster.on("n3", f"mount --bind {other} {cluster.prefix}")
+    job = launch.start("receive_first")
+    job.wait_while_running("the doubt", lambda: "n3 did not answer" in job.message)
+    time.sleep(TIMEOUT)
+
+    assert job.is_running and not job.kills
+    cluster.settle()
+    assert {record["action"] for record in launch.site.any_records()} <= {"none", "warned"}
+
+
+@pytest.mark.own_cluster
+def test_f7_a_node_has_no_perf_events(launch):
+    faults.preload_on(launch.site, "n2", "refuse_perf")
+    record = check_doubted(launch.start("receive_first"), "rank 1 on n2 cannot be read")
+
+    assert record.finding("not_observable")["nodes"] == "n2"
+
+
+@pytest.mark.own_cluster
+def test_f7_no_node_has_perf_events_and_the_job_is_healthy(launch):
+    for rank in launch.ranks:
+        faults.preload_on(launch.site, launch.node_of(rank), "refuse_perf")
+    record = check_unharmed(launch, launch.start("allreduce_loop", 2 * TIMEOUT))
+
+    assert record.finding("not_observable")["nodes"] == "n[1-3]"
+
+
+@pytest.mark.own_cluster
+def test_f7_all_debug_registers_are_taken(launch):
+    site = launch.site
+    taker = site.work_dir / site.program(NO_MPI, "take_debug_registers")
+    held_back = site.script("held_back", f'echo $$ >pid.$SLURM_PROCID; echo held; {UNTIL_STOP}; exec "$@"')
+    job = launch.run(held_back, launch.program("receive_first"))
+    job.wait_while_running("the tasks to start", lambda: job.stdout.count("held") == len(launch.ranks))
+    site.cluster.on("n2", f"{taker} $(cat {site.work_dir}/pid.1)")
+    (site.work_dir / "stop").touch()
+
+    check_doubted(job, "no hardware breakpoint can be set")
+
+
+def test_f7_the_ranks_are_not_dumpable(launch):
+    program = launch.program("receive_first")
+    (launch.site.work_dir / program).chmod(0o711)
+
+    record = check_doubted(launch.run(program), "not dumpable")
+    assert [group["stack"] for group in record["groups"]] == [[]]
+
+
+@choices()
+def test_f7_the_ranks_are_static(launch):
+    program = launch.site.program(NO_MPI, "pmi_barrier", ("-static",))
+    job = launch.run("--mpi=pmi2", program, launch.culprit, watch=f"{TIMEOUT},idle={TIMEOUT}")
+
+    check_doubted(job, "no shared MPI library")

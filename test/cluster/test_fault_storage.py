@@ -1,0 +1,70 @@
+"""F4, and F5 and F6 where they concern the record: its place is broken or taken, and the kill is on time."""
+import os
+
+import pytest
+
+from harness import faults
+
+pytestmark = pytest.mark.own_cluster
+
+
+@pytest.fixture
+def nodes():
+    return 2
+
+
+def check_kept_on_the_node(launch, cause):
+    job = launch.start("absent_rank")
+
+    assert job.wait() == 137 and len(job.kills) == 1
+    record = launch.site.record()
+    path = f"/var/spool/pmix-watch/alice/{record['job_id']}.0.json"
+    assert str(record.path).endswith(path) and record.outcome == ("stalled", "killed")
+    assert f"on n1: pmix-watch show {path}" in job.message and cause in job.message
+
+
+@pytest.mark.parametrize("spoil, cause", [
+    ("rmdir {0}", "No such file"),
+    ("mount -t tmpfs -o size=64k tmpfs {0}; fallocate --length 64k {0}/ballast", "No space left"),
+    ("mount -t tmpfs -o ro tmpfs {0}", "Read-only"),
+    ("bindfs {0} {0}; kill -STOP $(pgrep --exact bindfs)", "does not answer"),
+], ids=["missing", "full", "read_only", "hung"])
+def test_f4_report_dir_is_of_no_use(launch, spoil, cause):
+    launch.site.cluster.on("n1", spoil.format(launch.site.report_dir))
+
+    check_kept_on_the_node(launch, cause)
+
+
+def test_f4_root_is_squashed(launch):
+    site = launch.site
+    site.report_dir.chmod(0o1777)
+    faults.shut_out_all_but(site, "n1", "alice", site.report_dir)
+    assert "denied" in site.cluster.on("n1", f"ls {site.report_dir} 2>&1", check=False)
+    record = launch.start("absent_rank").killed()
+
+    assert record.path.parent == site.report_dir / "alice"
+
+
+@pytest.mark.parametrize("plant", ["ln -s {victim}", "mkfifo", "mkdir"], ids=["link", "fifo", "folder"])
+def test_f5_the_records_name_is_taken(launch, plant):
+    site = launch.site
+    site.configure(report_dir=False)
+    victim = site.dir / "victim"
+    victim.write_text("root's own")
+    site.output(f"{plant.format(victim=victim)} pmix-watch-1.0.json")
+
+    check_kept_on_the_node(launch, "the name is taken")
+    assert victim.read_text() == "root's own"
+
+
+@pytest.mark.parametrize("prepare", ["mkdir --mode=777 {0}/alice", "ln -s {1} {0}/alice"], ids=["folder", "link"])
+def test_f6_another_user_prepares_the_owners_folder(launch, prepare):
+    site = launch.site
+    site.report_dir.chmod(0o1777)
+    elsewhere = site.dir / "elsewhere"
+    elsewhere.mkdir()
+    elsewhere.chmod(0o777)
+    site.output(prepare.format(site.report_dir, elsewhere), user="bob")
+
+    check_kept_on_the_node(launch, "not a private folder")
+    assert os.listdir(site.report_dir / "alice") == []

@@ -5,6 +5,10 @@
 
 namespace pmix_watch {
 
+// Two surveys fit into 5 s. After one that left doubt, slow nodes get more time.
+inline constexpr Millis patience_with_nodes{2200};
+inline constexpr Millis patience_with_nodes_in_doubt{10'000};
+
 // One monitor's part in the exchange of one launch.
 class Member {
 public:

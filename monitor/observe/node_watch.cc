@@ -1,5 +1,7 @@
 #include "observe/node_watch.h"
 
+#include <malloc.h>
+
 #include <functional>
 #include <thread>
 
@@ -15,6 +17,11 @@ constexpr Millis first_wireup_interval = 4ms;
 constexpr Millis longest_wireup = 2min;
 constexpr unsigned most_quick_looks = 6;
 constexpr size_t most_landmarks = 3;
+
+bool may_probe(const Landmark& landmark, uid_t user) {
+    const auto status = proc::thread_status(landmark.pid, landmark.tid);
+    return status && !status->traced && proc::is_debuggable_by(landmark.pid, user);
+}
 
 }  // namespace
 
@@ -53,10 +60,21 @@ NodeWatch::Glance NodeWatch::glance(const Roster& roster, bool stirred) {
 
     if (ever_progressed_ || now - setup_.started > longest_wireup) network_.wireup_is_over();
     // A worker is worth keeping for a program whose calls come every few ticks.
-    if (now - worker_last_needed_ > 2 * pace_.tick) worker_.stop();
+    if (now - worker_last_needed_ > 2 * pace_.tick && worker_.is_running()) rest();
     Instant next = wiring_up ? std::min(next_wireup_look_, next_progress_look_) : next_progress_look_;
     if (setup_.settings.trace) next = std::min(next, trace_.glance(ranks_));
     return {examining_ ? since(last_progress_) : 0ms, elapsed(Clock::now(), next) + 1ms, is_wired_up()};
+}
+
+// What is known of each rank's processes can be read again, so a healthy node costs the same with any number.
+void NodeWatch::rest() {
+    worker_.stop();
+    if (examining_ || sentinel_.empty() || setup_.settings.trace) return;
+    for (auto& [pid, rank] : ranks_) {
+        rank.tree = ProcessTree(pid);
+        rank.sockets.clear();
+    }
+    malloc_trim(0);
 }
 
 void NodeWatch::read_ranks(const Roster& roster, bool only_unconnected) {
@@ -100,9 +118,7 @@ void NodeWatch::look_at_progress(const Roster& roster) {
         missing_facilities_ = missing_facilities();
         if (setup_.is_first_node) inspector_.inspect_versions();
     }
-    if (!examining_ && sentinel_fired()) {
-        post_sentinel(landmarks_.front());
-    } else {
+    if (examining_ || !renew_sentinel()) {
         examine(roster);
         for (const auto& [pid, rank] : ranks_)
             if (const auto landmark = rank.watch ? rank.watch->landmark() : std::nullopt) {
@@ -122,8 +138,18 @@ void NodeWatch::look_at_progress(const Roster& roster) {
         assemble(roster, true);
 }
 
-bool NodeWatch::sentinel_fired() {
-    return std::any_of(sentinel_.begin(), sentinel_.end(), std::mem_fn(&Tripwire::fired));
+// Each wire interrupts its thread three times: as it is armed, as it fires, and as it is removed. So only one
+// that fired is renewed.
+bool NodeWatch::renew_sentinel() {
+    const auto fired = std::find_if(sentinel_.begin(), sentinel_.end(), std::mem_fn(&Tripwire::fired));
+    if (fired == sentinel_.end()) return false;
+    const Landmark& landmark = landmarks_.front();
+    // With the old one still there, the kernel adds the new one without disturbing the thread.
+    auto wire =
+        may_probe(landmark, setup_.user.uid) ? Tripwire::arm(landmark.tid, fired->address()) : std::nullopt;
+    sentinel_.clear();
+    if (wire) sentinel_.push_back(std::move(*wire));
+    return true;
 }
 
 void NodeWatch::post_sentinel(Landmark landmark) {
@@ -138,8 +164,7 @@ void NodeWatch::post_sentinel(Landmark landmark) {
     examining_ = false;
     for (auto& [pid, rank] : ranks_) rank.watch.reset();
     sentinel_.clear();
-    const auto status = proc::thread_status(landmark.pid, landmark.tid);
-    if (!status || status->traced || !proc::is_debuggable_by(landmark.pid, setup_.user.uid)) return;
+    if (!may_probe(landmark, setup_.user.uid)) return;
     for (const Landmark& known : landmarks_)
         if (auto wire = Tripwire::arm(known.tid, known.address)) sentinel_.push_back(std::move(*wire));
 }

@@ -36,10 +36,11 @@ private:
     void adopt(const Roster& roster);
     void look_at_wireup(const Roster& roster);
     void look_at_progress(const Roster& roster);
-    bool sentinel_fired();
+    bool renew_sentinel();
     void post_sentinel(Landmark landmark);
     void examine(const Roster& roster);
     void read_ranks(const Roster& roster, bool only_unconnected);
+    void rest();
     bool is_suspended(const Roster& roster) const;
     Millis advance_clock();
     Millis since(Millis then) const { return watch_clock_ - then + stopped_for_; }

@@ -8,7 +8,7 @@ namespace pmix_watch {
 
 // How often to look, and over how long to average. It all scales with the shortest limit in force.
 struct Pace {
-    Millis tick;    // a stall is noticed within two of these: 5% of the limit
+    Millis tick;    // a stall is noticed within two of these: 7% of the limit at most
     Millis window;  // over which CPU use and I/O are averaged
     Millis linger;  // for how long a burst of work still shows as `busy`
 
@@ -16,7 +16,9 @@ struct Pace {
 
     static Pace of(const Settings& settings) {
         const Millis limit = settings.shortest_limit();
-        const Millis tick = std::clamp(limit / 40, Millis(200), Millis(20'000));
+        // A short limit leaves little time for the surveys that follow.
+        const Millis tick =
+            std::clamp(limit / (limit < std::chrono::minutes(5) ? 40 : 30), Millis(200), Millis(20'000));
         return {tick, limit / 2, std::min(limit / 2, std::max(2 * tick, Millis(1000)))};
     }
 };

@@ -10,13 +10,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Millis patience_with_signals = 2s;
+constexpr Millis time_for_mpirun = 1s;
 constexpr size_t most_processes = 1 << 16;
 
 // Parents come first, so that none lives to complain of its children's death.
-std::vector<pid_t> with_descendants(std::vector<pid_t> pids) {
+std::vector<pid_t> with_descendants(std::vector<pid_t> pids, bool spare_srun) {
     for (size_t next = 0; next < std::min(pids.size(), most_processes); ++next) {
-        const std::vector<pid_t> children = proc::children(pids[next]);
-        pids.insert(pids.end(), children.begin(), children.end());
+        for (const pid_t child : proc::children(pids[next]))
+            if (!spare_srun || proc::stat(child).value_or(proc::Stat()).name != "srun") pids.push_back(child);
     }
     return pids;
 }
@@ -32,20 +33,31 @@ void Killer::end_launch() {
 
 void Killer::kill() {
     const Tree& tree = member_.tree();
-    if (tree.self().launch == 0) return kill_step(tree.self());
+    if (tree.self().launch != 0) return kill_launcher();
+    if (context_.step.tasks != StepProfile::Tasks::daemons) return kill_step(tree.self());
+    // This mpirun is out of reach. It reports the death of its ranks, but may exit with 0 on losing its
+    // daemons.
+    signal_all_ranks(SIGKILL);
+    run_after(time_for_mpirun, lifeline_.guard([this] { kill_step(member_.tree().self()); }));
+}
 
-    // An mpirun inside a script. A rank may have lost its parent, so each is named as well.
+// An mpirun inside a script.
+void Killer::kill_launcher() {
+    const Tree& tree = member_.tree();
+
+    // A rank may have lost its parent, so each is named as well.
     std::vector<pid_t> roots = lookout_.roster().launchers;
     for (const RankEntry& entry : lookout_.roster().ranks)
         if (!entry.ending) roots.push_back(entry.pid);
-    in_background([roots] { return with_descendants(roots); },
-                  lifeline_.guard([this](const std::vector<pid_t>& pids) {
-                      run_errand(context_.step.as_user(), worker::SendSignal{pids, SIGKILL},
-                                 patience_with_signals, lifeline_.guard([this](const std::string&) {
-                                     for (const auto& [guest, nodes] : member_.tree().guests())
-                                         kill_step(guest);
-                                 }));
-                  }));
+    // An srun leaves with its step. Without it, that step would take seconds to end, and hold up the next.
+    in_background(
+        [roots, spare_srun = !tree.guests().empty()] { return with_descendants(roots, spare_srun); },
+        lifeline_.guard([this](const std::vector<pid_t>& pids) {
+            run_errand(context_.step.as_user(), worker::SendSignal{pids, SIGKILL}, patience_with_signals,
+                       lifeline_.guard([this](const std::string&) {
+                           for (const auto& [guest, nodes] : member_.tree().guests()) kill_step(guest);
+                       }));
+        }));
 }
 
 void Killer::kill_step(const Address& step) {

@@ -13,8 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Millis patience_with_nodes = 2200ms;
-constexpr Millis patience_with_nodes_in_doubt = 10s;
 constexpr Millis patience_with_slurmctld = 500ms;
 constexpr Millis patience_with_disk_before_a_message = 1s;
 constexpr Millis patience_with_disk = 3s;

@@ -24,6 +24,9 @@ namespace {
 static_assert(no_value == NO_VAL && extern_step == SLURM_EXTERN_CONT && batch_step == SLURM_BATCH_SCRIPT &&
               interactive_step == SLURM_INTERACTIVE_STEP);
 
+// A limit beyond this is one of the values that stand for none, or was worked out from one.
+constexpr uint32_t minutes_in_a_century = 100 * 365 * 24 * 60;
+
 // Reading slurm.conf takes milliseconds, which a step that sends nothing should not pay.
 void initialize() {
     static std::once_flag once;
@@ -108,7 +111,7 @@ std::optional<JobState> job_state(uint32_t job) {
         state->running = base == JOB_RUNNING || base == JOB_SUSPENDED;
         state->ended_from_outside =
             !state->running && base != JOB_COMPLETE && base != JOB_FAILED && base != JOB_OOM;
-        if (info.time_limit < NO_VAL && info.start_time != 0)
+        if (info.time_limit < minutes_in_a_century && info.start_time != 0)
             state->time_limit_at = info.start_time + time_t{info.time_limit} * 60;
     }
     slurm_free_job_info_msg(reply);

@@ -34,12 +34,15 @@ bool make_user_folder(const UniqueFd& report_dir, const std::string& name) {
     return mkdirat(report_dir.get(), name.c_str(), has_staff(report_dir) ? 0750 : 0700) == 0;
 }
 
-bool is_own_record(const UniqueFd& folder, const std::string& name) {
+// The start of a record of this user's, or nothing if the file is anything else.
+std::string start_of_record(const UniqueFd& folder, const std::string& name) {
     const UniqueFd file(openat(folder.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
     const struct stat status = status_of(file);
-    char start[64] = {};
-    return S_ISREG(status.st_mode) && status.st_uid == getuid() &&
-           read(file.get(), start, sizeof start - 1) > 0 && contains(start, "\"schema_version\"");
+    char start[8192] = {};
+    const bool is_own = S_ISREG(status.st_mode) && status.st_uid == getuid() &&
+                        read(file.get(), start, sizeof start - 1) > 0 &&
+                        contains(start, "\"schema_version\"");
+    return is_own ? start : "";
 }
 
 bool exists(const UniqueFd& folder, const std::string& name) {
@@ -47,10 +50,16 @@ bool exists(const UniqueFd& folder, const std::string& name) {
     return fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-// A requeued job comes back under the same id.
-bool set_earlier_run_aside(const UniqueFd& folder, const std::string& prefix, const RecordId& id) {
+// A requeued job comes back under the same id. An unfinished record of this very run is from a lead that
+// died.
+bool make_room(const UniqueFd& folder, const std::string& prefix, const Record& record) {
+    const RecordId& id = record.id;
     const std::string name = prefix + record_file_name(id);
-    if (!is_own_record(folder, name)) return false;
+    const std::string found = start_of_record(folder, name);
+    if (found.empty()) return false;
+    if (contains(found, "\"ended_at\": null") &&
+        contains(found, fmt::format("\"restart_count\": {},", record.restart_count)))
+        return true;
     for (unsigned run = 0; run < most_earlier_runs; ++run)
         if (const std::string aside = prefix + earlier_file_name(id, run); !exists(folder, aside))
             return renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) == 0;
@@ -112,7 +121,7 @@ Written serve(const WriteRecord& request, UniqueFd /*none*/) {
         const std::string user = user_name(getuid());
         if (has_staff(folder)) mode = 0640;
         path += '/' + user;
-        if (!make_user_folder(folder, user) && !exists(folder, user))
+        if (!exists(folder, user) && !make_user_folder(folder, user) && errno != EEXIST)
             return failed(failure("cannot create it"));
         folder = UniqueFd(openat(folder.get(), user.c_str(), directory_flags | O_NOFOLLOW));
         const struct stat status = status_of(folder);
@@ -123,8 +132,7 @@ Written serve(const WriteRecord& request, UniqueFd /*none*/) {
     const std::string prefix(request.is_report_dir ? "" : working_directory_prefix);
     const std::string name = prefix + record_file_name(request.record.id);
     path += '/' + name;
-    if (!request.replaces_own && exists(folder, name) &&
-        !set_earlier_run_aside(folder, prefix, request.record.id))
+    if (!request.replaces_own && exists(folder, name) && !make_room(folder, prefix, request.record))
         return failed({"the name is taken"});
     if (const Outcome outcome = write_atomically(folder, name, finished_json(request.record), mode);
         !outcome.error.empty())

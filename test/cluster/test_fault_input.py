@@ -8,7 +8,7 @@ import pytest
 
 from harness import TIMEOUT
 from harness.cluster import output_of
-from harness.mpi import NO_MPI
+from harness.mpi import MPICH5, NO_MPI
 from harness.programs import SHARED
 
 LARGEST_MESSAGE = 64 << 10
@@ -94,10 +94,10 @@ def test_f5_names_hold_control_characters_and_invalid_utf8(launch):
     assert "\x1b" not in job.message + launch.site.output(f"pmix-watch show {record['job_id']}")
 
 
-def start_with_false_variables(launch, program, **variables):
+def start_with_false_variables(launch, *command, **variables):
     environment = {f"FALSE_{name}": value for name, value in variables.items()}
     environment["LD_PRELOAD"] = launch.site.work_dir / launch.site.program(NO_MPI, "false_variables", SHARED)
-    return launch.start(program, environment=environment)
+    return launch.run(*command, environment=environment)
 
 
 @pytest.mark.own_cluster
@@ -107,7 +107,8 @@ def test_f5_the_environment_claims_another_users_job(launch):
     bystander.wait_for_start()
     his_job = site.job_id()
     liar = start_with_false_variables(
-        launch, "receive_first", SLURM_JOB_ID=his_job, SLURM_STEP_NUM_TASKS=4, SLURM_STEP_NODELIST="n[1-4]")
+        launch, "--mpi=none", site.program(MPICH5, "receive_first"),
+        SLURM_JOB_ID=his_job, SLURM_STEP_NUM_TASKS=4, SLURM_STEP_NODELIST="n[1-4]")
     liar.wait_while_running("a message", lambda: liar.messages)
     time.sleep(TIMEOUT)
 
@@ -122,13 +123,13 @@ def test_f5_the_environment_holds_site_settings(launch):
     site = launch.site
     hook = site.work_dir / site.script("hook", f"touch {site.work_dir}/hook_ran")
     settings = f"report_dir={site.work_dir},on_stall={hook},on_stall_user=root"
-    job = start_with_false_variables(launch, "receive_first", SLURM_PMIX_WATCH=settings)
+    job = start_with_false_variables(launch, launch.program("receive_first"), SLURM_PMIX_WATCH=settings)
     record = job.warned()
     job.cancelled()
 
     assert record.path.parent == site.report_dir / "alice"
     assert not (site.work_dir / "hook_ran").exists()
-    assert "report_dir" in job.stderr
+    assert "report_dir" in (site.cluster.dir / "log/slurmd.n1").read_text()
 
 
 def test_f5_a_setuid_child_shows_nothing_but_its_name(launch):

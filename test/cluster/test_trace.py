@@ -27,7 +27,8 @@ def check_mismatch(launch, record, number, odd_call, usual_call, communicator="M
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH5, INTEL], ids=lambda mpi: mpi.name)
 @choices(via=("srun", "sbatch"))
 def test_a_ring_of_blocking_sends(launch):
-    job = launch.start("send_ring", watch=TRACE)
+    # Left alone, libfabric's TCP provider takes in a message of any size before its receive is posted.
+    job = launch.start("send_ring", watch=TRACE, environment={"FI_TCP_MAX_SAVED_SIZE": 1 << 16})
     record = job.killed()
 
     assert record.stall == ("deadlock", "run")

@@ -7,7 +7,7 @@ target_compile_options(pw_catch_main PUBLIC -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(test_monitor ${sources})
-target_link_libraries(test_monitor PRIVATE pw_observe pw_catch_main)
+target_link_libraries(test_monitor PRIVATE pw_exchange pw_observe pw_catch_main)
 add_test(NAME monitor COMMAND test_monitor)
 
 add_subdirectory(cli)

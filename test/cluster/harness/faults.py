@@ -76,13 +76,10 @@ def mount_fuse(site, node, options=""):
 
 def shut_out_all_but(site, node, user, directory):
     """Without allow_other, FUSE serves only the user who mounted it. Root is refused, as on a squashed export."""
-    as_user = f"setpriv --reuid={user} --regid={user} --clear-groups"
+    able_to_mount = "+sys_admin,+dac_override"
     site.cluster.on(node, f"""
-        mkdir /run/export
-        mount --bind {directory} /run/export
-        exec 7<>/dev/fuse
-        mount -i -t fuse -o fd=7,rootmode=40000,user_id=$(id -u {user}),group_id=$(id -g {user}) squashed {directory}
-        {as_user} bindfs --no-allow-other /run/export /dev/fd/7""")
+        setpriv --reuid={user} --regid={user} --clear-groups --inh-caps={able_to_mount} \
+            --ambient-caps={able_to_mount} bindfs --no-allow-other {directory} {directory}""")
 
 
 def preload_on(site, node, name):

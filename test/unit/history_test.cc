@@ -1,0 +1,62 @@
+// A record through a launch's life: stalls come, are told once, and pass or end it.
+#include "report/history.h"
+
+#include <catch2/catch.hpp>
+#include <csignal>
+
+#include "steps.h"
+
+using namespace pmix_watch;
+
+namespace {
+
+const Settings warn_only{.kill = false, .asked = true};
+
+History after_a_warning() {
+    History history({}, warn_only, {});
+    const View stalled = step_of({waiting(), asleep()});
+    history.note_stall(stalled, rule(stalled, warn_only));
+    return history;
+}
+
+bool has_passed_in(const View& step) {
+    return after_a_warning().has_passed(step, rule(step, warn_only));
+}
+
+}  // namespace
+
+TEST_CASE("a stall is told once") {
+    const Ruling ruling = rule(step_of({waiting(), asleep()}), warn_only);
+    CHECK(History({}, warn_only, {}).is_news(ruling));
+    CHECK_FALSE(after_a_warning().is_news(ruling));
+}
+
+TEST_CASE("a stall passes by progress, and not by a pause or by being cancelled") {
+    CHECK(has_passed_in(step_of({progressing(), progressing()}, 0ms)));
+    CHECK(has_passed_in(step_of({waiting(), asleep()}, 1s)));
+    CHECK_FALSE(has_passed_in(step_of({waiting(), asleep()}, 2h)));
+    CHECK_FALSE(has_passed_in(step_of({waiting(), paused(Reason::traced)}, 0ms)));
+    CHECK_FALSE(has_passed_in(step_of({waiting(), killed_by(SIGTERM)}, 0ms)));
+    CHECK_FALSE(has_passed_in(step_of({killed_by(SIGTERM), killed_by(SIGTERM)}, 0ms)));
+}
+
+TEST_CASE("a cancelled step keeps its stall, and one that ends well files it as past") {
+    History history = after_a_warning();
+    const bool cancelled = GENERATE(false, true);
+    history.note_end(step_of(std::vector(2, cancelled ? killed_by(SIGTERM) : exited(0)), 0ms), cancelled);
+
+    CHECK(history.record().verdict == (cancelled ? Verdict::cancelled : Verdict::degraded));
+    CHECK(history.record().suspects.ranks == (cancelled ? "1" : ""));
+    CHECK(history.record().past_stall_count == (cancelled ? 0 : 1));
+}
+
+TEST_CASE("a record keeps the last 16 stalls, and counts them all") {
+    History history({}, warn_only, {});
+    const View stalled = step_of({waiting(), asleep()});
+    for (int stall = 0; stall < 17; ++stall) {
+        history.note_stall(stalled, rule(stalled, warn_only));
+        history.note_passing();
+    }
+    CHECK(history.record().past_stalls.size() == 16);
+    CHECK(history.record().past_stall_count == 17);
+}

@@ -118,10 +118,19 @@ void Closing::check_on(const Address& member, Millis interval) {
     if (!pinged_ || state_ == State::over) return patrol(interval);
     host_.check_step(member, [=, this](bool over) {
         if (!over) return patrol(interval);
-        host_.after(time_for_stragglers, [this] {
-            step_is_over_ = true;
-            advance();
-        });
+        close_within(time_for_stragglers);
+    });
+}
+
+// A child may be waiting for a dead monitor too, and must give up first.
+void Closing::close_within(Millis time) {
+    time = std::min(time, time_for_stragglers);
+    for (const Address& child : tree_.children(scope()))
+        if (child != tree_.self() && !finals_.has(child))
+            host_.send(child, LastCall{time * 2 / 3}, [](bool) {});
+    host_.after(time, [this] {
+        step_is_over_ = true;
+        advance();
     });
 }
 

@@ -14,6 +14,7 @@ public:
 
     // After the own view, or another's, was added to the finals.
     void advance();
+    void close_within(Millis time);
     void heard_from(const Address& member);
 
 private:

@@ -25,6 +25,9 @@ void Member::receive(const Address& from, Message message) {
         surveyor_.take(from, std::move(*answer));
     } else if (std::holds_alternative<Ping>(message)) {
         host_.send(from, Pong{}, [](bool) {});
+    } else if (const auto* call = std::get_if<LastCall>(&message);
+               call != nullptr && tree_.is_superior(from)) {
+        closing_.close_within(call->within);
     } else if (auto* final = std::get_if<Final>(&message)) {
         for (auto& [top, view] : final->views)
             if (tree_.contains(top) && top != tree_.self()) finals_.keep(top, std::move(view), host_.now());

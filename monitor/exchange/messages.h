@@ -34,6 +34,12 @@ struct Final {
     PW_FIELDS(views)
 };
 
+// Down the tree: the step is over, so send what has come by then.
+struct LastCall {
+    Millis within{};
+    PW_FIELDS(within)
+};
+
 struct Ping {};
 struct Pong {};
 
@@ -74,7 +80,8 @@ struct Inquiry {
     PW_FIELDS(question)
 };
 
-using Message = std::variant<Ask, Answer, Final, Ping, Pong, Hello, Welcome, Say, Said, Stay, Inquiry>;
+using Message =
+    std::variant<Ask, Answer, Final, LastCall, Ping, Pong, Hello, Welcome, Say, Said, Stay, Inquiry>;
 
 // This layout never changes, so that any release can tell that a message is another's.
 struct Envelope {

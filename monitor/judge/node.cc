@@ -47,6 +47,11 @@ MaybeCause pmix_unreachable(const Case& facts) {
         return cause(directory->second, fmt::format("the container hides {}", directory->first.subject),
                      "Bind that directory into the container, or set PMIX_MCA_gds=hash.",
                      {{"path", directory->first.subject}});
+    if (const auto module = among_the_failed(Topic::security_module))
+        return cause(module->second,
+                     fmt::format("no handshake with PMIX_MCA_psec={} succeeded", module->first.subject),
+                     "The container and the server must share a security module: try PMIX_MCA_psec=native.",
+                     {{"security_module", module->first.subject}});
     if (const auto contained = among_the_failed(Topic::contained);
         contained && has_fact(facts.step, Topic::pmix_library))
         return cause(

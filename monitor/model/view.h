@@ -33,6 +33,7 @@ enum class Topic : uint8_t {
     dir_hidden,       // the server directory, which the rank's mounts do not show
     uid_changed,      // the user id that the rank believes it has
     contained,        // the rank has its own mount namespace
+    security_module,  // the one that the rank's PMIx client is told to use
     no_space,         // directory; bytes free
     fd_limit,         // the limit; "reached" or "low"
     retransmits,      // peer address; port

@@ -62,6 +62,8 @@ void Inspector::note_container(const LocalRank& rank, const Process& process, co
     if (!root || proc::link(getpid(), fmt::format("fd/{}", mounts.get())) == proc::link(getpid(), "ns/mnt"))
         return;
     add({Topic::contained}, member(rank));
+    for (const auto& [name, module] : proc::environment(process.pid, "PMIX_MCA_psec"))
+        add({Topic::security_module, module}, member(rank));
     ask(worker::InspectMounts{roster.server_directory}, {Topic::dir_hidden}, member(rank), root.get());
 }
 

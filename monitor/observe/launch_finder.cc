@@ -90,6 +90,9 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
                 launch.unwatched = "a child of the launcher is not dumpable, or has gained privileges";
             } else if (launcher_at(child)) {
                 launch.launchers.push_back(child);
+                if (launch.launchers.size() == 2 && is_daemon(stat->name) &&
+                    forked_selves_.insert(root).second)
+                    launch.forked_self = std::make_shared<ExitWatch>(child);
             } else if (stat->name == "srun") {
                 launch.srun = proc::command(child);
             } else if (auto rank = identify(child, launch.launcher)) {
@@ -126,6 +129,7 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         explore(pid, launch, seen);
         discovery.launches.push_back(std::move(launch));
     }
+    std::erase_if(forked_selves_, [&](pid_t root) { return !seen.contains(root); });
     reported_ = std::move(seen);
     return discovery;
 }

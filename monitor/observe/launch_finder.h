@@ -36,6 +36,7 @@ struct FoundLaunch {
     std::string srun;       // the command of one that it runs
     std::string unwatched;  // why some of its ranks cannot be found
     bool has_reaped = false;
+    std::shared_ptr<ExitWatch> forked_self;  // at first sight of it
 
     // Only at first sight.
     std::shared_ptr<ExitWatch> exit;
@@ -58,7 +59,8 @@ private:
     std::optional<FoundRank> identify(pid_t pid, Launcher launcher) const;
 
     uid_t user_;
-    std::set<pid_t> reported_;  // launchers and ranks
+    std::set<pid_t> forked_selves_;  // by their parents
+    std::set<pid_t> reported_;       // launchers and ranks
 };
 
 }  // namespace pmix_watch

@@ -147,6 +147,7 @@ void Scout::update(Sighting& sighting, FoundLaunch& found) {
     if (launch == nullptr || sighting.has_ended) return;
     Lookout& lookout = launch->lookout();
     lookout.roster().launchers = found.launchers;
+    if (found.forked_self) sighting.forked_self = found.forked_self;
     for (FoundRank& rank : found.new_ranks) {
         note_server(lookout.roster(), rank.variables);
         sighting.ranks_expected =
@@ -190,6 +191,10 @@ void Scout::launcher_ended(pid_t root, Exit exit) {
     Launch* launch = launch_of(sighting);
     if (launch == nullptr) return;
 
+    // prted does its work in a forked copy, and reports that one's crash as a mere exit code.
+    if (const Exit inner = sighting.forked_self ? sighting.forked_self->exit() : Exit();
+        exit.failed() && exit.kind == Exit::Kind::code && inner.kind == Exit::Kind::signal)
+        exit = inner;
     Lookout& lookout = launch->lookout();
     lookout.roster().launchers.clear();
     lookout.roster().launcher_failed = exit.failed();

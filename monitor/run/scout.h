@@ -24,6 +24,7 @@ private:
         std::string name;
         Launcher launcher = Launcher::openmpi;
         std::shared_ptr<ExitWatch> exit;
+        std::shared_ptr<ExitWatch> forked_self;
         std::optional<ReadWatch> exit_watch;
         uint64_t ranks_expected = 1;
         bool ran_srun = false;

@@ -1,21 +1,24 @@
-#!/usr/bin/python3
-"""Times `show`, `list` and `summary` as records pile up: records.py PATH_OF_PMIX_WATCH [COUNT]
+"""`show`, `list` and `summary` as records pile up.
 
 The records are changed copies of test/samples. One in ten is a stall, each has 1 to 256 of 2,000 nodes,
-and half belong to one of the 200 users. Exits with 1 if a command misses its target.
+and half belong to one of the 200 users.
 """
 import json
 import os
 import random
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-SAMPLES = Path(__file__).resolve().parents[1] / "samples"
+from figures import row
+from harness import ROOT
+from harness.standalone import BUILD
+
+SAMPLES = ROOT / "test/samples"
+COUNT = 100_000
 MOST_SECONDS = 5
 MOST_MIB = 200
 RUNS = 5
@@ -53,25 +56,22 @@ def run_once(command):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def measure(program, words, directory, count):
-    runs = [run_once([program, *words, "--dir", directory]) for _ in range(RUNS)]
-    seconds, mib = statistics.median(run[0] for run in runs), max(run[1] for run in runs)
-    print(f"{count:>7} records  {seconds:7.3f} s  {mib:4.0f} MiB  {' '.join(words)}", flush=True)
-    return seconds, mib
+def cost_of(words, directory):
+    runs = [run_once([BUILD / "bin/pmix-watch", *words, "--dir", directory]) for _ in range(RUNS)]
+    return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
 
 
-def main(program, count=100_000):
-    count = int(count)
+def measure():
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
-        write_records(directory, range(1, count // 10 + 1))
-        early, _ = measure(program, SHOW, directory, count // 10)
-        write_records(directory, range(count // 10 + 1, count + 1))
+        write_records(directory, range(1, COUNT // 10 + 1))
+        early, _ = cost_of(SHOW, directory)
+        write_records(directory, range(COUNT // 10 + 1, COUNT + 1))
         os.sync()
-        late, _ = measure(program, SHOW, directory, count)
-        scans = [measure(program, words, directory, count) for words in SCANS]
-    return late > 2 * early or any(seconds > MOST_SECONDS or mib > MOST_MIB for seconds, mib in scans)
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]) if 2 <= len(sys.argv) <= 3 else __doc__)
+        late, _ = cost_of(SHOW, directory)
+        row(f"show, among {COUNT // 10} and {COUNT} records", f"{1e3 * early:.1f} ms and {1e3 * late:.1f} ms",
+            "no slower", late < 2 * early)
+        for words in SCANS:
+            seconds, mib = cost_of(words, directory)
+            row(" ".join(words), f"{seconds:.2f} s, {mib:.0f} MiB", f"{MOST_SECONDS} s, {MOST_MIB} MiB",
+                seconds < MOST_SECONDS and mib < MOST_MIB)

@@ -105,7 +105,7 @@ def test_each_node_is_named_for_its_own_fault(site):
 @pytest.mark.own_cluster()
 def test_a_firewall_between_nodes(site):
     faults.block_new_connections(site.cluster, "n2", "reject with tcp reset")
-    _, failures = check(site, "pmix-watch check -w n[1-2] --timeout=5")
+    _, failures = check(site, "pmix-watch check --timeout=5")
 
     assert list(failures) == ["pmix"]
     assert "fence" in failures["pmix"]

@@ -34,7 +34,7 @@ def test_a_killed_step_beside_sacct(launch):
     assert site.output(sacct).splitlines() == ["1|FAILED|9:0|", "1.batch|FAILED|9:0|", f"1.0|{by_its_owner}|0:9|"]
     # From another directory, so that only accounting can lead to the record.
     shown = site.output("env --chdir=/ pmix-watch show 1")
-    assert "step CANCELLED, exit code 0:9; job FAILED, exit code 9:0" in shown
+    assert f"step {by_its_owner}, exit code 0:9; job FAILED, exit code 9:0" in shown
     assert site.output("pmix-watch list -nP -o JobID,Verdict,Cause") == "1.0|stalled|rank_absent\n"
     assert "time limits  10.0" in site.output("pmix-watch summary")
 

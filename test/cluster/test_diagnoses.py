@@ -95,7 +95,7 @@ def test_l4_a_node_resolves_the_first_nodes_name_wrongly(launch, wrong):
 @choices(via=("sbatch",), nodes=(4,))
 @pytest.mark.parametrize("mpi, library, function", [
     (OPENMPI4, f"/usr/lib/{MULTIARCH}/libopen-rte.so.40", "orte_init"),
-    (OPENMPI5, CONDA / "openmpi5/lib/libprrte.so.3", "prte_init"),
+    (OPENMPI5, CONDA / "openmpi5/lib/libprrte.so.3", "prte_oob_base_select"),
 ], ids=["orted", "prted"])
 def test_l5_a_daemon_crashes_on_a_node_with_another_library(launch, library, function):
     other_build = faults.install_crashing_build(launch.site, "n3", library, function)
@@ -160,6 +160,7 @@ def test_l9_open_mpi_under_hydra(launch):
     sole_cause(job.failed(), "launcher_mismatch")
 
 
+@pytest.mark.own_cluster
 @choices()
 @pytest.mark.parametrize("container", [
     # Without the hash store, the client has nothing to fall back on.
@@ -170,6 +171,8 @@ def test_l9_open_mpi_under_hydra(launch):
     'PMIX_MCA_psec=none exec unshare --map-current-user --mount "$1"',
 ], ids=["hidden_directory", "other_user_id", "no_common_security_module"])
 def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
+    # With or without the plugin, slurmstepd never exits once PMIx 4.2 has refused a client.
+    launch.site.cluster.may_keep_cgroups = True
     job = launch.run(launch.site.script("container", container), launch.program("hello"))
     finding = sole_cause(job.failed(), "pmix_unreachable")
 

@@ -2,6 +2,7 @@
 import pytest
 
 from harness import SEVERAL_TIMEOUTS, TIMEOUT
+from harness.applications import YIELDING, intel_benchmarks, write_hpcc_input
 from harness.matrix import choices
 from harness.mpi import INTEL, MPICH4, MPICH5, OPENMPI4, OPENMPI5
 from harness.record import nodes_of, ranks_of
@@ -27,8 +28,9 @@ def check_mismatch(launch, record, number, odd_call, usual_call, communicator="M
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH5, INTEL], ids=lambda mpi: mpi.name)
 @choices(via=("srun", "sbatch"))
 def test_a_ring_of_blocking_sends(launch):
-    # Left alone, libfabric's TCP provider takes in a message of any size before its receive is posted.
-    job = launch.start("send_ring", watch=TRACE, environment={"FI_TCP_MAX_SAVED_SIZE": 1 << 16})
+    # Left alone, libfabric and UCX take in even a large message over TCP before its receive is posted.
+    small_buffers = {"FI_TCP_MAX_SAVED_SIZE": 1 << 16, "UCX_RNDV_THRESH": 1 << 16}
+    job = launch.start("send_ring", watch=TRACE, environment=small_buffers)
     record = job.killed()
 
     assert record.stall == ("deadlock", "run")
@@ -157,3 +159,20 @@ def test_a_healthy_record_counts_calls_and_names_the_rank_that_others_waited_for
     assert evidence["calls_of_0-2"] == str(barriers + two_allreduces_and_finalize)
     assert float(evidence["calls_per_second"]) > 0
     assert ranks_of(record.finding("most_awaited")) == {launch.culprit}
+
+
+@choices(nodes=(2,), per_node=(1,))
+def test_hpcc_passes_its_own_checks(launch):
+    write_hpcc_input(launch.site.work_dir)
+    record = launch.run("hpcc", watch=TRACE, environment=YIELDING).healthy()
+
+    assert "Success=1" in (launch.site.work_dir / "hpccoutf.txt").read_text()
+    assert "2 ranks completed" in record.finding("calls_completed")["summary"]
+
+
+@choices(mpi=(INTEL,), nodes=(2,))
+def test_the_intel_mpi_benchmarks_run(launch):
+    job = launch.run(*intel_benchmarks(seconds_each=0.1), watch=TRACE, environment=YIELDING)
+
+    assert "2 ranks completed" in job.healthy().finding("calls_completed")["summary"]
+    assert "All processes entering MPI_Finalize" in job.stdout

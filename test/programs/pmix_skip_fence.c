@@ -1,6 +1,8 @@
 // A plain PMIx client, without MPI. The rank given as the argument sleeps instead of joining a fence.
 #include <pmix.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 __attribute__((noinline)) static void wait_for_licence(void) {
@@ -17,6 +19,9 @@ int main(int argc, char** argv) {
     if (self.rank == strtoul(argv[1], NULL, 10)) {
         wait_for_licence();
     }
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    dprintf(STDOUT_FILENO, "waiting since %ld.%09ld\n", now.tv_sec, now.tv_nsec);
     // Under Slurm 22.05, a fence that collects no data does not wait for other nodes.
     const pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}};
     if (PMIx_Fence(NULL, 0, &collect, 1) != PMIX_SUCCESS) {

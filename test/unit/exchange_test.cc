@@ -97,7 +97,7 @@ TEST_CASE("the end of a launch takes one message a node") {
 }
 
 TEST_CASE("whichever monitors have died, one survivor writes the record") {
-    const uint32_t seed = GENERATE(range(0U, 60U));
+    const uint32_t seed = GENERATE(range(0U, 150U));
     CAPTURE(seed);
     Dice dice(seed);
     const size_t count = 4 + dice.below(60);

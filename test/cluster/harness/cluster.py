@@ -29,6 +29,7 @@ class Cluster:
         name = f"test-{os.getpid()}-{next(self._serial)}"
         self.script = [ROOT / "contrib/cluster", "--name", name]
         self.dir = Path(output_of(*self.script, "dir").strip())
+        self.may_keep_cgroups = False
         self.finished_jobs = self.dir / "state/finished-jobs"
         lines = ["JobCompType=jobcomp/filetxt", f"JobCompLoc={self.finished_jobs}", *config]
         output_of(
@@ -90,7 +91,8 @@ class Cluster:
         wait_for("the queue to empty", lambda: not self.on("head", "squeue --noheader"))
         wait_for("the monitors to exit", lambda: not self.watcher_pids())
         for node in self.nodes:
-            wait_for(f"{node} to be clean", lambda: not self.sockets_on(node) and not self.job_cgroups_on(node))
+            wait_for(f"the sockets on {node} to go", lambda: not self.sockets_on(node))
+            wait_for(f"the cgroups on {node} to go", lambda: self.may_keep_cgroups or not self.job_cgroups_on(node))
         assert not self.on("head", "sinfo --noheader --list-reasons"), "a node is down or drained"
 
     def describe(self):

@@ -31,7 +31,8 @@ class Job:
 
     @property
     def messages(self):
-        return [line for line in self.stderr.splitlines() if line.startswith(PREFIX)]
+        # PRRTE ends its own messages with a NUL.
+        return [line for line in self.stderr.replace("\0", "").splitlines() if line.startswith(PREFIX)]
 
     @property
     def message(self):

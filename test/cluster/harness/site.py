@@ -1,4 +1,5 @@
 """One test's view of a cluster: its own plugstack line, working directory and report directory."""
+import itertools
 import re
 import shlex
 import shutil
@@ -22,6 +23,7 @@ class Site:
         self.work_dir = self.dir / "work"
         self.report_dir = self.dir / "reports"
         self._builder = builder
+        self._serial = itertools.count()
         self._jobs = []
         self._clients = []
         self._expected_records = 0
@@ -54,7 +56,7 @@ class Site:
 
     def start(self, command, environment=None, user="alice"):
         """Starts a command on the head host, as a user would type it there."""
-        stem = self.dir / f"command-{len(self._jobs)}"
+        stem = self.dir / f"command-{next(self._serial)}"
         words = [f"{name}={value}" for name, value in (environment or {}).items()] + words_of(command)
         with stem.with_suffix(".out").open("w") as out, stem.with_suffix(".err").open("w") as err:
             client = subprocess.Popen(
@@ -62,8 +64,9 @@ class Site:
                 stdin=subprocess.DEVNULL, stdout=out, stderr=err,
             )
         self._clients.append(client)
-        self._jobs.append(Job(self, shlex.join(words), client.poll, stem))
-        return self._jobs[-1]
+        job = Job(self, shlex.join(words), client.poll, stem)
+        self._jobs.append(job)
+        return job
 
     def output(self, command, user="alice"):
         """Runs a command that must succeed."""

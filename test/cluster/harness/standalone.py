@@ -1,0 +1,24 @@
+"""A site outside pytest, for the benchmarks and the soaks."""
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+from . import ROOT
+from .cluster import Cluster, output_of
+from .programs import Builder
+from .site import Site
+
+BUILD = Path(os.environ.get("PMIX_WATCH_BUILD", ROOT / "build"))
+
+
+@contextlib.contextmanager
+def standalone_site(node_count=4, config=()):
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory() as scratch:
+        output_of("cmake", "--install", BUILD, "--prefix", f"{scratch}/prefix")
+        cluster = Cluster(f"{scratch}/prefix", "cgroup", config, node_count)
+        try:
+            yield Site(cluster, Builder(Path(scratch)))
+        finally:
+            cluster.down()

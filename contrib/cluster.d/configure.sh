@@ -2,6 +2,7 @@
 # Writes the files that make up a cluster's configuration.
 
 users=(alice bob)
+cpus=256
 
 address_of() {
     if [[ $1 == head ]]; then
@@ -65,7 +66,7 @@ ReturnToService=2
 
 # The nodes share the machine's cores, so they claim more than they have.
 SlurmdParameters=config_overrides
-NodeName=n[1-$1] CPUs=32 RealMemory=2048
+NodeName=n[1-$1] CPUs=$cpus RealMemory=2048
 PartitionName=main Nodes=ALL Default=YES
 TEXT
     printf '%s\n' "${@:3}" >>"$dir/slurm.conf"

@@ -44,18 +44,29 @@ void NetworkWatch::read_sockets() {
             note_closed(socket);
             if (socket.bytes_moved == 0) note_failed_call(socket.peer);
         }
-    const std::set<uint64_t> of_stepd =
-        setup_.spans_nodes && closed_ ? proc::descriptors(setup_.stepd).sockets : std::set<uint64_t>();
+    if (setup_.spans_nodes && closed_) find_sockets_of_stepd();
+
     by_inode_.clear();
     for (const TcpSocket& socket : sockets_) {
         by_inode_[socket.inode] = &socket;
         if (socket.state == State::closing)
             note_closed(socket);
         else if (setup_.spans_nodes)
-            note_open(socket, of_stepd);
+            note_open(socket);
     }
     by_inode_.erase(0);
     std::erase_if(bytes_by_inode_, [&](const auto& entry) { return !by_inode_.contains(entry.first); });
+}
+
+// Listing a process's descriptors is dear, so it waits for a socket that could be news.
+void NetworkWatch::find_sockets_of_stepd() {
+    std::set<uint64_t> of_root;
+    for (const TcpSocket& socket : sockets_)
+        if (socket.uid == 0 && (socket.state == State::listening || socket.state == State::connecting))
+            of_root.insert(socket.inode);
+    if (!std::includes(of_root_.begin(), of_root_.end(), of_root.begin(), of_root.end()))
+        of_stepd_ = proc::descriptors(setup_.stepd).sockets;
+    of_root_ = std::move(of_root);
 }
 
 void NetworkWatch::note_closed(const TcpSocket& socket) {
@@ -65,8 +76,8 @@ void NetworkWatch::note_closed(const TcpSocket& socket) {
     closed_on_loopback_.insert({socket.local.port, socket.peer.port});
 }
 
-void NetworkWatch::note_open(const TcpSocket& socket, const std::set<uint64_t>& of_stepd) {
-    const bool stepds = of_stepd.contains(socket.inode);
+void NetworkWatch::note_open(const TcpSocket& socket) {
+    const bool stepds = of_stepd_.contains(socket.inode);
     if ((!stepds && socket.uid != setup_.user.uid) || socket.local.is_loopback() ||
         facts_.size() > most_socket_facts)
         return;

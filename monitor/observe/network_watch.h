@@ -28,7 +28,8 @@ public:
 
 private:
     void note_closed(const TcpSocket& socket);
-    void note_open(const TcpSocket& socket, const std::set<uint64_t>& of_stepd);
+    void find_sockets_of_stepd();
+    void note_open(const TcpSocket& socket);
     void note_failed_call(const Endpoint& peer);
     void note_calls_to_self(const LocalRanks& ranks);
     void update_pmix_stage(LocalRank& rank, Instant now);
@@ -40,6 +41,8 @@ private:
     std::vector<TcpSocket> sockets_;
     std::map<uint64_t, const TcpSocket*> by_inode_;
     std::map<uint64_t, uint64_t> bytes_by_inode_;
+    std::set<uint64_t> of_root_;  // inodes of those that listen or dial
+    std::set<uint64_t> of_stepd_;
     std::set<uint16_t> server_ports_;
     std::set<uint16_t> claimed_clients_;  // ports from which a known rank reached the server
     std::set<std::pair<uint16_t, uint16_t>> closed_on_loopback_;  // both ports, in both orders

@@ -99,9 +99,18 @@ void NodeWatch::read_ranks(const Roster& roster, bool only_unconnected) {
     network_.update_stages(ranks_, Clock::now());
 }
 
+// Far cheaper than the node's sockets. A static client shows later, when its rank is examined.
+bool NodeWatch::could_have_connected() {
+    return inspector_.saw_mpi() || std::any_of(ranks_.begin(), ranks_.end(), [this](auto& entry) {
+               LocalRank& rank = entry.second;
+               if (rank.is_live()) rank.tree.refresh(setup_.user.uid);
+               return rank.entry.pmi.first_message || rank.tree.program() != nullptr;
+           });
+}
+
 // Looks often at first, since a launch that fails does so quickly, and then ever more rarely.
 void NodeWatch::look_at_wireup(const Roster& roster) {
-    read_ranks(roster, true);
+    if (could_have_connected()) read_ranks(roster, true);
     const bool some_connected = std::any_of(ranks_.begin(), ranks_.end(), [](const auto& rank) {
         return rank.second.stage != Stage::unconnected;
     });
@@ -109,7 +118,8 @@ void NodeWatch::look_at_wireup(const Roster& roster) {
         inspector_.inspect_directories(roster);
         worker_last_needed_ = Clock::now();
     }
-    wireup_interval_ = std::clamp(wireup_interval_ * 3 / 2, first_wireup_interval, pace_.tick);
+    wireup_interval_ =
+        std::clamp(wireup_interval_ * (is_wired_up() ? 4 : 3) / 2, first_wireup_interval, pace_.tick);
     next_wireup_look_ = Clock::now() + wireup_interval_;
 }
 

@@ -34,6 +34,7 @@ public:
 
 private:
     void adopt(const Roster& roster);
+    bool could_have_connected();
     void look_at_wireup(const Roster& roster);
     void look_at_progress(const Roster& roster);
     bool renew_sentinel();

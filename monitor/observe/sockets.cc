@@ -107,7 +107,9 @@ bool dump(uint8_t family, std::vector<TcpSocket>& sockets) {
 std::optional<std::vector<TcpSocket>> tcp_sockets() {
     std::vector<TcpSocket> sockets;
     if (!dump(AF_INET, sockets)) return std::nullopt;
-    dump(AF_INET6, sockets);  // a kernel may lack it
+    // A dump walks the kernel's whole table of connections, even to find none.
+    const std::string use = proc::read_file("/proc/net/sockstat6");
+    if (!use.empty() && !use.starts_with("TCP6: inuse 0\n")) dump(AF_INET6, sockets);
     return sockets;
 }
 

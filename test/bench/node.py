@@ -21,7 +21,7 @@ INTERRUPTIONS_PER_WIRE = 3
 def start(site, nodes, per_node, *command):
     """Returns the job and its monitors."""
     others = set(usage.monitors_of(site.cluster))
-    job = Launch(site, OPENMPI4, "srun", nodes, per_node).run("--overcommit", *command, watch="on", environment=YIELDING)
+    job = Launch(site, OPENMPI4, "srun", nodes, per_node).run(*command, watch="on", environment=YIELDING)
     job.wait_while_running("output", lambda: job.stdout)
     return job, sorted(set(usage.monitors_of(site.cluster)) - others)
 

@@ -26,7 +26,7 @@ def measure():
     with standalone_site(1) as site:
         cluster, launch = site.cluster, Launch(site, OPENMPI4, "srun", 1, RANKS)
         for _ in range(ROUNDS):
-            job = launch.run("--overcommit", launch.program("pmix_skip_fence", pmix_flags()), 37, watch="1h")
+            job = launch.run(launch.program("pmix_skip_fence", pmix_flags()), 37, watch="1h")
             job.wait_while_running("the fence", lambda: job.stdout.count("waiting") == RANKS - 1)
             time.sleep(1)
             status = f"{cluster.prefix}/bin/pmix-watch status {site.job_id()}"

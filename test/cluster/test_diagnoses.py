@@ -209,7 +209,7 @@ def test_l12_a_rank_reaches_its_descriptor_limit(launch):
 def test_l13_mpirun_inside_a_step_that_has_all_cpus(launch):
     task = launch.site.script("task", f"""
         if [ "$SLURM_PROCID" = 0 ]; then {launch.mpirun(launch.program("hello"))}; else sleep 600; fi""")
-    job = launch.run("--mpi=none", "--cpus-per-task=32", task)
+    job = launch.run("--mpi=none", "--cpus-per-task=256", task)
     job.wait_while_running("a warning", lambda: job.messages)
     time.sleep(TIMEOUT)
     finding = sole_cause(job.cancelled(), "nested_srun")

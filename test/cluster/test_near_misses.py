@@ -119,7 +119,7 @@ def test_l12_low_limits_that_are_enough(launch):
 
 @choices(nodes=(1,))
 def test_l13_a_nested_srun_that_may_overlap(launch):
-    job = launch.run("--cpus-per-task=32", "srun", "--overlap", "--pmix-watch=off", "sleep", TIMEOUT + 1)
+    job = launch.run("--cpus-per-task=256", "srun", "--overlap", "--pmix-watch=off", "sleep", TIMEOUT + 1)
 
     assert job.healthy()["step_id"] == "0"
 

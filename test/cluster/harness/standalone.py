@@ -1,5 +1,6 @@
 """A site outside pytest, for the benchmarks and the soaks."""
 import contextlib
+import itertools
 import os
 import tempfile
 from pathlib import Path
@@ -20,5 +21,9 @@ def standalone_site(node_count=4, config=()):
         cluster = Cluster(f"{scratch}/prefix", "cgroup", config, node_count)
         try:
             yield Site(cluster, Builder(Path(scratch)))
+        except AssertionError:
+            for title, text in itertools.islice(cluster.describe(), 5):
+                print(f"--- {title}\n{text}")
+            raise
         finally:
             cluster.down()

@@ -17,7 +17,6 @@
 namespace pmix_watch::proc {
 namespace {
 
-constexpr size_t most_threads = 4096;
 constexpr size_t most_descriptors = 1 << 16;
 constexpr size_t most_mappings = 4096;
 constexpr size_t largest_file = 16 << 20;

@@ -14,6 +14,8 @@
 
 namespace pmix_watch::proc {
 
+inline constexpr size_t most_threads = 4096;  // of a process
+
 using Nanos = std::chrono::nanoseconds;
 
 std::string read_file(const std::string& path, size_t limit = 1 << 16);

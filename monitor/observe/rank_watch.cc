@@ -229,7 +229,7 @@ void RankWatch::conclude(const Look& look, const Tally& tally, const Surrounding
 void RankWatch::explain(const ProcessTree& tree, const Tally& tally, const Surroundings& around) {
     condition_.doubt = tally.doubt;
     const auto& processes = tree.processes();
-    if (tree.overflows()) condition_.doubt = "it has too many processes";
+    if (tree.overflows()) condition_.doubt = "it has too many processes or threads";
     if (programs_.empty() &&
         !std::all_of(processes.begin(), processes.end(), std::mem_fn(&Process::debuggable)))
         condition_.doubt = "it is not dumpable, or has gained privileges";

@@ -12,8 +12,6 @@
 namespace pmix_watch {
 namespace {
 
-constexpr size_t largest_reply = 256 * 1024;
-
 std::string worker_path() {
     const std::string monitor = proc::link(getpid(), "exe");
     return monitor.substr(0, monitor.rfind('/') + 1) + "pmix-watch-worker";
@@ -45,7 +43,7 @@ bool WorkerProcess::start(Instant deadline) {
 std::optional<std::string> WorkerProcess::round_trip(const std::string& request, int fd, Instant deadline) {
     if (pid_ == 0 && !start(deadline)) return std::nullopt;
     if (!worker::send_message(socket_.get(), request, fd, deadline)) return std::nullopt;
-    return worker::receive_message(socket_.get(), nullptr, largest_reply, deadline);
+    return worker::receive_message(socket_.get(), nullptr, worker::largest_reply, deadline);
 }
 
 void WorkerProcess::stop() {

@@ -56,7 +56,9 @@ Outcome become(const Become& request) {
     if (!request.report_dir.empty()) provide_user_folder(request.report_dir, identity.uid);
 
     drop_oom_shield();
+#ifndef __SANITIZE_ADDRESS__  // whose shadow memory alone is more
     setrlimit(RLIMIT_DATA, &memory_limit);
+#endif
     setrlimit(RLIMIT_CORE, &no_core);
     if ((geteuid() == 0 && setgroups(identity.groups.size(), identity.groups.data()) != 0) ||
         setresgid(identity.gid, identity.gid, identity.gid) != 0 ||

@@ -13,6 +13,7 @@ namespace pmix_watch::worker {
 
 inline constexpr int socket_fd = 3;
 inline constexpr size_t largest_message = 8 << 20;
+inline constexpr size_t largest_reply = 256 * 1024;
 inline constexpr size_t most_frames = 24;
 
 struct Outcome {

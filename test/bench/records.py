@@ -14,8 +14,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from figures import row
-from harness import ROOT
-from harness.standalone import BUILD
+from harness import BUILD, ROOT
 
 SAMPLES = ROOT / "test/samples"
 COUNT = 100_000

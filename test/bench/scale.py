@@ -5,8 +5,9 @@ import shutil
 import statistics
 
 from figures import row, with_spread
+from harness import BUILD
 from harness.cluster import output_of
-from harness.standalone import BUILD, standalone_site
+from harness.standalone import standalone_site
 
 REAL_SIZES = (8, 32, 64)
 LARGE_KIB = 50

@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ROOT, matrix  # noqa: E402
+from harness import BUILD, matrix  # noqa: E402
 from harness.cluster import Cluster, output_of  # noqa: E402
 from harness.launch import Launch  # noqa: E402
 from harness.mpi import OPENMPI4  # noqa: E402
@@ -54,7 +54,7 @@ def installed(tmp_path_factory):
     if prefix := os.environ.get("PMIX_WATCH_PREFIX"):
         return Path(prefix)
     prefix = tmp_path_factory.mktemp("prefix")
-    output_of("cmake", "--install", ROOT / "build", "--prefix", prefix)
+    output_of("cmake", "--install", BUILD, "--prefix", prefix)
     return prefix
 
 

@@ -171,8 +171,6 @@ def test_l9_open_mpi_under_hydra(launch):
     'PMIX_MCA_psec=none exec unshare --map-current-user --mount "$1"',
 ], ids=["hidden_directory", "other_user_id", "no_common_security_module"])
 def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
-    # With or without the plugin, slurmstepd never exits once PMIx 4.2 has refused a client.
-    launch.site.cluster.may_keep_cgroups = True
     job = launch.run(launch.site.script("container", container), launch.program("hello"))
     finding = sole_cause(job.failed(), "pmix_unreachable")
 

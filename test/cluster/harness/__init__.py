@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("PMIX_WATCH_BUILD", ROOT / "build"))
 CONDA = Path(os.environ.get("PMIX_WATCH_CACHE", "/var/cache/pmix-watch"))
 
 # In seconds.

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from . import DEADLINE, ROOT
+from .job import text_of
 from .waiting import wait_for
 
 NODES = ("n1", "n2", "n3", "n4")
@@ -29,7 +30,6 @@ class Cluster:
         name = f"test-{os.getpid()}-{next(self._serial)}"
         self.script = [ROOT / "contrib/cluster", "--name", name]
         self.dir = Path(output_of(*self.script, "dir").strip())
-        self.may_keep_cgroups = False
         self.finished_jobs = self.dir / "state/finished-jobs"
         lines = ["JobCompType=jobcomp/filetxt", f"JobCompLoc={self.finished_jobs}", *config]
         output_of(
@@ -68,7 +68,10 @@ class Cluster:
         return sorted(path.name for path in self.path_on(node, "/run/pmix-watch").glob("*"))
 
     def job_cgroups_on(self, node):
-        return list(self.path_on(node, "/sys/fs/cgroup/system.slice").glob("*/*/step_*"))
+        """Of steps that Slurm has finished. PMIx 4.2 can crash or hang a slurmstepd before that, plugin or not."""
+        log = text_of(self.dir / f"log/slurmd.{node}")
+        steps = self.path_on(node, "/sys/fs/cgroup/system.slice").glob("*/job_*/step_*")
+        return [step for step in steps if f"[{step.parent.name[4:]}.{step.name[5:]}] done with job" in log]
 
     def address(self, host):
         return self.on(host, "hostname --ip-address").strip()
@@ -91,8 +94,9 @@ class Cluster:
         wait_for("the queue to empty", lambda: not self.on("head", "squeue --noheader"))
         wait_for("the monitors to exit", lambda: not self.watcher_pids())
         for node in self.nodes:
+            assert [path.read_text() for path in self.path_on(node, "/tmp").glob("pmix-watch-sanitizer.*")] == []
             wait_for(f"the sockets on {node} to go", lambda: not self.sockets_on(node))
-            wait_for(f"the cgroups on {node} to go", lambda: self.may_keep_cgroups or not self.job_cgroups_on(node))
+            wait_for(f"the cgroups on {node} to go", lambda: not self.job_cgroups_on(node))
         assert not self.on("head", "sinfo --noheader --list-reasons"), "a node is down or drained"
 
     def describe(self):

@@ -5,12 +5,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from . import ROOT
+from . import BUILD
 from .cluster import Cluster, output_of
 from .programs import Builder
 from .site import Site
-
-BUILD = Path(os.environ.get("PMIX_WATCH_BUILD", ROOT / "build"))
 
 
 @contextlib.contextmanager

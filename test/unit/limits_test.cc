@@ -1,0 +1,118 @@
+// The limits of docs/security.md that no other test reaches, each at its edge.
+#include <sys/wait.h>
+
+#include <catch2/catch.hpp>
+#include <csignal>
+#include <future>
+#include <latch>
+
+#include "observe/process.h"
+#include "simulated_step.h"
+#include "steps.h"
+#include "worker/framing.h"
+
+using namespace pmix_watch;
+
+namespace {
+
+bool own_tree_overflows() {
+    ProcessTree tree(getpid());
+    tree.refresh(getuid());
+    return tree.overflows();
+}
+
+pid_t fork_sleeper() {
+    const pid_t child = fork();
+    if (child == 0) _exit(pause());
+    REQUIRE(child > 0);
+    return child;
+}
+
+std::pair<UniqueFd, UniqueFd> socket_pair() {
+    int ends[2];
+    REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    return {UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
+
+}  // namespace
+
+TEST_CASE("a rank is followed up to 1,024 processes") {
+    std::vector<pid_t> children(1023);
+    std::generate(children.begin(), children.end(), fork_sleeper);
+    CHECK_FALSE(own_tree_overflows());
+    children.push_back(fork_sleeper());
+    CHECK(own_tree_overflows());
+
+    for (const pid_t child : children) kill(child, SIGKILL);
+    for (const pid_t child : children) waitpid(child, nullptr, 0);
+}
+
+TEST_CASE("a process is followed up to 4,096 threads") {
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, 1 << 16);
+    std::latch done(1);
+    std::vector<pthread_t> threads;
+    const auto add_thread = [&] {
+        const auto wait = [](void* latch) { return static_cast<std::latch*>(latch)->wait(), latch; };
+        REQUIRE(pthread_create(&threads.emplace_back(), &small_stack, wait, &done) == 0);
+    };
+    while (threads.size() < 4095) add_thread();
+    CHECK_FALSE(own_tree_overflows());
+    add_thread();
+    CHECK(own_tree_overflows());
+
+    done.count_down();
+    for (const pthread_t thread : threads) pthread_join(thread, nullptr);
+}
+
+TEST_CASE("a worker's reply may take 256 KiB") {
+    const size_t size = worker::largest_reply + GENERATE(0, 1);
+    auto [ours, theirs] = socket_pair();
+    auto sender = std::async([&, socket = theirs.get()] { worker::send_message(socket, std::string(size, 'x'), -1, Instant::max()); });
+
+    const auto reply = worker::receive_message(ours.get(), nullptr, worker::largest_reply, Instant::max());
+    CHECK(reply.has_value() == (size == 256 << 10));
+    ours.reset();
+}
+
+TEST_CASE("a worker that stops in mid-reply is given up at the deadline") {
+    const auto [ours, theirs] = socket_pair();
+    const uint32_t promised = 100;
+    REQUIRE(write(theirs.get(), &promised, sizeof promised) == sizeof promised);
+
+    CHECK_FALSE(worker::receive_message(ours.get(), nullptr, worker::largest_reply, Clock::now() + 10ms));
+}
+
+TEST_CASE("a monitor answers 8 questions at a time, each within 30 s") {
+    SimulatedStep step(2, {}, [](size_t node) { return node_view(node, waiting(), 1h); });
+    step.time_to_look = 1s;
+    auto answers_to = [&, serial = uint64_t{0}](int questions, Millis patience) mutable {
+        while (questions-- > 0)
+            step.nodes[1].member.receive(step.nodes[0].member.tree().self(), Ask{++serial, patience});
+        step.run();
+        return std::exchange(step.nodes[1].sent, 0);
+    };
+    CHECK(answers_to(9, 30s) == 8);
+    CHECK(answers_to(1, 30s + 1ms) == 0);
+}
+
+TEST_CASE("however much a node has to tell, its message stays under 64 KiB") {
+    SimulatedStep step(20, {}, [](size_t node) {
+        View view = node_view(node, waiting(), 1h);
+        for (uint32_t rank = 0; rank < 256; ++rank) {
+            Condition condition = waiting();
+            condition.stack.assign(worker::most_frames, {std::string(128, 'f'), "file.c", rank});
+            view.add(condition, Members::of_rank(Rank{100 + 40 * rank + static_cast<uint32_t>(node)}, node_of(node)));
+        }
+        return view;
+    });
+    uint64_t ranks = 0;
+    step.nodes[0].member.survey({.patience = patience_with_nodes}, [&](const View& whole) {
+        for (const auto& [condition, members] : whole.groups) ranks += members.count;
+    });
+    step.run();
+
+    CHECK(ranks == 20 * 257);
+    CHECK(step.largest_sent < largest_message);
+}

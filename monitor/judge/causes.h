@@ -48,8 +48,9 @@ MaybeCause bad_site_setting(const Case& facts);
 
 // program.cc
 MaybeCause rank_aborted(const Case& facts);
-MaybeCause rank_died(const Case& facts);  // rank_exited, with an error
-MaybeCause rank_left(const Case& facts);  // rank_exited, without one
+MaybeCause rank_died(const Case& facts);      // rank_exited, with an error
+MaybeCause rank_left(const Case& facts);      // rank_exited, without one
+MaybeCause rank_deserted(const Case& facts);  // likewise, and the rest were killed for it
 MaybeCause rank_stopped(const Case& facts);
 MaybeCause rank_not_connected(const Case& facts);
 MaybeCause rank_absent(const Case& facts);

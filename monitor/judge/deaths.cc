@@ -11,15 +11,11 @@ using namespace std::chrono_literals;
 
 // Deaths this close together are one event, such as a cancel reaching each node in turn.
 constexpr Millis same_moment = 250ms;
+constexpr Millis time_to_strike_the_rest = 1500ms;
 
 int signal_behind(const Exit& exit) {
     constexpr int shell_offset = 128;
     return exit.kind == Exit::Kind::signal ? exit.value : exit.value - shell_offset;
-}
-
-bool is_crash(const Exit& exit) {
-    const int signal = signal_behind(exit);
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
 }
 
 // Ages from different nodes are off by their messages' travel time, and a crashing rank takes a while to
@@ -38,6 +34,11 @@ std::vector<Exit> helper_exits(const View& step) {
 }
 
 }  // namespace
+
+bool is_crash(const Exit& exit) {
+    const int signal = signal_behind(exit);
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
+}
 
 bool came_from_outside(const Exit& exit) {
     const int signal = signal_behind(exit);
@@ -65,6 +66,16 @@ std::optional<Death> first_death(const View& step) {
     return death;
 }
 
+std::optional<Members> deserter(const View& step) {
+    const auto death = first_death(step);
+    const Members clean = ranks_where(step, [](const Condition& rank) {
+        return rank.exit == Exit{Exit::Kind::code, 0};
+    });
+    if (!death || !came_from_outside(death->exit) || clean.count != 1 || !uses_mpi(step)) return std::nullopt;
+    const Millis lead = clean.age() - death->who.age();
+    return lead > -same_moment && lead < time_to_strike_the_rest ? std::optional(clean) : std::nullopt;
+}
+
 bool something_failed(const View& step) {
     return first_death(step) || !helper_exits(step).empty() || has_fact(step, Topic::aborted);
 }
@@ -77,7 +88,7 @@ Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
     const auto death = first_death(step);
     if (death && is_crash(death->exit) && !death->alone) return Verdict::failed;
     if (job_ended_from_outside) return Verdict::cancelled;
-    if (has_fact(step, Topic::aborted)) return Verdict::failed;
+    if (has_fact(step, Topic::aborted) || deserter(step)) return Verdict::failed;
 
     const std::vector<Exit> helpers = helper_exits(step);
     if (!std::all_of(helpers.begin(), helpers.end(), came_from_outside)) return Verdict::failed;

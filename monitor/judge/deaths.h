@@ -11,11 +11,16 @@ struct Death {
     bool alone = false;  // nobody else died at that moment
 };
 
+bool is_crash(const Exit& exit);
 // SIGKILL, SIGTERM, SIGINT or SIGHUP, or a shell's code for one of them.
 bool came_from_outside(const Exit& exit);
 
 // Among ranks that exited with an error or were killed.
 std::optional<Death> first_death(const View& step);
+
+// The one rank that exited with 0 just before the rest were killed. PMIx servers do that to a launch when
+// they lose a client that has not finalized.
+std::optional<Members> deserter(const View& step);
 
 // For a launch that is over and that pmix-watch did not kill.
 Verdict verdict_at_end(const View& step, bool job_ended_from_outside);

@@ -126,6 +126,8 @@ MaybeCause wrong_interface(const Case& facts) {
 }
 
 MaybeCause connect_blocked(const Case& facts) {
+    // A rank that crashes as it dials leaves the same trace as one that is refused.
+    if (const auto death = first_death(facts.step); death && is_crash(death->exit)) return std::nullopt;
     for (const auto& [attempt, source] : facts_about(facts.step, Topic::connect_failed)) {
         const auto target = peer_at(facts.step, attempt.subject, source);
         if (!target || died_first(facts.step, *target)) continue;

@@ -125,6 +125,18 @@ MaybeCause rank_left(const Case& facts) {
     return cause;
 }
 
+MaybeCause rank_deserted(const Case& facts) {
+    const auto who = deserter(facts.step);
+    if (!who) return std::nullopt;
+    return Cause{"rank_exited",
+                 *who,
+                 fmt::format("{} on {} exited with code 0 and the others were killed at once, as happens "
+                             "when a rank leaves without MPI_Finalize.",
+                             ranks_subject(*who), nodes_text(who->nodes)),
+                 "Look for an early return or exit, and use MPI_Abort where one rank gives up.",
+                 {{"code", "0"}}};
+}
+
 MaybeCause rank_stopped(const Case& facts) {
     const Members who =
         ranks_where(facts.step, [](const Condition& rank) { return rank.reason == Reason::stopped; });

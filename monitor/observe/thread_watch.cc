@@ -123,6 +123,7 @@ void ThreadWatch::follow(const Position& position, const Look& look) {
     if (!communicates(position)) return;
     entries_.clear();
     wait_ = Wait{position};
+    called_back_ = position.place == Place::callback;
     held_since_ = look.now;
     progressed_ = true;  // for all that is known, the call has just begun
 }

@@ -226,3 +226,16 @@ def test_l14_a_rank_crashes(launch, options):
     launch.check_blame(record, "rank_exited")
     assert re.search(r"SEGV|\b11\b", evidence_of(record.leading))
     assert record.exit_of(launch.culprit) == {"signal": signal.SIGSEGV}
+
+
+@choices(nodes=(3,), via=("srun", "sbatch"))
+def test_a_rank_leaves_without_finalizing(launch):
+    launch.check_blame(launch.start("exit_midway", 0).failed(), "rank_exited")
+
+
+@choices(mpi=(OPENMPI4, MPICH5), via=("srun", "sbatch"))
+def test_a_rank_aborts(launch):
+    record = launch.start("abort_midway", 3).failed()
+
+    assert record.codes() in (["rank_aborted"], ["rank_exited"])
+    assert record.suspects <= {launch.culprit} and nodes_of(record.leading) == {"n2"}

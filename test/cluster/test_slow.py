@@ -7,7 +7,8 @@ import pytest
 
 from harness import SEVERAL_TIMEOUTS, TIMEOUT, faults
 from harness.matrix import choices, under_srun
-from harness.mpi import MPICH5
+from harness.mpi import MPICH5, NO_MPI
+from harness.programs import SHARED
 
 MIB = 1 << 20
 
@@ -144,3 +145,13 @@ def test_h14_a_server_waits_in_accept(launch):
     client = launch.site.start(f"srun --mpi=pmi2 --nodelist=n3 {launch.program('client')}", over_libfabric)
     assert client.wait() == 0
     server.survived()
+
+
+@under_srun(nodes=(2,))
+def test_a_rank_that_sleeps_in_a_signal_handler_inside_mpi_is_idle(launch):
+    injector = launch.site.work_dir / launch.site.program(NO_MPI, "inject_hang", SHARED)
+    injection = [f"LD_PRELOAD={injector}", f"INJECT={launch.culprit} sleep 0.5"]
+    job = launch.run("env", *injection, launch.program("receive_first"), watch=PATIENT)
+
+    assert job.warned().stall == ("idle", "run")
+    launch.check_blame(job.cancelled(), "rank_absent")

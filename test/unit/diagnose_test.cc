@@ -121,6 +121,13 @@ TEST_CASE("rank_exited names the first to die") {
           "rank_exited @1");
 }
 
+TEST_CASE("rank_exited names one that left just before the rest were killed") {
+    const Condition left = exited(0, Stage::connected);
+    CHECK(in_failure(deaths({{killed_by(SIGKILL), 1s}, {left, 1100ms}})) == "rank_exited @1");
+    CHECK(in_failure(deaths({{killed_by(SIGKILL), 1s}, {left, 1min}})) == "rank_exited @0");
+    CHECK(in_failure(deaths({{exited(1), 1s}, {left, 1100ms}})) == "rank_exited @0");
+}
+
 TEST_CASE("rank_aborted") {
     const View step = step_of({killed_by(SIGKILL), killed_by(SIGKILL)});
     CHECK(in_failure(with(step, {Topic::aborted}, 1)) == "rank_aborted @1");
@@ -251,6 +258,7 @@ TEST_CASE("connect_blocked") {
     CHECK(in_stall(with(step, {Topic::connect_failed, "10.0.0.2", "80"})) == "deadlock");
     CHECK(in_stall(with(step, {Topic::connect_failed, "192.0.2.1", "5000"})) == "deadlock");
     CHECK(in_stall(with(networked({waiting(), killed_by(SIGSEGV)}), attempt)) == "rank_exited @1");
+    CHECK(in_stall(with(networked({killed_by(SIGSEGV), waiting()}), attempt)) == "rank_exited @0");
 }
 
 TEST_CASE("link_stalled") {

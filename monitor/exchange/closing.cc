@@ -78,7 +78,7 @@ void Closing::hand_over(size_t superior, Millis pause) {
         if (delivered) {
             state_ = State::over;
             host_.leave();
-        } else if (pause <= last_retry) {
+        } else if (pause <= last_retry && !heard_last_call_) {
             host_.after(pause, [=, this] { hand_over(superior, 2 * pause); });
         } else {
             hand_over(superior + 1, pause);
@@ -122,12 +122,19 @@ void Closing::check_on(const Address& member, Millis interval) {
     });
 }
 
+void Closing::call_children_of(const Address& member, const LastCall& call) {
+    for (const Address& child : tree_.children(member))
+        if (child != tree_.self() && !finals_.has(child))
+            host_.send(child, call, [=, this](bool delivered) {
+                if (!delivered) call_children_of(child, call);
+            });
+}
+
 // A child may be waiting for a dead monitor too, and must give up first.
 void Closing::close_within(Millis time) {
+    heard_last_call_ = true;
     time = std::min(time, time_for_stragglers);
-    for (const Address& child : tree_.children(scope()))
-        if (child != tree_.self() && !finals_.has(child))
-            host_.send(child, LastCall{time * 2 / 3}, [](bool) {});
+    call_children_of(scope(), LastCall{time * 2 / 3});
     host_.after(time, [this] {
         step_is_over_ = true;
         advance();

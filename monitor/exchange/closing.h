@@ -27,6 +27,7 @@ private:
     Final strays() const;
 
     void hand_over(size_t superior, Millis pause);
+    void call_children_of(const Address& member, const LastCall& call);
     void patrol(Millis interval);
     void check_on(const Address& member, Millis interval);
 
@@ -35,6 +36,7 @@ private:
     Finals& finals_;
     State state_ = State::collecting;
     bool patrolling_ = false;
+    bool heard_last_call_ = false;
     bool step_is_over_ = false;
     std::optional<Address> pinged_;
 };

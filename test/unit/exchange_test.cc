@@ -97,10 +97,10 @@ TEST_CASE("the end of a launch takes one message a node") {
 }
 
 TEST_CASE("whichever monitors have died, one survivor writes the record") {
-    const uint32_t seed = GENERATE(range(0U, 150U));
+    const uint32_t seed = GENERATE(range(0U, 60U), 147U, 460U);
     CAPTURE(seed);
     Dice dice(seed);
-    const size_t count = 4 + dice.below(60);
+    const size_t count = 4 + dice.below(seed % 10 == 0 ? 400 : 60);
     SimulatedStep step(count, {.percent_doubled = 20}, one_waiting_rank, seed);
     NodeSet dead;
     for (const size_t index : {dice.below(2), dice.below(4), dice.below(count)}) {

@@ -59,7 +59,12 @@ std::string advice_on(const Exit& exit) {
 }  // namespace
 
 MaybeCause rank_aborted(const Case& facts) {
-    const Members who = witnesses(facts.step, Topic::aborted);
+    Members who = witnesses(facts.step, Topic::aborted);
+    // Hydra ends every rank when one asks it to. All that shows is that this one alone spoke to it.
+    if (const Members last = witnesses(facts.step, Topic::spoke_last);
+        who.empty() && last.count == 1 && !first_death(facts.step))
+        who = last;
+
     if (who.empty()) return std::nullopt;
     return Cause{"rank_aborted",
                  who,

@@ -18,6 +18,7 @@ enum class Topic : uint8_t {
     blind,            // a kernel facility that fails; the error
     site_error,       // what is wrong with the line in plugstack.conf
     aborted,          // a rank asked its server to end the step
+    spoke_last,  // a rank sent a PMI message just before its end
     used_mpi,         // some rank did, though none may be known to
     unwatched,        // why part of the launch cannot be seen
     srun_pending,     // the command of an srun whose step has not started

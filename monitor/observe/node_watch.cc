@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr Millis first_wireup_interval = 4ms;
 constexpr Millis longest_wireup = 2min;
+constexpr Millis time_to_act_on_an_abort = 400ms;
 constexpr unsigned most_quick_looks = 6;
 constexpr size_t most_landmarks = 3;
 
@@ -268,6 +269,10 @@ View NodeWatch::farewell(const Roster& roster) {
     if (!failed && inspector_.saw_mpi() && !directories_inspected_) inspector_.inspect_directories(roster);
     trouble_inspected_ = false;
     View view = assemble(roster, failed);
+    for (const RankEntry& entry : roster.ranks)
+        if (entry.pmi.first_message && elapsed(entry.pmi.last_message, Clock::now()) < time_to_act_on_an_abort)
+            view.add(Fact{Topic::spoke_last}, Members::of_rank(entry.rank, setup_.node));
+
     worker_.stop();
     sentinel_.clear();
     network_.wireup_is_over();

@@ -42,7 +42,7 @@ def make_package(kind, source, directory):
 
 
 def slurm_release():
-    year, month, _ = output_of("sinfo", "--version").split()[-1].split(".")
+    year, month, _ = output_of("dpkg-query", "--show", "libslurm-dev").split()[-1].split(".", 2)
     return f"{year}.{month}", f"{year}.{int(month) + 1:02}"
 
 

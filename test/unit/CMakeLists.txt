@@ -1,9 +1,16 @@
-find_package(Catch2 2 REQUIRED)
+find_package(Catch2 REQUIRED)
 
+add_library(pw_catch INTERFACE)
+target_include_directories(pw_catch INTERFACE .)
 # Optimising a test takes far longer than running it.
-add_library(pw_catch_main STATIC catch_main.cc)
-target_link_libraries(pw_catch_main PUBLIC Catch2::Catch2)
-target_compile_options(pw_catch_main PUBLIC -O0)
+target_compile_options(pw_catch INTERFACE -O0)
+if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_link_libraries(pw_catch INTERFACE Catch2::Catch2WithMain)
+else()
+  add_library(pw_catch_main STATIC catch_main.cc)
+  target_compile_options(pw_catch_main PRIVATE -O0)
+  target_link_libraries(pw_catch INTERFACE pw_catch_main Catch2::Catch2)
+endif()
 
 # The tests of limits mean nothing unless memory and time are capped. ASan reserves more than any cap.
 function(add_capped_test name)
@@ -16,7 +23,7 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(test_monitor ${sources})
-target_link_libraries(test_monitor PRIVATE pw_exchange pw_observe pw_catch_main)
+target_link_libraries(test_monitor PRIVATE pw_exchange pw_observe pw_catch)
 add_capped_test(monitor)
 
 add_subdirectory(cli)

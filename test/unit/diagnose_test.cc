@@ -1,14 +1,13 @@
 // Each finding, beside the nearest case that must not give it.
 #include "judge/diagnose.h"
 
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <csignal>
 
 #include "model/names.h"
 #include "steps.h"
 
 using namespace pmix_watch;
-using Catch::Contains;
 
 namespace {
 

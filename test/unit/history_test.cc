@@ -1,7 +1,7 @@
 // A record through a launch's life: stalls come, are told once, and pass or end it.
 #include "report/history.h"
 
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <csignal>
 
 #include "steps.h"

@@ -1,7 +1,7 @@
 // The limits of docs/security.md that no other test reaches, each at its edge.
 #include <sys/wait.h>
 
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <csignal>
 #include <future>
 #include <latch>

@@ -1,5 +1,5 @@
 // Sets of ranks and nodes, and the codec that carries them.
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <set>
 
 #include "dice.h"

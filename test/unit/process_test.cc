@@ -1,7 +1,7 @@
 // What a process's /proc files, libraries and symbols are taken to mean.
 #include <unistd.h>
 
-#include <catch2/catch.hpp>
+#include "catch.h"
 
 #include "model/demangle.h"
 #include "model/mpi_facts.h"

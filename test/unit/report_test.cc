@@ -1,5 +1,5 @@
 // The record as JSON, and groups in words.
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <csignal>
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 // The rule, sentence by sentence.
 #include "judge/rule.h"
 
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <csignal>
 
 #include "judge/deaths.h"
@@ -9,7 +9,6 @@
 #include "steps.h"
 
 using namespace pmix_watch;
-using Catch::Contains;
 using Ranks = std::vector<Condition>;
 
 namespace {

@@ -1,7 +1,7 @@
 // The settings, their durations, and the text helpers beneath them.
 #include "pmix_watch/settings.h"
 
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <csignal>
 #include <map>
 
@@ -10,7 +10,6 @@
 
 using namespace pmix_watch;
 using namespace std::chrono_literals;
-using Catch::Contains;
 using Texts = std::vector<std::string>;
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 

@@ -1,5 +1,5 @@
 // Merging and cutting views, and what must hold for the judge whatever the views are.
-#include <catch2/catch.hpp>
+#include "catch.h"
 #include <csignal>
 
 #include "dice.h"

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(test_cli ${sources})
-target_link_libraries(test_cli PRIVATE pw_cli pw_catch_main)
+target_link_libraries(test_cli PRIVATE pw_cli pw_catch)
 target_compile_definitions(test_cli PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/test/samples")
 add_capped_test(cli)

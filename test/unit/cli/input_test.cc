@@ -1,5 +1,5 @@
 // What the command takes in: ids, times and records.
-#include <catch2/catch.hpp>
+#include "catch.h"
 
 #include "cli/base/times.h"
 #include "cli/records/selection.h"
@@ -8,7 +8,6 @@
 
 using namespace pmix_watch;
 using namespace pmix_watch::cli;
-using Catch::Contains;
 using Pair = std::pair<std::string, std::string>;
 
 namespace {

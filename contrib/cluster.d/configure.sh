@@ -38,10 +38,11 @@ write_etc() {
     : >"$dir/etc/resolv.conf"
 }
 
-# write_slurm_config NODE_COUNT PROCTRACK [LINE...]
+# write_slurm_config NODE_COUNT PROCTRACK CGROUP_VERSION [LINE...]
 write_slurm_config() {
     (umask 077 && head --bytes=256 /dev/urandom >"$dir/munge.key")
-    printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes >"$dir/cgroup.conf"
+    printf '%s\n' "CgroupPlugin=cgroup/$3" IgnoreSystemd=yes >"$dir/cgroup.conf"
+    printf '%s\n' AutoBasePath=true BasePath=/var/spool/containers >"$dir/job_container.conf"
     cat >"$dir/slurm.conf" <<TEXT
 ClusterName=$name
 SlurmctldHost=head
@@ -69,13 +70,12 @@ SlurmdParameters=config_overrides
 NodeName=n[1-$1] CPUs=$cpus RealMemory=2048
 PartitionName=main Nodes=ALL Default=YES
 TEXT
-    printf '%s\n' "${@:3}" >>"$dir/slurm.conf"
+    printf '%s\n' "${@:4}" >>"$dir/slurm.conf"
 }
 
-# Prints the library that slurmd needs on a machine with both cgroup versions, or nothing.
-slurmd_preload() {
+# slurmd needs this on a machine with both cgroup versions.
+build_slurmd_preload() {
     grep -qv '^0::' /proc/self/cgroup || return 0
     cc -D_GNU_SOURCE -O2 -Wall -Wextra -U_FORTIFY_SOURCE -shared -fPIC \
         -o "$dir/hide_cgroup_v1.so" "$pieces/hide_cgroup_v1.c" || die "could not build hide_cgroup_v1.c"
-    echo "$dir/hide_cgroup_v1.so"
 }

@@ -18,11 +18,16 @@ int signal_behind(const Exit& exit) {
     return exit.kind == Exit::Kind::signal ? exit.value : exit.value - shell_offset;
 }
 
+bool may_follow_from_a_loss(const Exit& exit) {
+    constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
+    return came_from_outside(exit) || exit == open_mpi_lost_a_peer;
+}
+
 // Ages from different nodes are off by their messages' travel time, and a crashing rank takes a while to
 // print its backtrace. So a death that is likelier to be a cause than a consequence counts as that much
 // earlier.
 Millis head_start(const Exit& exit) {
-    return is_crash(exit) ? 1000ms : came_from_outside(exit) ? 0ms : 40ms;
+    return is_crash(exit) ? 1000ms : may_follow_from_a_loss(exit) ? 0ms : 40ms;
 }
 
 std::vector<Exit> helper_exits(const View& step) {
@@ -71,7 +76,7 @@ std::optional<Members> deserter(const View& step) {
     const Members clean = ranks_where(step, [](const Condition& rank) {
         return rank.exit == Exit{Exit::Kind::code, 0};
     });
-    if (!death || !came_from_outside(death->exit) || clean.count != 1 || !uses_mpi(step)) return std::nullopt;
+    if (!death || !may_follow_from_a_loss(death->exit) || clean.count != 1 || !uses_mpi(step)) return std::nullopt;
     const Millis lead = clean.age() - death->who.age();
     return lead > -same_moment && lead < time_to_strike_the_rest ? std::optional(clean) : std::nullopt;
 }

@@ -20,7 +20,7 @@ constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_
 constexpr Diagnose in_a_stall[] = {rank_died,           rank_stopped, rank_not_connected, exit_hang,
                                    traced_cause,        rank_absent,  rank_left,          early_finalize,
                                    collective_mismatch, deadlock};
-constexpr Diagnose in_a_failure[] = {rank_aborted, rank_deserted, rank_died, launcher_failed};
+constexpr Diagnose in_a_failure[] = {rank_deserted, rank_aborted, rank_died, launcher_failed};
 
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};

@@ -3,6 +3,7 @@
 
 #include "judge/causes.h"
 #include "judge/query.h"
+#include "model/mpi_facts.h"
 #include "pmix_watch/text.h"
 
 namespace pmix_watch {
@@ -20,7 +21,8 @@ std::optional<std::pair<Fact, Members>> example_of(const View& step, Topic topic
 MaybeCause pmix_unreachable(const Case& facts) {
     if (!involves_mpi(facts.step)) return std::nullopt;
     const Members failed = ranks_where(facts.step, [](const Condition& rank) {
-        return rank.stage == Stage::unconnected && (rank.exit ? rank.exit->failed() : is_held(rank));
+        if (rank.exit) return rank.stage == Stage::unconnected && rank.exit->failed();
+        return is_held(rank) && rank.stage != Stage::connected && (rank.stage == Stage::unconnected || initializes(rank.call));
     });
     const auto among_the_failed = [&](Topic topic) {
         auto example = example_of(facts.step, topic);

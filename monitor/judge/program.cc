@@ -59,13 +59,11 @@ std::string advice_on(const Exit& exit) {
 }  // namespace
 
 MaybeCause rank_aborted(const Case& facts) {
-    Members who = witnesses(facts.step, Topic::aborted);
-    // Hydra ends every rank when one asks it to. All that shows is that this one alone spoke to it.
-    if (const Members last = witnesses(facts.step, Topic::spoke_last);
-        who.empty() && last.count == 1 && !first_death(facts.step))
-        who = last;
-
-    if (who.empty()) return std::nullopt;
+    const Members who = witnesses(facts.step, Topic::aborted);
+    // MPI itself aborts on losing a peer.
+    const auto death = first_death(facts.step);
+    if (who.empty() || (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))))
+        return std::nullopt;
     return Cause{"rank_aborted",
                  who,
                  fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.",

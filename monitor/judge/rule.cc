@@ -87,12 +87,19 @@ std::optional<Millis> launcher_stuck_for(const View& step) {
     return std::min(failed.age(), step.clocks.since_progress);
 }
 
+// Not every PMI server hangs up on a rank that finalizes.
+bool may_have_finalized(const Members& ranks, const View& step) {
+    return has_fact(step, Topic::mpi_library) && has_fact(step, Topic::no_transport) &&
+           ranks.ranks.without(witnesses(step, Topic::no_transport).ranks).empty();
+}
+
 // A limit that somebody set also covers the states that are otherwise normal, between init and finalize.
 bool covered_by_set_limit(const View& step, StallKind kind, const Settings& settings) {
     const std::optional<Millis> limit = kind == StallKind::busy ? settings.busy : settings.idle;
-    return limit.value_or(forever) != forever && any_rank(step, [](const Condition& rank) {
+    const Members outside = ranks_where(step, [](const Condition& rank) {
                return is_live(rank) && !is_held(rank) && rank.stage == Stage::connected;
            });
+    return limit.value_or(forever) != forever && outside.count > 0 && !may_have_finalized(outside, step);
 }
 
 std::optional<Millis> stalled_for(const View& step, StallKind kind, const Settings& settings) {
@@ -196,7 +203,9 @@ Phase phase_of(const View& step) {
     const bool some_finished = any_rank(step, [](const Condition& rank) {
         return finalizes(rank.call) || (rank.exit ? !rank.exit->failed() : rank.stage == Stage::finalized);
     });
-    return some_finished ? Phase::finalize : Phase::run;
+    if (!some_finished) return Phase::run;
+    const bool all_outside = !any_live([](const Condition& rank) { return !rank.call.empty(); });
+    return all_outside && may_have_finalized(ranks_where(step, is_live), step) ? Phase::exit : Phase::finalize;
 }
 
 void account_for_unseen_ranks(View& step) {

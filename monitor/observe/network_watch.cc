@@ -28,7 +28,7 @@ void advance(LocalRank& rank, Stage stage, Instant at) {
 }
 
 bool is_to_server(const TcpSocket& socket, uint16_t server_port) {
-    return socket.peer.port == server_port && socket.peer.is_loopback();
+    return socket.peer.port == server_port && socket.stays_on_node();
 }
 
 }  // namespace
@@ -71,9 +71,9 @@ void NetworkWatch::find_sockets_of_stepd() {
 
 void NetworkWatch::note_closed(const TcpSocket& socket) {
     if (setup_.abort_port != 0 && socket.peer.port == setup_.abort_port) facts_.insert({Topic::aborted});
-    if (!socket.peer.is_loopback() || closed_on_loopback_.size() > most_closed) return;
-    closed_on_loopback_.insert({socket.peer.port, socket.local.port});
-    closed_on_loopback_.insert({socket.local.port, socket.peer.port});
+    if (!socket.stays_on_node() || closed_on_node_.size() > most_closed) return;
+    closed_on_node_.insert({socket.peer.port, socket.local.port});
+    closed_on_node_.insert({socket.local.port, socket.peer.port});
 }
 
 void NetworkWatch::note_open(const TcpSocket& socket) {
@@ -110,7 +110,7 @@ bool NetworkWatch::has_unclaimed_client(const LocalRanks& ranks) const {
     std::set<uint16_t> servers;
     for (const auto& [pid, rank] : ranks) servers.insert(rank.entry.server_port);
     return std::any_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
-        return socket.state == State::established && socket.peer.is_loopback() &&
+        return socket.state == State::established && socket.stays_on_node() &&
                servers.contains(socket.peer.port) && !claimed_clients_.contains(socket.local.port);
     });
 }
@@ -154,10 +154,10 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
     note_calls_to_self(ranks);
 
     // A quick rank connects and finalizes between two looks. Its closed socket does not say whose it was.
-    for (const auto& [server, client] : closed_on_loopback_)
+    for (const auto& [server, client] : closed_on_node_)
         if (server_ports_.contains(server) && client != 0 && !claimed_clients_.contains(client))
             finished_clients_.insert(client);
-    std::erase_if(closed_on_loopback_,
+    std::erase_if(closed_on_node_,
                   [&](const auto& ports) { return !closed_ && !server_ports_.contains(ports.first); });
     if (finished_clients_.size() < unconnected.size()) return;
     for (LocalRank* rank : unconnected)

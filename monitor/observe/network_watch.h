@@ -45,7 +45,7 @@ private:
     std::set<uint64_t> of_stepd_;
     std::set<uint16_t> server_ports_;
     std::set<uint16_t> claimed_clients_;  // ports from which a known rank reached the server
-    std::set<std::pair<uint16_t, uint16_t>> closed_on_loopback_;  // both ports, in both orders
+    std::set<std::pair<uint16_t, uint16_t>> closed_on_node_;  // both ports, in both orders
     std::set<uint16_t> finished_clients_;
     std::set<Fact> facts_;
 };

@@ -15,9 +15,13 @@ using namespace std::chrono_literals;
 
 constexpr Millis first_wireup_interval = 4ms;
 constexpr Millis longest_wireup = 2min;
-constexpr Millis time_to_act_on_an_abort = 400ms;
 constexpr unsigned most_quick_looks = 6;
 constexpr size_t most_landmarks = 3;
+
+bool has_no_transport(const LocalRank& rank) {
+    const Process* program = rank.tree.program();
+    return rank.entry.pmi.watch && rank.sockets.size() == 1 && program != nullptr && program->maps.devices.empty();
+}
 
 bool may_probe(const Landmark& landmark, uid_t user) {
     const auto status = proc::thread_status(landmark.pid, landmark.tid);
@@ -269,9 +273,6 @@ View NodeWatch::farewell(const Roster& roster) {
     if (!failed && inspector_.saw_mpi() && !directories_inspected_) inspector_.inspect_directories(roster);
     trouble_inspected_ = false;
     View view = assemble(roster, failed);
-    for (const RankEntry& entry : roster.ranks)
-        if (entry.pmi.first_message && elapsed(entry.pmi.last_message, Clock::now()) < time_to_act_on_an_abort)
-            view.add(Fact{Topic::spoke_last}, Members::of_rank(entry.rank, setup_.node));
 
     worker_.stop();
     sentinel_.clear();
@@ -325,6 +326,7 @@ View NodeWatch::assemble(const Roster& roster, bool with_evidence) {
             lower(view.clocks.since_busy, since(rank.watch->last_busy()));
             lower(view.clocks.since_alive, watch_clock_ - rank.watch->last_alive());
             if (rank.watch->can_connect_out()) view.add(Fact{Topic::can_connect_out}, here);
+            if (has_no_transport(rank)) view.add(Fact{Topic::no_transport}, Members::of_rank(rank.entry.rank, setup_.node));
         } else {
             view.clocks = {0ms, 0ms, 0ms};
         }

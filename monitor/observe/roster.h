@@ -26,7 +26,7 @@ struct PmiTraffic {
 struct RankEntry {
     Rank rank{};
     pid_t pid = 0;
-    uint16_t server_port = 0;  // PMIx's, on loopback
+    uint16_t server_port = 0;  // PMIx's
     PmiTraffic pmi;
     std::optional<Ending> ending;
 };

@@ -29,6 +29,9 @@ struct TcpSocket {
     uint64_t bytes_received = 0;
     uint64_t bytes_moved = 0;  // acknowledged or received; retransmissions do not count
     unsigned retransmits = 0;  // of the oldest segment that is not acknowledged
+
+    // Some PMIx servers listen on the node's public address.
+    bool stays_on_node() const { return peer.is_loopback() || peer.address == local.address; }
 };
 
 // Nothing if the kernel cannot tell.

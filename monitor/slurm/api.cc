@@ -153,7 +153,11 @@ std::optional<std::pair<uint16_t, uint16_t>> callback_ports() {
     std::optional<std::pair<uint16_t, uint16_t>> ports;
     if (const uint16_t* range = configuration->srun_port_range; range != nullptr && range[0] != 0)
         ports = {range[0], range[1]};
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    slurm_free_conf(configuration);
+#else
     slurm_free_ctl_conf(configuration);
+#endif
     return ports;
 }
 

@@ -6,10 +6,10 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BUILD, matrix  # noqa: E402
+from harness import BUILD, matrix, release  # noqa: E402
 from harness.cluster import Cluster, output_of  # noqa: E402
 from harness.launch import Launch  # noqa: E402
-from harness.mpi import OPENMPI4  # noqa: E402
+from harness.mpi import MPICH5, OPENMPI4  # noqa: E402
 from harness.programs import Builder  # noqa: E402
 from harness.site import Site  # noqa: E402
 
@@ -32,6 +32,9 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if not matrix.can_run(item):
+            item.add_marker(pytest.mark.skip(release.WITHOUT_PMIX))
     if config.getoption("full"):
         return
     whole_suite = not config.getoption("keyword") and all(Path(each).is_dir() for each in config.args)
@@ -109,7 +112,7 @@ def proctrack():
 
 @pytest.fixture
 def mpi():
-    return OPENMPI4
+    return OPENMPI4 if release.HAS_PMIX else MPICH5
 
 
 @pytest.fixture

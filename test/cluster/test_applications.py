@@ -6,6 +6,7 @@ from harness.applications import YIELDING, intel_benchmarks, write_hpcc_input
 from harness.container import apptainer_exec
 from harness.matrix import choices
 from harness.mpi import INTEL
+from harness.release import needs_pmix
 
 pytestmark = pytest.mark.parametrize("contained", [False, True], ids=["bare", "apptainer"])
 
@@ -21,6 +22,7 @@ def container(site, contained):
 
 
 @choices(via=("srun", "sbatch"))
+@needs_pmix
 def test_h7_lammps(launch, container):
     script = launch.program("melt.lammps")
     job = launch.run(*container, "lmp", "-in", script, "-var", "seconds", SEVERAL_TIMEOUTS)
@@ -30,6 +32,7 @@ def test_h7_lammps(launch, container):
 
 
 @choices(via=("srun", "sbatch"))
+@needs_pmix
 def test_h7_hpcc(launch, container):
     write_hpcc_input(launch.site.work_dir)
     launch.run(*container, "hpcc", environment=YIELDING).healthy()
@@ -47,6 +50,7 @@ def test_h7_intel_mpi_benchmarks(launch, container):
 
 
 @choices(via=("srun", "sbatch"))
+@needs_pmix
 def test_h7_mpi4py(launch, container):
     job = launch.run(*container, launch.program("monte_carlo.py"), SEVERAL_TIMEOUTS)
 

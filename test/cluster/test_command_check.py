@@ -6,6 +6,7 @@ import pytest
 
 from harness import faults
 from harness.cluster import NODES, output_of
+from harness.release import needs_pmix
 
 SUBJECTS = ["this host", "launch", "plugin", "report_dir", "monitors", "settings", "kernel", "names", "pmix"]
 
@@ -44,6 +45,7 @@ def plugin_of_another_release(site):
     ("pmix-watch check -w n[2-3]", ("n2", "n3")),
     ("salloc -w n[1-3] -N3 -n6 --pmix-watch=off pmix-watch check", NODES[:3]),
 ], ids=["into_an_allocation", "named_nodes", "in_an_allocation"])
+@needs_pmix
 def test_a_sound_cluster_passes(site, command, nodes):
     shown, _ = check(site, command, status=0)
 
@@ -51,6 +53,7 @@ def test_a_sound_cluster_passes(site, command, nodes):
     assert sorted(re.findall(r"^(n\d)(?: +\d+\.\d\d){4}$", shown, re.MULTILINE)) == list(nodes)
 
 
+@needs_pmix
 def test_without_report_dir_the_working_directory_serves(site):
     site.configure(report_dir=False)
     shown, _ = check(site, status=0)
@@ -58,6 +61,7 @@ def test_without_report_dir_the_working_directory_serves(site):
     assert "arrived in the current directory" in shown
 
 
+@needs_pmix
 def test_a_bad_setting(site):
     site.configure("timeuot=5m")
     _, failures = check(site)
@@ -66,6 +70,7 @@ def test_a_bad_setting(site):
     assert all('unknown setting "timeuot"' in text for text in failures.values())
 
 
+@needs_pmix
 def test_a_plugin_that_is_not_switched_on(site):
     (site.cluster.dir / "plugstack.conf").write_text("")
     _, failures = check(site)
@@ -103,6 +108,7 @@ def test_each_node_is_named_for_its_own_fault(site):
 
 
 @pytest.mark.own_cluster()
+@needs_pmix
 def test_a_firewall_between_nodes(site):
     faults.block_new_connections(site.cluster, "n2", "reject with tcp reset")
     _, failures = check(site, "pmix-watch check --timeout=5")

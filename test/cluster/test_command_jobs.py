@@ -4,6 +4,7 @@ import json
 import pytest
 
 from harness.record import Record, ranks_of
+from harness.release import needs_accounting
 from harness.waiting import wait_for
 
 ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
@@ -22,6 +23,7 @@ def refusal(site, command, user="alice"):
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
+@needs_accounting
 def test_a_killed_step_beside_sacct(launch):
     site = launch.site
     site.configure(report_dir=False)
@@ -40,6 +42,7 @@ def test_a_killed_step_beside_sacct(launch):
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
+@needs_accounting
 def test_array_and_heterogeneous_ids_join_with_sacct(launch):
     site = launch.site
     hello = launch.program("hello")

@@ -10,6 +10,7 @@ from harness.matrix import choices
 from harness.mpi import INTEL, MPICH4, MPICH5, MULTIARCH, OPENMPI4, OPENMPI5
 from harness.programs import build_id_of
 from harness.record import evidence_of, nodes_of, ranks_of
+from harness.release import needs_open_mpi_4, needs_pmix
 
 HET_ORDER_FIXED_IN = (23, 2, 2)
 
@@ -29,6 +30,7 @@ def sole_cause(record, code):
 
 
 @choices()
+@needs_pmix
 def test_l1_heterogeneous_components_out_of_order(launch):
     job = launch.site.start(
         f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 "
@@ -45,6 +47,7 @@ def test_l1_heterogeneous_components_out_of_order(launch):
 
 
 @choices()
+@needs_open_mpi_4
 def test_l2_pmix_store_files_belong_to_root(launch):
     site = launch.site
     held_back = site.script("held_back", 'echo held; until [ -e go ]; do sleep 0.05; done; exec "$@"')
@@ -94,7 +97,7 @@ def test_l4_a_node_resolves_the_first_nodes_name_wrongly(launch, wrong):
 @pytest.mark.own_cluster
 @choices(via=("sbatch",), nodes=(4,))
 @pytest.mark.parametrize("mpi, library, function", [
-    (OPENMPI4, f"/usr/lib/{MULTIARCH}/libopen-rte.so.40", "orte_init"),
+    pytest.param(OPENMPI4, f"/usr/lib/{MULTIARCH}/libopen-rte.so.40", "orte_init", marks=needs_open_mpi_4),
     (OPENMPI5, CONDA / "openmpi5/lib/libprrte.so.3", "prte_oob_base_select"),
 ], ids=["orted", "prted"])
 def test_l5_a_daemon_crashes_on_a_node_with_another_library(launch, library, function):
@@ -126,6 +129,7 @@ def test_l6_a_firewall_passes_only_slurms_ports(launch, verdict, direct):
 
 @pytest.mark.own_cluster
 @choices(via=("srun", "sbatch"))
+@needs_pmix
 def test_l7_every_node_has_a_docker0_with_the_same_address(launch):
     for node in "n1", "n2":
         faults.add_docker_bridge(launch.site.cluster, node, "172.17.0.1")
@@ -135,7 +139,9 @@ def test_l7_every_node_has_a_docker0_with_the_same_address(launch):
 
 
 @choices()
-@pytest.mark.parametrize("mpi, plugin", [(MPICH4, "pmix"), (MPICH5, "none")], ids=["pmix", "none"])
+@pytest.mark.parametrize("mpi, plugin", [
+    pytest.param(MPICH4, "pmix", marks=needs_pmix), (MPICH5, "none"),
+], ids=["pmix", "none"])
 def test_l8_tasks_start_as_singletons(launch, plugin):
     job = launch.run(f"--mpi={plugin}", launch.program("hello"))
     record = job.completed()
@@ -146,6 +152,7 @@ def test_l8_tasks_start_as_singletons(launch, plugin):
 
 
 @choices()
+@needs_open_mpi_4
 def test_l9_open_mpi_without_pmix(launch):
     job = launch.run("--mpi=none", launch.program("hello"))
 
@@ -154,6 +161,7 @@ def test_l9_open_mpi_without_pmix(launch):
 
 
 @choices(mpi=(MPICH5,), via=("sbatch", "salloc"))
+@needs_open_mpi_4
 def test_l9_open_mpi_under_hydra(launch):
     job = launch.run(launch.site.program(OPENMPI4, "hello"))
 
@@ -164,12 +172,14 @@ def test_l9_open_mpi_under_hydra(launch):
 @choices()
 @pytest.mark.parametrize("container", [
     # Without the hash store, the client has nothing to fall back on.
-    "PMIX_MCA_gds=^hash exec unshare --map-current-user --keep-caps --mount"
-    """ sh -c 'mount -t tmpfs tmpfs /var/spool/slurmd && exec "$0"' "$1" """,
+    pytest.param(
+        "PMIX_MCA_gds=^hash exec unshare --map-current-user --keep-caps --mount"
+        """ sh -c 'mount -t tmpfs tmpfs /var/spool/slurmd && exec "$0"' "$1" """, marks=needs_open_mpi_4),
     # MUNGE would vouch for the real user; without it the server sees a claim to be root.
     """exec unshare --map-root-user --mount sh -c 'mount -t tmpfs tmpfs /run/munge && exec "$0"' "$1" """,
     'PMIX_MCA_psec=none exec unshare --map-current-user --mount "$1"',
 ], ids=["hidden_directory", "other_user_id", "no_common_security_module"])
+@needs_pmix
 def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
     job = launch.run(launch.site.script("container", container), launch.program("hello"))
     finding = sole_cause(job.failed(), "pmix_unreachable")
@@ -194,6 +204,7 @@ def test_l11_a_nodes_scratch_space_is_full(launch, directory, ends_well):
 
 
 @choices(nodes=(4,))
+@needs_pmix
 def test_l12_a_rank_reaches_its_descriptor_limit(launch):
     job = launch.run("prlimit", "--nofile=100", launch.program("leak_descriptors"), launch.culprit)
     finding = sole_cause(job.failed(), "fd_limit")
@@ -217,7 +228,7 @@ def test_l13_mpirun_inside_a_step_that_has_all_cpus(launch):
     assert nodes_of(finding) == {"n1"}
 
 
-@choices(nodes=(4,), per_node=(1, 2))
+@choices(mpi=(OPENMPI4, OPENMPI5), nodes=(4,), per_node=(1, 2))
 @pytest.mark.parametrize("options", [[], ["--kill-on-bad-exit"]], ids=["rest_left_alone", "rest_killed"])
 def test_l14_a_rank_crashes(launch, options):
     job = launch.run(*options, launch.program("die_midway"), launch.culprit, int(signal.SIGSEGV))
@@ -228,12 +239,13 @@ def test_l14_a_rank_crashes(launch, options):
     assert record.exit_of(launch.culprit) == {"signal": signal.SIGSEGV}
 
 
-@choices(nodes=(3,), via=("srun", "sbatch"))
+@choices(mpi=(OPENMPI4, OPENMPI5), nodes=(3,), via=("srun", "sbatch"))
 def test_a_rank_leaves_without_finalizing(launch):
     launch.check_blame(launch.start("exit_midway", 0).failed(), "rank_exited")
 
 
-@choices(mpi=(OPENMPI4, MPICH5), via=("srun", "sbatch"))
+@choices()
+@pytest.mark.parametrize("mpi, via", [(OPENMPI4, "srun"), (OPENMPI5, "sbatch"), (MPICH5, "srun")], ids=["pmix", "mpirun", "pmi2"])
 def test_a_rank_aborts(launch):
     record = launch.start("abort_midway", 3).failed()
 

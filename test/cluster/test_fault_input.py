@@ -10,6 +10,7 @@ from harness import TIMEOUT
 from harness.cluster import output_of
 from harness.mpi import MPICH5, NO_MPI
 from harness.programs import SHARED
+from harness.release import needs_pmix
 
 LARGEST_MESSAGE = 64 << 10
 
@@ -34,6 +35,7 @@ def check_sleeper_is_named(launch, job):
 
 
 @pytest.mark.own_cluster
+@needs_pmix
 def test_f5_links_fifos_and_very_many_files_where_the_monitor_looks(launch, request):
     files = 1_000_000 if request.config.getoption("full") else 20_000
     task = launch.site.script("task", f"""
@@ -103,7 +105,8 @@ def start_with_false_variables(launch, *command, **variables):
 @pytest.mark.own_cluster
 def test_f5_the_environment_claims_another_users_job(launch):
     site = launch.site
-    bystander = site.start(["srun", "--mpi=pmix", *launch.options(), launch.program("loop_until_file")], user="bob")
+    srun = ["srun", f"--mpi={launch.mpi.slurm_plugin}", *launch.options()]
+    bystander = site.start([*srun, launch.program("loop_until_file")], user="bob")
     bystander.wait_for_start()
     his_job = site.job_id()
     liar = start_with_false_variables(

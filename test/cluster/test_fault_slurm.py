@@ -7,6 +7,7 @@ import pytest
 from harness import SEVERAL_TIMEOUTS, TIMEOUT, faults
 from harness.matrix import choices
 from harness.programs import pmix_flags
+from harness.release import needs_pmix
 from harness.waiting import wait_for
 
 
@@ -96,7 +97,7 @@ def test_f8_steps_are_cancelled_at_any_moment(launch):
         step=0
         for moment in {" ".join(map(str, moments))}; do
             rm -f began
-            srun --mpi=pmix {task} &
+            srun --mpi={launch.mpi.slurm_plugin} {task} &
             until [ -e began ]; do sleep 0.01; done
             sleep $moment
             scancel --signal=KILL $SLURM_JOB_ID.$((step++))
@@ -108,6 +109,7 @@ def test_f8_steps_are_cancelled_at_any_moment(launch):
         ("cancelled", "none")}
 
 
+@needs_pmix
 def test_f8_the_time_limit_ends_a_stalled_step(launch):
     site = launch.site
     job = launch.run(launch.program("pmix_skip_fence", pmix_flags()), launch.culprit, watch=f"{TIMEOUT},action=warn")
@@ -123,7 +125,8 @@ def test_f8_the_time_limit_ends_a_stalled_step(launch):
 @choices()
 def test_f8_a_requeued_job_keeps_its_earlier_record(launch):
     site = launch.site
-    job = site.sbatch([*launch.options(), "--requeue"], f"srun --mpi=pmix {launch.program('loop_until_file')}")
+    srun = f"srun --mpi={launch.mpi.slurm_plugin} {launch.program('loop_until_file')}"
+    job = site.sbatch([*launch.options(), "--requeue"], srun)
     job.wait_for_start()
     job_id = site.job_id()
     site.cluster.on("head", f"scontrol requeuehold {job_id}")
@@ -144,7 +147,7 @@ def test_f8_a_requeued_job_keeps_its_earlier_record(launch):
 @choices(via=("srun", "sbatch"))
 def test_f8_a_process_that_gets_a_ranks_pid_is_left_alone(launch):
     site = launch.site
-    task = site.script("task", 'echo $$ >pid.$PMIX_RANK; exec "$@"')
+    task = site.script("task", 'echo $$ >pid.${PMIX_RANK-$PMI_RANK}; exec "$@"')
     allow_leaving = {"OMPI_MCA_orte_allowed_exit_without_sync": 1}
     job = launch.run(task, launch.program("exit_midway"), 0, 0, environment=allow_leaving,
                      watch=f"{SEVERAL_TIMEOUTS},signal=TERM@1")

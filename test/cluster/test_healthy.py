@@ -77,3 +77,8 @@ def test_h6_one_rank_computes_after_the_rest_are_done(launch, program):
 @choices()
 def test_h6_a_step_without_mpi_sleeps(launch):
     launch.run("sleep", SEVERAL_TIMEOUTS, watch=f"{TIMEOUT},idle={TIMEOUT},busy={TIMEOUT}").healthy()
+
+
+@under_srun(nodes=(2,))
+def test_h6_a_limit_that_was_set_ends_at_finalize(launch):
+    launch.start("post_process", SEVERAL_TIMEOUTS, watch=f"{TIMEOUT},busy={TIMEOUT}").healthy()

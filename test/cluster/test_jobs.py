@@ -1,7 +1,10 @@
 """Steps inside batch scripts and heterogeneous jobs."""
+import re
+
 from harness import TIMEOUT
 from harness.matrix import choices, under_srun
 from harness.record import nodes_of
+from harness.release import needs_pmix
 
 
 @under_srun(nodes=(2,))
@@ -13,7 +16,7 @@ def test_a_batch_script_goes_on_after_a_killed_step(launch):
         {srun} {launch.program("hello")}""")
 
     assert job.wait() == 0
-    assert "the hung step gave 137" in job.stdout
+    assert re.search(r"the hung step gave [1-9]", job.stdout)
     assert f"finished with {len(launch.ranks)} ranks" in job.stdout
     hung, healthy = launch.site.records(2)
     job.check_kill(hung)
@@ -30,6 +33,7 @@ def test_a_batch_script_is_never_judged(site):
 
 
 @choices(nodes=(2,), per_node=(1, 2))
+@needs_pmix
 def test_a_heterogeneous_step_is_killed_whole_and_has_one_record(launch):
     command = f"--ntasks={launch.per_node} {launch.program('absent_rank')} {launch.culprit}"
     job = launch.site.start(

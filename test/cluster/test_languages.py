@@ -7,6 +7,7 @@ from harness.cluster import output_of
 from harness.matrix import choices, under_srun
 from harness.mpi import MPICH4, OPENMPI4
 from harness.programs import build_id_of, line_of, source_of
+from harness.release import needs_pmix
 
 
 class Language(NamedTuple):
@@ -92,6 +93,7 @@ def test_s1_spinning_openmp_workers_are_not_work(launch):
 @pytest.mark.parametrize("fault, kind, code, call", [
     ("absent", "idle", "rank_absent", None), ("mismatch", "deadlock", "collective_mismatch", "MPI_Barrier"),
 ], ids=["s1", "s5"])
+@needs_pmix
 def test_mpi4py(launch, fault, kind, code, call):
     record = launch.start("solver.py", 0, fault).killed()
 

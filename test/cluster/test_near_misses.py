@@ -4,6 +4,7 @@ import pytest
 from harness import TIMEOUT, faults
 from harness.matrix import choices
 from harness.mpi import MPICH5, OPENMPI4, OPENMPI5
+from harness.release import needs_pmix
 
 either_mpi = choices(mpi=(OPENMPI4, MPICH5), via=("srun", "sbatch"))
 
@@ -19,6 +20,7 @@ def check_quiet(job, ranks=2):
 
 
 @choices()
+@needs_pmix
 def test_l1_heterogeneous_components_in_sorted_order(launch):
     check_quiet(launch.site.start(
         f"salloc --pmix-watch={TIMEOUT} --nodelist=n1 : --nodelist=n2 "
@@ -70,6 +72,7 @@ def test_l7_nodes_on_two_networks(launch):
 
 @pytest.mark.own_cluster
 @choices()
+@needs_pmix
 def test_l7_a_docker0_that_mpi_is_told_to_leave_out(launch):
     for node in "n1", "n2":
         faults.add_docker_bridge(launch.site.cluster, node, "172.17.0.1")
@@ -77,7 +80,7 @@ def test_l7_a_docker0_that_mpi_is_told_to_leave_out(launch):
 
 
 @choices(per_node=(2,))
-@pytest.mark.parametrize("plugin", ["none", "pmix", "pmi2"])
+@pytest.mark.parametrize("plugin", ["none", pytest.param("pmix", marks=needs_pmix), "pmi2"])
 def test_l8_independent_copies_of_a_program_without_mpi(launch, plugin):
     assert launch.run(f"--mpi={plugin}", "sleep", 0.5).healthy()["rank_count"] == 4
 
@@ -101,6 +104,7 @@ def test_l9_a_pmix_client_of_another_version_without_the_munge_module(launch):
     """ sh -c 'mount -t tmpfs tmpfs /var/spool/slurmd && exec "$0"' "$1" """,
     'exec unshare --map-root-user "$1"',
 ], ids=["hidden_directory", "other_user_id"])
+@needs_pmix
 def test_l10_a_container_whose_ranks_connect_all_the_same(launch, container):
     check_quiet(launch.run(launch.site.script("container", container), launch.program("hello")))
 

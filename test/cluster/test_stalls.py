@@ -9,6 +9,7 @@ from harness.matrix import choices, under_srun
 from harness.mpi import MPICH4, MPICH5, OPENMPI4
 from harness.programs import line_of, pmix_flags
 from harness.record import nodes_of, place_of
+from harness.release import needs_pmix
 
 BUSY_LIMIT = 2 * TIMEOUT
 
@@ -153,6 +154,7 @@ def test_s12_one_process_never_exits(launch):
 
 
 @choices(per_node=(1, 2))
+@needs_pmix
 def test_s13_a_pmix_client_skips_a_fence(launch):
     client = launch.program("pmix_skip_fence", pmix_flags())
     assert "libmpi" not in output_of("ldd", launch.site.work_dir / client)
@@ -165,6 +167,7 @@ def test_s13_a_pmix_client_skips_a_fence(launch):
 
 @choices(per_node=(1, 2))
 @pytest.mark.parametrize("via", ["srun", "sbatch"])
+@needs_pmix
 def test_s14_one_python_rank_raises(launch):
     job = launch.start("solver.py", 0, "raise")
     record = job.killed()

@@ -6,6 +6,7 @@ from harness.applications import YIELDING, intel_benchmarks, write_hpcc_input
 from harness.matrix import choices
 from harness.mpi import INTEL, MPICH4, MPICH5, OPENMPI4, OPENMPI5
 from harness.record import nodes_of, ranks_of
+from harness.release import needs_pmix
 
 TRACE = f"{TIMEOUT},trace"
 
@@ -86,6 +87,7 @@ def test_a_mismatch_in_fortran(launch, binding):
 
 
 @choices(via=("srun", "sbatch"))
+@needs_pmix
 def test_a_mismatch_in_mpi4py(launch):
     record = launch.start("solver.py", 0, "mismatch", watch=TRACE).killed()
 
@@ -162,6 +164,7 @@ def test_a_healthy_record_counts_calls_and_names_the_rank_that_others_waited_for
 
 
 @choices(nodes=(2,), per_node=(1,))
+@needs_pmix
 def test_hpcc_passes_its_own_checks(launch):
     write_hpcc_input(launch.site.work_dir)
     record = launch.run("hpcc", watch=TRACE, environment=YIELDING).healthy()

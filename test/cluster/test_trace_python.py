@@ -7,6 +7,7 @@ from harness import CONDA, TIMEOUT
 from harness.matrix import choices
 from harness.programs import line_of
 from harness.record import place_of
+from harness.release import needs_pmix
 
 
 @pytest.fixture
@@ -19,6 +20,7 @@ def path_with(directory):
 
 
 @choices(via=("srun", "sbatch"), watch=(str(TIMEOUT), f"{TIMEOUT},trace"))
+@needs_pmix
 def test_the_message_and_the_record_show_the_script(launch, watch):
     job = launch.start("solver.py", 0, "absent", watch=watch, environment=path_with(CONDA / "py-spy/bin"))
     record = job.killed()
@@ -33,6 +35,7 @@ def test_the_message_and_the_record_show_the_script(launch, watch):
 
 
 @choices()
+@needs_pmix
 def test_a_py_spy_that_never_answers_leaves_the_native_frames(launch):
     launch.site.script("py-spy", "exec /usr/bin/sleep 1000")
     record = launch.start("solver.py", 0, "absent", environment=path_with(launch.site.work_dir)).killed()

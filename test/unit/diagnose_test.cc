@@ -1,9 +1,9 @@
 // Each finding, beside the nearest case that must not give it.
 #include "judge/diagnose.h"
 
-#include "catch.h"
 #include <csignal>
 
+#include "catch.h"
 #include "model/names.h"
 #include "steps.h"
 

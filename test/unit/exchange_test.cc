@@ -1,6 +1,5 @@
 // Surveys and the end of a launch, over a channel that loses, doubles and delays.
 #include "catch.h"
-
 #include "simulated_step.h"
 #include "steps.h"
 

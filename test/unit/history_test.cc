@@ -1,9 +1,9 @@
 // A record through a launch's life: stalls come, are told once, and pass or end it.
 #include "report/history.h"
 
-#include "catch.h"
 #include <csignal>
 
+#include "catch.h"
 #include "steps.h"
 
 using namespace pmix_watch;

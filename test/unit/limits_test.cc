@@ -1,11 +1,11 @@
 // The limits of docs/security.md that no other test reaches, each at its edge.
 #include <sys/wait.h>
 
-#include "catch.h"
 #include <csignal>
 #include <future>
 #include <latch>
 
+#include "catch.h"
 #include "observe/process.h"
 #include "simulated_step.h"
 #include "steps.h"
@@ -69,7 +69,9 @@ TEST_CASE("a process is followed up to 4,096 threads") {
 TEST_CASE("a worker's reply may take 256 KiB") {
     const size_t size = worker::largest_reply + GENERATE(0, 1);
     auto [ours, theirs] = socket_pair();
-    auto sender = std::async([&, socket = theirs.get()] { worker::send_message(socket, std::string(size, 'x'), -1, Instant::max()); });
+    auto sender = std::async([&, socket = theirs.get()] {
+        worker::send_message(socket, std::string(size, 'x'), -1, Instant::max());
+    });
 
     const auto reply = worker::receive_message(ours.get(), nullptr, worker::largest_reply, Instant::max());
     CHECK(reply.has_value() == (size == 256 << 10));
@@ -103,7 +105,8 @@ TEST_CASE("however much a node has to tell, its message stays under 64 KiB") {
         for (uint32_t rank = 0; rank < 256; ++rank) {
             Condition condition = waiting();
             condition.stack.assign(worker::most_frames, {std::string(128, 'f'), "file.c", rank});
-            view.add(condition, Members::of_rank(Rank{100 + 40 * rank + static_cast<uint32_t>(node)}, node_of(node)));
+            view.add(condition,
+                     Members::of_rank(Rank{100 + 40 * rank + static_cast<uint32_t>(node)}, node_of(node)));
         }
         return view;
     });

@@ -1,7 +1,7 @@
 // Sets of ranks and nodes, and the codec that carries them.
-#include "catch.h"
 #include <set>
 
+#include "catch.h"
 #include "dice.h"
 #include "pmix_watch/events.h"
 #include "pmix_watch/text.h"

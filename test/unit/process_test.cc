@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "catch.h"
-
 #include "model/demangle.h"
 #include "model/mpi_facts.h"
 #include "observe/proc.h"

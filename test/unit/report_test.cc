@@ -1,8 +1,8 @@
 // The record as JSON, and groups in words.
-#include "catch.h"
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "catch.h"
 #include "report/describe.h"
 #include "report/record_paths.h"
 #include "report/record_writer.h"

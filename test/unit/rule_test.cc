@@ -1,9 +1,9 @@
 // The rule, sentence by sentence.
 #include "judge/rule.h"
 
-#include "catch.h"
 #include <csignal>
 
+#include "catch.h"
 #include "judge/deaths.h"
 #include "model/names.h"
 #include "steps.h"

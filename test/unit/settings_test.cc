@@ -1,10 +1,10 @@
 // The settings, their durations, and the text helpers beneath them.
 #include "pmix_watch/settings.h"
 
-#include "catch.h"
 #include <csignal>
 #include <map>
 
+#include "catch.h"
 #include "dice.h"
 #include "pmix_watch/text.h"
 

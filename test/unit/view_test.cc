@@ -1,7 +1,7 @@
 // Merging and cutting views, and what must hold for the judge whatever the views are.
-#include "catch.h"
 #include <csignal>
 
+#include "catch.h"
 #include "dice.h"
 #include "judge/diagnose.h"
 #include "judge/query.h"

@@ -34,7 +34,7 @@ class Cluster:
         lines = ["JobCompType=jobcomp/filetxt", f"JobCompLoc={self.finished_jobs}", *config]
         output_of(
             *self.script, "up", node_count, "--proctrack", proctrack, "--owner", os.getpid(),
-            *(word for line in lines for word in ("--config", line)),
+            *(word for line in lines for word in ([line] if line.startswith("--") else ["--config", line])),
         )
         self.prefix = self.dir / "prefix"
         shutil.copytree(installed, self.prefix, symlinks=True)
@@ -70,7 +70,7 @@ class Cluster:
     def job_cgroups_on(self, node):
         """Of steps that Slurm has finished. PMIx 4.2 can crash or hang a slurmstepd before that, plugin or not."""
         log = text_of(self.dir / f"log/slurmd.{node}")
-        steps = self.path_on(node, "/sys/fs/cgroup/system.slice").glob("*/job_*/step_*")
+        steps = self.path_on(node, "/sys/fs/cgroup").glob("**/job_*/step_*")
         return [step for step in steps if f"[{step.parent.name[4:]}.{step.name[5:]}] done with job" in log]
 
     def address(self, host):

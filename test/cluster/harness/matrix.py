@@ -9,6 +9,7 @@ import itertools
 
 import pytest
 
+from . import release
 from .mpi import MPICH5, OPENMPI4
 
 PROCTRACKS = ("cgroup", "linuxproc")
@@ -50,8 +51,13 @@ def scenario_of(item):
     return item.path, item.originalname, repr(cases)
 
 
+def can_run(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return release.can_run(parameters.get("mpi"), parameters.get("via", "srun"))
+
+
 def sample(items, cover_pairs):
-    shuffled = sorted(items, key=lambda item: hashlib.sha256(item.name.encode()).digest())
+    shuffled = sorted(items, key=lambda item: (can_run(item), hashlib.sha256(item.name.encode()).digest()))
     kept = set({scenario_of(item): item for item in shuffled}.values())
     covered = set().union(*map(pairs_in, kept))
     while cover_pairs and shuffled:

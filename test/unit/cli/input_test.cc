@@ -1,6 +1,5 @@
 // What the command takes in: ids, times and records.
 #include "catch.h"
-
 #include "cli/base/times.h"
 #include "cli/records/selection.h"
 #include "report/record_writer.h"

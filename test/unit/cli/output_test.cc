@@ -1,6 +1,5 @@
 // What the command works out: stack trees, maps, sums and the results of a check.
 #include "catch.h"
-
 #include "cli/check/results.h"
 #include "cli/show/rank_map.h"
 #include "cli/show/stack_tree.h"

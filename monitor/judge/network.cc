@@ -38,13 +38,17 @@ bool died_first(const View& step, const std::string& node) {
     return any_rank(step, is_live) && ranks_where(step, std::not_fn(is_live)).nodes.contains(node);
 }
 
+// The kernel forgets the port of a call that was refused. slurmstepd dials before any rank does.
 std::optional<std::string> listening_port(const View& step, const std::string& node,
                                           const std::string& dialled) {
-    for (const auto& [listener, members] : facts_about(step, Topic::listens))
-        if (members.nodes.contains(node) &&
-            (dialled.empty() ? listener.value == "slurmstepd" : listener.subject == dialled))
+    std::optional<std::string> of_a_rank;
+    for (const auto& [listener, members] : facts_about(step, Topic::listens)) {
+        if (!members.nodes.contains(node)) continue;
+        if (dialled.empty() ? listener.value == "slurmstepd" : listener.subject == dialled)
             return listener.subject;
-    return std::nullopt;
+        if (dialled.empty() && !any_rank(step, is_absent)) of_a_rank = listener.subject;
+    }
+    return of_a_rank;
 }
 
 bool never_wired_up(const Case& facts) {

@@ -10,7 +10,7 @@ from harness.matrix import choices
 from harness.mpi import INTEL, MPICH4, MPICH5, MULTIARCH, OPENMPI4, OPENMPI5
 from harness.programs import build_id_of
 from harness.record import evidence_of, nodes_of, ranks_of
-from harness.release import needs_open_mpi_4, needs_pmix
+from harness.release import needs_open_mpi_4, needs_pmix, needs_slurm_22
 
 HET_ORDER_FIXED_IN = (23, 2, 2)
 
@@ -215,6 +215,7 @@ def test_l12_a_rank_reaches_its_descriptor_limit(launch):
 
 
 @choices(mpi=(OPENMPI4, MPICH5))
+@needs_slurm_22
 def test_l13_mpirun_inside_a_step_that_has_all_cpus(launch):
     task = launch.site.script("task", f"""
         if [ "$SLURM_PROCID" = 0 ]; then {launch.mpirun(launch.program("hello"))}; else sleep 600; fi""")
@@ -245,7 +246,9 @@ def test_a_rank_leaves_without_finalizing(launch):
 
 
 @choices()
-@pytest.mark.parametrize("mpi, via", [(OPENMPI4, "srun"), (OPENMPI5, "sbatch"), (MPICH5, "srun")], ids=["pmix", "mpirun", "pmi2"])
+@pytest.mark.parametrize("mpi, via", [
+    (OPENMPI4, "srun"), (OPENMPI5, "sbatch"), pytest.param(MPICH5, "srun", marks=needs_slurm_22),
+], ids=["pmix", "mpirun", "pmi2"])
 def test_a_rank_aborts(launch):
     record = launch.start("abort_midway", 3).failed()
 

@@ -55,7 +55,8 @@ def test_f3_a_deadlock_is_ended_while_slurmctld_is_away(launch):
     job = launch.start("receive_first", watch=2 * TIMEOUT)
     job.wait_for_start()
     cluster.on("head", "kill -STOP $(pgrep --exact slurmctld)")
-    wait_for("the ranks to die", lambda: "task 0: Killed" in job.stderr and "task 1: Killed" in job.stderr)
+    wait_for("the ranks to die", lambda: not any(
+        cluster.on(node, "pgrep --exact receive_first", check=False) for node in ("n1", "n2")))
     cluster.on("head", "kill -CONT $(pgrep --exact slurmctld)")
 
     assert job.killed().codes() == ["deadlock"]

@@ -29,9 +29,7 @@ def check_mismatch(launch, record, number, odd_call, usual_call, communicator="M
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH5, INTEL], ids=lambda mpi: mpi.name)
 @choices(via=("srun", "sbatch"))
 def test_a_ring_of_blocking_sends(launch):
-    # Left alone, libfabric and UCX take in even a large message over TCP before its receive is posted.
-    small_buffers = {"FI_TCP_MAX_SAVED_SIZE": 1 << 16, "UCX_RNDV_THRESH": 1 << 16}
-    job = launch.start("send_ring", watch=TRACE, environment=small_buffers)
+    job = launch.start("send_ring", watch=TRACE)
     record = job.killed()
 
     assert record.stall == ("deadlock", "run")

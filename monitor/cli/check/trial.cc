@@ -46,7 +46,8 @@ std::vector<std::string> placement(const CheckOptions& options, seconds timeout,
 
     std::vector<std::string> words = {"--nodes=" + (count.empty() ? "1-4" : count)};
     // Given a range, srun runs one task a node by itself. Told to, it would take the range's fewest nodes.
-    if (parse_number<uint32_t>(count)) words.insert(words.end(), {"--ntasks-per-node=1", "--ntasks=" + count});
+    if (parse_number<uint32_t>(count))
+        words.insert(words.end(), {"--ntasks-per-node=1", "--ntasks=" + count});
     if (job.empty())
         words.insert(words.end(), {fmt::format("--immediate={}", wait.count()),
                                    fmt::format("--time={}", (timeout + launch_allowance).count() / 60 + 1)});
@@ -77,6 +78,10 @@ Output run_probe(const CheckOptions& options, bool has_option, bool with_pmix) {
     Output output = run_program(command, wait + timeout + launch_allowance);
     if (output.timed_out) output.err += "srun did not end in time\n";
     return output;
+}
+
+bool got_no_nodes(const Output& srun) {
+    return contains(srun.err, "Unable to allocate resources");
 }
 
 std::string first_value(const Reports& reports, const std::string& key) {
@@ -129,7 +134,7 @@ Trial run_trial(const CheckOptions& options, bool srun_has_option) {
     trial.nodes = step_nodes(trial.reports, options.node_list);
     const auto is_surveyed = [](const auto& entry) { return entry.second.contains(key::surveyed); };
     const uint64_t surveyed = std::count_if(trial.reports.begin(), trial.reports.end(), is_surveyed);
-    trial.got_no_nodes = contains(output.err, "Unable to allocate resources");
+    trial.got_no_nodes = got_no_nodes(output);
     if (trial.got_no_nodes || (surveyed > 0 && surveyed == trial.nodes.size())) {
         collect_record(trial, trial.reports);
         return trial;
@@ -137,7 +142,10 @@ Trial run_trial(const CheckOptions& options, bool srun_has_option) {
     // A broken PMIx can take the step down early, and must not hide the other answers.
     CheckOptions same_nodes = options;
     if (!first_value(trial.reports, key::step_nodes).empty()) same_nodes.node_list = trial.nodes.text();
-    const Reports survey = parse_reports(run_probe(same_nodes, srun_has_option, false).out);
+    const Output second = run_probe(same_nodes, srun_has_option, false);
+    if (got_no_nodes(second) && trial.reports.empty())
+        return {.srun_errors = second.err, .got_no_nodes = true};
+    const Reports survey = parse_reports(second.out);
     trial.nodes.insert(step_nodes(survey, ""));
     collect_record(trial, survey);
     for (const auto& [node, report] : survey) trial.reports[node].insert(report.begin(), report.end());

@@ -44,7 +44,11 @@ OPENMPI5 = Mpi(
 # Debian's MPICH often hangs in MPI_Finalize across nodes, so it is never used for a healthy run there.
 MPICH4 = Mpi("mpich4", "pmi2", "mpiexec.mpich", "hydra", suffix=".mpich")
 
-MPICH5 = Mpi("mpich5", "pmi2", f"{CONDA}/mpich5/bin/mpiexec", "hydra", flags=conda_flags("mpich5"))
+# Left alone, UCX and libfabric may take in even a large message over TCP before its receive is posted.
+MPICH5 = Mpi(
+    "mpich5", "pmi2", f"{CONDA}/mpich5/bin/mpiexec", "hydra", flags=conda_flags("mpich5"),
+    environment={"UCX_RNDV_THRESH": 1 << 16},
+)
 
 NO_MPI = Mpi("none", "none", "", "srun")
 
@@ -54,7 +58,7 @@ INTEL = Mpi(
     flags=conda_flags("intelmpi", include=f"/usr/include/{MULTIARCH}/mpich"),
     environment={
         "I_MPI_ROOT": CONDA / "intelmpi", "I_MPI_PIN": "off",
-        "FI_PROVIDER": "tcp", "FI_PROVIDER_PATH": CONDA / "intelmpi/lib",
+        "FI_PROVIDER": "tcp", "FI_PROVIDER_PATH": CONDA / "intelmpi/lib", "FI_TCP_MAX_SAVED_SIZE": 1 << 16,
     },
     srun_environment={"I_MPI_PMI_LIBRARY": f"/usr/lib/{MULTIARCH}/libpmi2.so.0"},
 )

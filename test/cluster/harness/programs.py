@@ -56,7 +56,7 @@ class Builder:
             modules = [f"-J{folder}"] if source.suffix == ".F90" else []
             output_of(
                 mpi.compiler(source.suffix), *COMMON_FLAGS, *LANGUAGE_FLAGS[source.suffix], *modules,
-                "-o", folder / name, source, *support, *mpi.flags, *flags,
+                "-o", folder / name, source, *support, *flags, *mpi.flags,
             )
             self._built[key] = folder / name
         return self._built[key]

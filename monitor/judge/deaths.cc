@@ -76,7 +76,8 @@ std::optional<Members> deserter(const View& step) {
     const Members clean = ranks_where(step, [](const Condition& rank) {
         return rank.exit == Exit{Exit::Kind::code, 0};
     });
-    if (!death || !may_follow_from_a_loss(death->exit) || clean.count != 1 || !uses_mpi(step)) return std::nullopt;
+    if (!death || !may_follow_from_a_loss(death->exit) || clean.count != 1 || !uses_mpi(step))
+        return std::nullopt;
     const Millis lead = clean.age() - death->who.age();
     return lead > -same_moment && lead < time_to_strike_the_rest ? std::optional(clean) : std::nullopt;
 }

@@ -22,7 +22,8 @@ MaybeCause pmix_unreachable(const Case& facts) {
     if (!involves_mpi(facts.step)) return std::nullopt;
     const Members failed = ranks_where(facts.step, [](const Condition& rank) {
         if (rank.exit) return rank.stage == Stage::unconnected && rank.exit->failed();
-        return is_held(rank) && rank.stage != Stage::connected && (rank.stage == Stage::unconnected || initializes(rank.call));
+        return is_held(rank) && rank.stage != Stage::connected &&
+               (rank.stage == Stage::unconnected || initializes(rank.call));
     });
     const auto among_the_failed = [&](Topic topic) {
         auto example = example_of(facts.step, topic);

@@ -97,8 +97,8 @@ bool may_have_finalized(const Members& ranks, const View& step) {
 bool covered_by_set_limit(const View& step, StallKind kind, const Settings& settings) {
     const std::optional<Millis> limit = kind == StallKind::busy ? settings.busy : settings.idle;
     const Members outside = ranks_where(step, [](const Condition& rank) {
-               return is_live(rank) && !is_held(rank) && rank.stage == Stage::connected;
-           });
+        return is_live(rank) && !is_held(rank) && rank.stage == Stage::connected;
+    });
     return limit.value_or(forever) != forever && outside.count > 0 && !may_have_finalized(outside, step);
 }
 
@@ -205,7 +205,8 @@ Phase phase_of(const View& step) {
     });
     if (!some_finished) return Phase::run;
     const bool all_outside = !any_live([](const Condition& rank) { return !rank.call.empty(); });
-    return all_outside && may_have_finalized(ranks_where(step, is_live), step) ? Phase::exit : Phase::finalize;
+    return all_outside && may_have_finalized(ranks_where(step, is_live), step) ? Phase::exit
+                                                                               : Phase::finalize;
 }
 
 void account_for_unseen_ranks(View& step) {

@@ -22,7 +22,7 @@ enum class Topic : uint8_t {
     unwatched,        // why part of the launch cannot be seen
     srun_pending,     // the command of an srun whose step has not started
     can_connect_out,  // the program can reach MPI processes of other launches
-    no_transport,  // a PMI rank has no socket or device left but PMI's, as after MPI_Finalize
+    no_transport,     // a PMI rank has no socket or device left but PMI's, as after MPI_Finalize
     daemon_exit,      // the daemon's name; the Exit, encoded
     launcher_exit,    // the launcher's name; the Exit, encoded
     ranks_unseen,     // some ranks of this node ended, or never began, unseen

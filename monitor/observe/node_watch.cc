@@ -20,7 +20,8 @@ constexpr size_t most_landmarks = 3;
 
 bool has_no_transport(const LocalRank& rank) {
     const Process* program = rank.tree.program();
-    return rank.entry.pmi.watch && rank.sockets.size() == 1 && program != nullptr && program->maps.devices.empty();
+    return rank.entry.pmi.watch && rank.sockets.size() == 1 && program != nullptr &&
+           program->maps.devices.empty();
 }
 
 bool may_probe(const Landmark& landmark, uid_t user) {
@@ -326,7 +327,8 @@ View NodeWatch::assemble(const Roster& roster, bool with_evidence) {
             lower(view.clocks.since_busy, since(rank.watch->last_busy()));
             lower(view.clocks.since_alive, watch_clock_ - rank.watch->last_alive());
             if (rank.watch->can_connect_out()) view.add(Fact{Topic::can_connect_out}, here);
-            if (has_no_transport(rank)) view.add(Fact{Topic::no_transport}, Members::of_rank(rank.entry.rank, setup_.node));
+            if (has_no_transport(rank))
+                view.add(Fact{Topic::no_transport}, Members::of_rank(rank.entry.rank, setup_.node));
         } else {
             view.clocks = {0ms, 0ms, 0ms};
         }

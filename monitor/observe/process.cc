@@ -58,7 +58,9 @@ void ProcessTree::refresh(uid_t user, const std::vector<pid_t>& adopted) {
         queue.insert(queue.end(), children.begin(), children.end());
         processes_.push_back(std::move(process));
     }
-    overflows_ = queue.size() > most_processes || std::any_of(processes_.begin(), processes_.end(), [](const Process& one) { return one.stat.threads > proc::most_threads; });
+    overflows_ = queue.size() > most_processes ||
+                 std::any_of(processes_.begin(), processes_.end(),
+                             [](const Process& one) { return one.stat.threads > proc::most_threads; });
 }
 
 const Process* ProcessTree::program() const {

@@ -43,7 +43,7 @@ bool started_by_mpi(const Backtrace& trace) {
 
 std::optional<std::string> name_from_symbols(const Frames& frames, size_t outermost) {
     for (size_t index = outermost + 1; index-- > 0 && is_mpi_own(frames[index]);) {
-        const auto call =
+        auto call =
             role(frames[index]) == Role::mpi ? call_of_symbol(symbol_of(frames[index])) : std::nullopt;
         // MPI's own use of PMI says nothing about what the application called.
         if (call && (call->starts_with("MPI_") || index == outermost)) return call;

@@ -27,5 +27,5 @@ def measure():
             kills, ends = zip(*(lateness(site, nodes, limit) for _ in range(rounds)))
         most = max(2, limit / 10)
         row(f"{nodes} nodes, timeout {limit} s, {rounds} run(s)",
-            f"killed {min(kills):.2f} to {max(kills):.2f} s after it, srun gone by {max(ends):.2f} s", f"0 to {most:.0f} s",
-            0 <= min(kills) and max(kills) <= most)
+            f"killed {min(kills):.2f} to {max(kills):.2f} s after it, srun gone by {max(ends):.2f} s",
+            f"0 to {most:.0f} s", 0 <= min(kills) and max(kills) <= most)

@@ -35,14 +35,16 @@ def paired_times(site, rounds, option, command):
 def ratio_row(what, times, most):
     bare, loaded = times
     ratios = [with_it / without for without, with_it in zip(bare, loaded)]
-    row(what, f"{with_spread(ratios, 3)} times {statistics.median(bare):.0f} ms", most, statistics.median(ratios) <= most)
+    row(what, f"{with_spread(ratios, 3)} times {statistics.median(bare):.0f} ms", most,
+        statistics.median(ratios) <= most)
 
 
 def measure():
     with standalone_site() as site:
         hello = site.program(OPENMPI4, "hello")
         ratio_row("not watched, srun -N4 true", paired_times(site, 100, "", "-N4 true"), 1.02)
-        ratio_row("watched, MPI hello on 4 nodes", paired_times(site, 40, "--pmix-watch", f"-N4 --mpi=pmix {hello}"), 1.1)
+        ratio_row("watched, MPI hello on 4 nodes",
+                  paired_times(site, 40, "--pmix-watch", f"-N4 --mpi=pmix {hello}"), 1.1)
         bare, watched = paired_times(site, 100, "--pmix-watch", "-N1 true")
         added = [with_it - without for without, with_it in zip(bare, watched)]
         row("watched, srun -N1 true", f"{with_spread(added, 1)} ms added to {statistics.median(bare):.0f} ms", "10 ms",

@@ -22,8 +22,9 @@ def recorders_kib(site):
     """The recording whole, and those of the library's pages that no other process could share."""
     pid = site.cluster.on("n1", "pgrep --oldest --exact lmp").strip()
     mappings = re.split(r"\n(?=[0-9a-f]+-)", Path(site.cluster.path_on("n1", f"/proc/{pid}/smaps")).read_text())
-    return sum(int(re.search(rf"{field}: +(\d+)", mapping)[1]) for mapping in mappings
-               for name, field in (("pmix-watch-recording", "Size"), ("watch_recorder.so", "Anonymous")) if name in mapping)
+    fields = {"pmix-watch-recording": "Size", "watch_recorder.so": "Anonymous"}
+    return sum(int(re.search(rf"{field}: +(\d+)", mapping)[1])
+               for mapping in mappings for name, field in fields.items() if name in mapping)
 
 
 def measure():
@@ -43,13 +44,14 @@ def measure():
                 recorded / bare <= 1.05)
 
         launch = Launch(site, OPENMPI4, "srun", 1, 2)
-        job = launch.run("stdbuf", "-oL", "lmp", "-in", launch.program("melt.lammps"), "-var", "seconds", LAMMPS_SECONDS,
-                         watch="trace")
+        job = launch.run("stdbuf", "-oL", "lmp", "-in", launch.program("melt.lammps"),
+                         "-var", "seconds", LAMMPS_SECONDS, watch="trace")
         job.wait_while_running("the run", lambda: "Step" in job.stdout)
         kib = recorders_kib(site)
         job.wait()
-        calls = int(max(site.any_records(), key=lambda record: record["job_id"]).finding("calls_completed")["evidence"]["calls"])
+        record = max(site.any_records(), key=lambda each: each["job_id"])
+        calls = int(record.finding("calls_completed")["evidence"]["calls"])
         ratio = 1 + calls / 2 * dearest / 1e9 / LAMMPS_SECONDS
-        row("LAMMPS, as its calls times the dearest", f"{ratio:.4f}, at {calls / 2 / LAMMPS_SECONDS:.0f} calls a second",
-            1.01, ratio <= 1.01)
+        row("LAMMPS, as its calls times the dearest",
+            f"{ratio:.4f}, at {calls / 2 / LAMMPS_SECONDS:.0f} calls a second", 1.01, ratio <= 1.01)
         row("memory of a rank", f"{kib} KiB", "256 KiB", kib <= 256)

@@ -24,7 +24,8 @@ def real_survey_millis(cluster, nodes, size=0):
 
 
 def simulate(costs, case, nodes, per_node, look=MILLIS_TO_LOOK, shared_cores=0):
-    return json.loads(output_of(BUILD / "test/bench/bench_simulation", case, nodes, per_node, *costs, look, shared_cores))
+    program = BUILD / "test/bench/bench_simulation"
+    return json.loads(output_of(program, case, nodes, per_node, *costs, look, shared_cores))
 
 
 def measure_the_channel():
@@ -57,4 +58,5 @@ def measure():
             result["verdict_seconds"] <= 5 and result["most_messages"] <= 64 and result["lead_bytes"] < 64 << 20
             and is_bounded and result["suspect_kept"])
     for nodes, per_node in (1000, 16), (1000, 160), (10_000, 16), (10_000, 160):
-        row(f"simulated, {nodes} nodes of {per_node} ranks, cyclic", describe(simulate(costs, "cyclic", nodes, per_node)))
+        row(f"simulated, {nodes} nodes of {per_node} ranks, cyclic",
+            describe(simulate(costs, "cyclic", nodes, per_node)))

@@ -33,7 +33,8 @@ def measure():
             ours.append(seconds_on(cluster, "head", f"{status} | grep 'rank 37 .*pmix_skip_fence.c:'"))
             peaks.append(sum(map(usage.peak_kib_of, cluster.watcher_pids())) / 1024)
             for name, tool in TOOLS.items():
-                each = f"for pid in $(pgrep -x pmix_skip_fence | head -{SAMPLE}); do {tool} $pid 2>&1 | grep -c main; done"
+                each = f"""for pid in $(pgrep --exact pmix_skip_fence | head -{SAMPLE}); do
+                    {tool} $pid 2>&1 | grep --count main; done"""
                 theirs[name].append(seconds_on(cluster, "n1", each) * RANKS / SAMPLE)
             cluster.settle()
     for name, seconds in theirs.items():

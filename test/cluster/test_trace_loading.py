@@ -110,7 +110,8 @@ def test_an_unknown_mpi(launch):
 
 @choices()
 def test_a_hang_behind_a_static_wrapper_is_still_ended_from_outside(launch):
-    job = launch.run(launch.site.program(NO_MPI, "exec_arguments", ("-static",)), launch.program("absent_rank"), 1, watch=TRACE)
+    wrapper = launch.site.program(NO_MPI, "exec_arguments", ("-static",))
+    job = launch.run(wrapper, launch.program("absent_rank"), 1, watch=TRACE)
     record = job.killed()
 
     launch.check_blame(record, "rank_absent")

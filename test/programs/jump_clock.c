@@ -9,7 +9,9 @@
 
 static long offset(void) {
     char text[32] = "";
-    const int file = strstr(program_invocation_short_name, "pmix-watch-monitor") ? open("/run/clock-offset", O_RDONLY) : -1;
+    const int file = strstr(program_invocation_short_name, "pmix-watch-monitor")
+                         ? open("/run/clock-offset", O_RDONLY)
+                         : -1;
     const ssize_t size = file < 0 ? 0 : read(file, text, sizeof text - 1);
     if (file >= 0) {
         close(file);

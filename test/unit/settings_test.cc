@@ -17,8 +17,8 @@ namespace {
 
 Settings accepted(const std::string& site, const Texts& user = {}) {
     const ResolvedSettings resolved = resolve_settings(site, user);
-    CHECK(resolved.site_errors == Texts{});
-    CHECK(resolved.user_errors == Texts{});
+    CHECK(resolved.site_errors.empty());
+    CHECK(resolved.user_errors.empty());
     return resolved.settings;
 }
 

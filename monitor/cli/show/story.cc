@@ -83,7 +83,7 @@ Colour verdict_colour(Verdict verdict) {
 }
 
 std::string describe_who(const Who& who) {
-    const std::string nodes = printable(who.nodes, 80);
+    std::string nodes = printable(who.nodes, 80);
     if (who.count == 0) return nodes;
     return describe_ranks(who) + (nodes.empty() ? "" : " on " + nodes);
 }

@@ -10,6 +10,7 @@ from html.parser import HTMLParser
 import pytest
 
 from harness import DEADLINE, ROOT
+from harness.record import Record
 
 HOSTILE = "=1|<script>\"'&\x1b[2J\n\x9b"
 NOBODY = 65534
@@ -92,6 +93,17 @@ def test_show_gives_the_cause_first(records):
     assert sorted(parts, key=shown.index) == parts
     assert json.loads(records.run("show", "7.0", "--json").stdout) == record
     assert records.run("show", path).stdout == records.run("show", "7.0").stdout
+
+
+@pytest.mark.parametrize("sample", sorted((ROOT / "test/samples").glob("*.json")), ids=lambda path: path.stem)
+def test_a_record_of_any_release_opens_whole(records, sample):
+    record = Record(sample)
+    copy = records.dir / sample.name
+    copy.write_text(sample.read_text())
+    shown = records.run("show", copy).stdout
+
+    assert json.loads(records.run("show", copy, "--json").stdout) == record
+    assert all(finding["code"] in shown for finding in record["findings"])
 
 
 @pytest.mark.parametrize("others", [0, 3000], ids=["small_folder", "large_folder"])

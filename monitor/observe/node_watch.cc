@@ -228,8 +228,9 @@ void NodeWatch::examine(const Roster& roster) {
         if (!rank.is_live()) continue;
         if (!rank.watch) rank.watch.emplace(watch_clock_);
         const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
+        const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, Clock::now()) <= interval;
         rank.watch->look(look, rank.tree, landmarks_,
-                         {network_.bytes_moved(rank), rdma_moves, unseen_program});
+                         {network_.bytes_moved(rank), rdma_moves, unseen_program, spoke_pmi});
 
         const Condition& condition = rank.watch->condition();
         // Other nodes cannot know how long a debugger held this one, so the wait starts afresh after it.

@@ -96,6 +96,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
                 .start_time = column(22),
                 .stack_start = column(28),
                 .mapped_bytes = column(23),
+                .page_faults = column(10) + column(12),
                 .has_reaped = column(11) > 0,
                 .reaped_cpu = Nanos((column(16) + column(17)) * clock_tick),
                 .wait_status = static_cast<int>(column(52))};

@@ -30,6 +30,7 @@ struct Stat {
     uint64_t start_time = 0;   // with the pid, tells processes apart
     uint64_t stack_start = 0;  // changes at exec
     uint64_t mapped_bytes = 0;
+    uint64_t page_faults = 0;
     bool has_reaped = false;  // it has waited for a child
     Nanos reaped_cpu{};
     int wait_status = 0;  // of a zombie

@@ -14,6 +14,7 @@ struct RankWatch::Tally {
     proc::Nanos work{};       // by the threads of MPI processes, since the last look
     proc::Nanos other_cpu{};  // a total: other processes, and children that have been reaped
     uint64_t io = 0;          // likewise
+    uint64_t page_faults = 0;
     std::map<pid_t, uint64_t> runnable;
     bool starved = false;
     bool traced = false;
@@ -95,6 +96,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
 void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
                                 Tally& tally) {
     tally.io += proc::io_bytes(process.pid);
+    tally.page_faults += process.stat.page_faults;
     tally.other_cpu +=
         process.stat.reaped_cpu + (process.uses_mpi ? proc::Nanos() : proc::process_cpu(process.pid));
 
@@ -171,8 +173,12 @@ Reason RankWatch::why_busy(const Look& look, const Tally& tally, const Surroundi
     const bool computes =
         exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) || tally.starved;
     const bool does_io = exceeds(io_gauge_, std::max(io_.growth(tally.io), around.tcp_bytes));
-    const bool transfers =
-        exceeds(transfer_gauge_, held ? around.tcp_bytes : 0) || (held && around.rdma_moves);
+    // Starting up is real work, which on a crowded node takes long. It touches new memory, and waiting does
+    // not.
+    const bool sets_up = exceeds(fault_gauge_, faults_.growth(tally.page_faults)) &&
+                         tally.waiting != nullptr && initializes(tally.waiting->position().call);
+    const bool transfers = exceeds(transfer_gauge_, held ? around.tcp_bytes : 0) ||
+                           (held && around.rdma_moves) || (held && around.spoke_pmi) || sets_up;
 
     busy = computes || does_io || transfers || tally.dumping_core || tally.in_file_system;
     if (tally.dumping_core) return Reason::dumping_core;

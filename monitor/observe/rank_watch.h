@@ -11,6 +11,7 @@ struct Surroundings {
     uint64_t tcp_bytes = 0;  // moved by its sockets since the last look
     bool rdma_moves = false;
     bool spoke_to_server = false;
+    bool spoke_pmi = false;  // since the last look
 };
 
 // Lives for one stretch without progress.
@@ -57,6 +58,8 @@ private:
     std::map<pid_t, uint64_t> runnable_;  // threads that were, with their voluntary switches
     Counter other_cpu_;
     Counter io_;
+    Counter faults_;
+    Gauge fault_gauge_{32};
     Gauge cpu_gauge_{0.01 * 1e9};  // 1% of a core, in nanoseconds
     Gauge io_gauge_{32 * 1024};
     Gauge transfer_gauge_{256};  // above keep-alives, below any real transfer

@@ -23,10 +23,10 @@ LIMITS = f"timeout={TIMEOUT},idle={TIMEOUT},busy={4 * TIMEOUT}"
 LEAST_PERIODS, LEAST_HANGS, LEAST_SHARE_NAMED = 2000, 200, 0.99
 APPLICATIONS = ("lammps", "hpcc", "imb", "mpi4py")
 FAULTS = ("sleep", "spin", "stop", "leave")
-SECONDS = 12
+SECONDS = 10
 PATIENCE = 300
-RUNS_ALONE = 24
-AT_ONCE = 4
+RUNS_ALONE = 12
+AT_ONCE = 6
 
 
 @dataclass

@@ -43,6 +43,13 @@ bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
     return true;
 }
 
+// A node that is out of space or descriptors crashes daemons and drops connections.
+bool brings_about(const Cause& trouble, const Cause& symptom) {
+    const bool can = (trouble.code == "no_space" && symptom.code == "daemon_died") ||
+                     (trouble.code == "fd_limit" && symptom.code == "connect_blocked");
+    return can && symptom.who.nodes.without(trouble.who.nodes) != symptom.who.nodes;
+}
+
 Finding finding_of(const Cause& cause, Severity severity) {
     return {cause.code, severity, Who::of(cause.who), cause.summary, cause.evidence, cause.advice};
 }
@@ -73,6 +80,10 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
         if (auto cause = diagnosis(facts)) others.push_back(std::move(*cause));
 
     if (facts.in_trouble()) leading = first_match(around_the_program, facts);
+    if (leading && std::any_of(others.begin(), others.end(),
+                               [&](const Cause& trouble) { return brings_about(trouble, *leading); }))
+        leading.reset();
+
     if (facts.in_trouble() && !leading) {
         leading = situation == Situation::stalled ? first_match(in_a_stall, facts)
                                                   : first_match(in_a_failure, facts);

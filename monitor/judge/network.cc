@@ -41,12 +41,16 @@ bool died_first(const View& step, const std::string& node) {
 // The kernel forgets the port of a call that was refused. slurmstepd dials before any rank does.
 std::optional<std::string> listening_port(const View& step, const std::string& node,
                                           const std::string& dialled) {
+    const auto holds_up = [](const Condition& rank) {
+        return is_absent(rank) || rank.reason == Reason::stopped;
+    };
+    if (dialled.empty() && any_rank(step, holds_up)) return std::nullopt;
     std::optional<std::string> of_a_rank;
     for (const auto& [listener, members] : facts_about(step, Topic::listens)) {
         if (!members.nodes.contains(node)) continue;
         if (dialled.empty() ? listener.value == "slurmstepd" : listener.subject == dialled)
             return listener.subject;
-        if (dialled.empty() && !any_rank(step, is_absent)) of_a_rank = listener.subject;
+        if (dialled.empty()) of_a_rank = listener.subject;
     }
     return of_a_rank;
 }

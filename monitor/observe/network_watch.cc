@@ -199,7 +199,14 @@ uint64_t NetworkWatch::connection_parity(const LocalRanks& ranks) const {
 
 void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
     const Members here = Members::of_node(setup_.node);
+    std::set<std::string> reached;
+    for (const auto& [pid, rank] : ranks)
+        for (const TcpSocket* socket : connections_of(rank))
+            if (socket->state == State::established) reached.insert(socket->peer.address);
     const auto still_connecting = [&](const Fact& fact) {
+        // A refused call leaves neither port nor owner behind, so it may have been another job's.
+        if (fact.topic == Topic::connect_failed && fact.value.empty()) return !reached.contains(fact.subject);
+
         // A SYN that was lost once and then got through is no fault.
         return fact.topic != Topic::connect_failed ||
                std::none_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {

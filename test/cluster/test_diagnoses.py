@@ -192,7 +192,7 @@ def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
 @pytest.mark.parametrize("mpi, via, directory, ends_well", [
     (MPICH5, "srun", "/dev/shm", False),
     (OPENMPI4, "srun", "/dev/shm", True),
-    (OPENMPI4, "salloc", "/tmp", False),
+    (OPENMPI4, "sbatch", "/tmp", False),
 ], ids=["mpich_hangs", "openmpi_runs_on", "mpirun_fails"])
 def test_l11_a_nodes_scratch_space_is_full(launch, directory, ends_well):
     faults.fill(launch.site.cluster, "n2", directory)

@@ -31,8 +31,10 @@ def nodes():
     *([pytest.param("contain_spank", marks=pytest.mark.own_cluster(*PRIVATE_TMP, CONTAIN_SPANK))] * has_contain_spank),
 ])
 def test_a_healthy_step_is_left_alone_and_a_hung_one_is_ended(launch, layout):
-    assert launch.start("hello").wait() == 0
-    job = launch.start("absent_rank")
+    # PMIx 5 clients do not find their store from within a private /tmp.
+    no_store = {"PMIX_MCA_gds": "hash"}
+    assert launch.start("hello", environment=no_store).wait() == 0
+    job = launch.start("absent_rank", environment=no_store)
     assert job.wait() != 0
     healthy, hung = launch.site.records(2)
 

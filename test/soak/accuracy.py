@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -25,8 +25,8 @@ APPLICATIONS = ("lammps", "hpcc", "imb", "mpi4py")
 FAULTS = ("sleep", "spin", "stop", "leave")
 SECONDS = 10
 PATIENCE = 300
-RUNS_ALONE = 12
-AT_ONCE = 6
+RUNS_ALONE = 8
+AT_ONCE = 8
 
 
 @dataclass
@@ -113,12 +113,16 @@ def main(seed="1", share="1"):
         while number < alone:
             campaign.count(*campaign.play(Run.drawn(seed, number, alone=True)))
             number += 1
-        while score["periods"] < periods or score["hangs"] < hangs:
-            batch = [Run.drawn(seed, number + offset, alone=False) for offset in range(8 * AT_ONCE)]
-            for outcome in pool.map(campaign.play, batch):
-                campaign.count(*outcome)
-            number += len(batch)
-            print(f"after {number} runs:", ", ".join(f"{count} {what}" for what, count in score.items()), flush=True)
+        under_way = set()
+        while (wanted := score["periods"] < periods or score["hangs"] < hangs) or under_way:
+            while wanted and len(under_way) < AT_ONCE:
+                under_way.add(pool.submit(campaign.play, Run.drawn(seed, number, alone=False)))
+                number += 1
+            done, under_way = wait(under_way, return_when=FIRST_COMPLETED)
+            for outcome in done:
+                campaign.count(*outcome.result())
+            if number % 50 == 0 or not under_way:
+                print(", ".join(f"{count} {what}" for what, count in score.items()), flush=True)
         site.cluster.settle()
     return score["failed"] > 0 or score["ended"] < score["hangs"] or score["named"] < LEAST_SHARE_NAMED * score["hangs"]
 

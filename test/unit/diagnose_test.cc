@@ -254,6 +254,9 @@ TEST_CASE("connect_blocked") {
     CHECK(leading(with(step, attempt)).evidence ==
           std::map<std::string, std::string>{
               {"source", "n1"}, {"target", "n2"}, {"address", "10.0.0.2"}, {"port", "5000"}});
+    const Fact refusal{Topic::connect_failed, "10.0.0.2"};
+    CHECK(in_stall(with(step, refusal)) == "connect_blocked");
+    CHECK(in_stall(with(networked({waiting(), asleep()}), refusal)) == "rank_absent @1");
     CHECK(in_stall(with(step, {Topic::connect_failed, "10.0.0.2", "80"})) == "deadlock");
     CHECK(in_stall(with(step, {Topic::connect_failed, "192.0.2.1", "5000"})) == "deadlock");
     CHECK(in_stall(with(networked({waiting(), killed_by(SIGSEGV)}), attempt)) == "rank_exited @1");

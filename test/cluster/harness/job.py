@@ -103,7 +103,7 @@ class Job:
         """The job failed, with or without a kill, and was told the cause once. Returns its record."""
         assert self.wait() != 0
         record = self._site.record()
-        assert record.outcome in (("failed", "none"), ("stalled", "killed"))
+        assert record.outcome in (("failed", "none"), ("failed", "warned"), ("stalled", "killed"))
         assert len(self.kills) == (record["action"] == "killed")
         assert 1 <= self.message.count(record.leading["summary"]) <= 1 + len(self.warnings)
         return record

@@ -3,6 +3,7 @@ import shlex
 from dataclasses import dataclass
 
 from . import TIMEOUT
+from .applications import YIELDING
 from .mpi import Mpi
 from .record import nodes_of, ranks_of
 from .site import Site, words_of
@@ -46,7 +47,8 @@ class Launch:
         return shlex.join([self.mpi.mpirun, "-n", str(len(self.ranks)), *words_of(command)])
 
     def run(self, *command, watch=TIMEOUT, environment=None):
-        environment = {**self.mpi.environment, **(environment or {})}
+        crowding = YIELDING if len(self.ranks) > 4 else {}
+        environment = {**self.mpi.environment, **crowding, **(environment or {})}
         if self.via == "sbatch":
             return self.site.sbatch(self.options(watch), self.mpirun(*command), environment)
         if self.via == "salloc":

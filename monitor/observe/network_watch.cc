@@ -202,7 +202,9 @@ void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
     std::set<std::string> reached;
     for (const auto& [pid, rank] : ranks)
         for (const TcpSocket* socket : connections_of(rank))
-            if (socket->state == State::established) reached.insert(socket->peer.address);
+            if (socket->state == State::established &&
+                !facts_.contains({Topic::listens, std::to_string(socket->local.port), "rank"}))
+                reached.insert(socket->peer.address);
     const auto still_connecting = [&](const Fact& fact) {
         // A refused call leaves neither port nor owner behind, so it may have been another job's.
         if (fact.topic == Topic::connect_failed && fact.value.empty()) return !reached.contains(fact.subject);

@@ -64,7 +64,8 @@ NodeWatch::Glance NodeWatch::glance(const Roster& roster, bool stirred) {
     if (wiring_up && (stirred || now >= next_wireup_look_)) look_at_wireup(roster);
     if (now >= next_progress_look_) look_at_progress(roster);
 
-    if (ever_progressed_ || now - setup_.started > longest_wireup) network_.wireup_is_over();
+    // Ranks dial each other only with their first messages.
+    if (renewals_ > 1 || now - setup_.started > longest_wireup) network_.wireup_is_over();
     // A worker is worth keeping for a program whose calls come every few ticks.
     if (now - worker_last_needed_ > 2 * pace_.tick && worker_.is_running()) rest();
     Instant next = wiring_up ? std::min(next_wireup_look_, next_progress_look_) : next_progress_look_;
@@ -159,6 +160,7 @@ void NodeWatch::look_at_progress(const Roster& roster) {
 bool NodeWatch::renew_sentinel() {
     const auto fired = std::find_if(sentinel_.begin(), sentinel_.end(), std::mem_fn(&Tripwire::fired));
     if (fired == sentinel_.end()) return false;
+    ++renewals_;
     const Landmark& landmark = landmarks_.front();
     // With the old one still there, the kernel adds the new one without disturbing the thread.
     auto wire =

@@ -80,6 +80,7 @@ private:
     Millis last_progress_{};
     std::vector<Landmark> landmarks_;  // the latest first
     std::vector<Tripwire> sentinel_;
+    uint64_t renewals_ = 0;
     Counter rdma_;
     Gauge rdma_gauge_{1 << 20};
 };

@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
     if (self.rank == strtoul(argv[1], NULL, 10)) {
         wait_for_licence();
     }
+    usleep(500000);  // Slurm 22.05 rejects a fence from another node while its own is still starting tasks
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     dprintf(STDOUT_FILENO, "waiting since %ld.%09ld\n", now.tv_sec, now.tv_nsec);

@@ -3,6 +3,8 @@
 #include <pmix.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "cli/base/system.h"
 #include "cli/probe/survey.h"
 #include "pmix_watch/text.h"
@@ -72,6 +74,9 @@ bool wire_up() {
         say(key::pmix_error, "Slurm started no PMIx server");
         return false;
     }
+    // Slurm 22.05 rejects a fence from another node while its own is still starting tasks. MPI is never so
+    // quick.
+    std::this_thread::sleep_for(Millis(500));
     Client client;
     const auto& [init, put, fence, get] = key::pmix_calls;
     const bool done = timed(init, [&] { return client.init(); }) &&

@@ -34,6 +34,10 @@ MaybeCause first_match(std::span<const Diagnose> diagnoses, const Case& facts) {
 // It does if the symptom names no rank, or names ranks on that node that died or are stuck inside a library.
 bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
     if (!symptom.blames_ranks) return true;
+    // Or if the troubled rank itself is stuck in MPI, and those who are named only went on without it.
+    const RangeSet in_mpi = ranks_where(step, [](const Condition& rank) { return !rank.call.empty(); }).ranks;
+    if (symptom.code == "early_finalize" && trouble.who.ranks.without(in_mpi) != trouble.who.ranks)
+        return true;
     if (symptom.who.nodes.without(trouble.who.nodes) == symptom.who.nodes) return false;
     if (!symptom.who.eldest) return true;
     const uint32_t suspect = number(symptom.who.eldest->rank);

@@ -13,8 +13,8 @@ constexpr size_t most_socket_facts = 1024;
 constexpr size_t most_closed = 1 << 14;
 // The second retransmission comes after most of a second; one is routine.
 constexpr unsigned retransmits_of_a_dead_link = 2;
-// A PMIx server answers every client with a status, and one that it accepts with an index as well.
-constexpr uint64_t bytes_of_a_welcome = 8;
+// A PMIx server sends a client that it refuses a status or two, and one that it accepts the job's data.
+constexpr uint64_t bytes_of_a_welcome = 20;
 
 // An epoll descriptor forgets a socket when its last holder closes it.
 bool has_closed_pmi_socket(const PmiTraffic& pmi) {

@@ -32,17 +32,20 @@ def sole_cause(record, code):
 @choices()
 @needs_pmix
 def test_l1_heterogeneous_components_out_of_order(launch):
-    # This fault sometimes leaves srun waiting for a step that has ended. A message that is too late for the step's
-    # stderr goes to salloc, so the shell stays on, as a user's would.
-    shell = launch.site.script("shell", f"""
-        timeout --signal=KILL 30 srun --mpi=pmix : {launch.program('hello')}
-        status=$?; sleep 3; exit $status""")
-    job = launch.site.start(f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 {shell}")
+    # This fault sometimes leaves srun waiting for a step that has ended.
+    job = launch.site.start(
+        f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 "
+        f"timeout --signal=KILL 30 srun --mpi=pmix : {launch.program('hello')}"
+    )
     if launch.site.cluster.slurm_version() >= HET_ORDER_FIXED_IN:
         job.healthy()
         return
 
-    finding = sole_cause(job.failed(), "het_node_order")
+    # Only the record: the message does not always reach this step's stderr.
+    assert job.wait() != 0
+    record = launch.site.record()
+    assert record["verdict"] in ("failed", "stalled")
+    finding = sole_cause(record, "het_node_order")
     assert "Cannot establish direct connection" in job.stderr
     assert nodes_of(finding) == {"n1", "n2"}
     assert "23.02.2" in finding["advice"]

@@ -35,7 +35,7 @@ def test_l1_heterogeneous_components_out_of_order(launch):
     # This fault sometimes leaves srun waiting for a step that has ended.
     job = launch.site.start(
         f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 "
-        f"timeout --signal=KILL 30 srun --mpi=pmix : {launch.program('hello')}"
+        f"timeout --foreground --signal=KILL 30 srun --mpi=pmix : {launch.program('hello')}"
     )
     if launch.site.cluster.slurm_version() >= HET_ORDER_FIXED_IN:
         job.healthy()

@@ -73,9 +73,7 @@ std::optional<Death> first_death(const View& step) {
 
 std::optional<Members> deserter(const View& step) {
     const auto death = first_death(step);
-    const Members clean = ranks_where(step, [](const Condition& rank) {
-        return rank.exit == Exit{Exit::Kind::code, 0};
-    });
+    const Members clean = ranks_where(step, exited_cleanly);
     if (!death || !may_follow_from_a_loss(death->exit) || clean.count != 1 || !uses_mpi(step))
         return std::nullopt;
     const Millis lead = clean.age() - death->who.age();
@@ -87,10 +85,11 @@ bool something_failed(const View& step) {
 }
 
 Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
-    // Some launchers exit with 0 when they are told to stop.
-    if (!something_failed(step) && job_ended_from_outside) return Verdict::cancelled;
-    if (!something_failed(step))
+    if (!something_failed(step)) {
+        // Some launchers exit with 0 when they are told to stop.
+        if (job_ended_from_outside) return Verdict::cancelled;
         return step.missing.empty() && !any_rank(step, is_live) ? Verdict::healthy : Verdict::unknown;
+    }
     const auto death = first_death(step);
     if (death && is_crash(death->exit) && !death->alone) return Verdict::failed;
     if (job_ended_from_outside) return Verdict::cancelled;

@@ -36,9 +36,8 @@ bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
     if (!symptom.blames_ranks) return true;
     // Or if the troubled rank itself is stuck in MPI, and those who are named only went on without it.
     const RangeSet in_mpi = ranks_where(step, [](const Condition& rank) { return !rank.call.empty(); }).ranks;
-    if (symptom.code == "early_finalize" && trouble.who.ranks.without(in_mpi) != trouble.who.ranks)
-        return true;
-    if (symptom.who.nodes.without(trouble.who.nodes) == symptom.who.nodes) return false;
+    if (symptom.code == "early_finalize" && trouble.who.ranks.overlaps(in_mpi)) return true;
+    if (!symptom.who.nodes.overlaps(trouble.who.nodes)) return false;
     if (!symptom.who.eldest) return true;
     const uint32_t suspect = number(symptom.who.eldest->rank);
     for (const auto& [rank, members] : step.groups)
@@ -51,7 +50,7 @@ bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
 bool brings_about(const Cause& trouble, const Cause& symptom) {
     const bool can = (trouble.code == "no_space" && symptom.code == "daemon_died") ||
                      (trouble.code == "fd_limit" && symptom.code == "connect_blocked");
-    return can && symptom.who.nodes.without(trouble.who.nodes) != symptom.who.nodes;
+    return can && symptom.who.nodes.overlaps(trouble.who.nodes);
 }
 
 Finding finding_of(const Cause& cause, Severity severity) {

@@ -161,10 +161,7 @@ MaybeCause launcher_mismatch(const Case& facts) {
     if (!mismatch) return std::nullopt;
     // A program that runs well as singletons may fail for reasons of its own. Only Open MPI refuses to start.
     if (mismatch->family != open_mpi || facts.step.rank_count == 0) return std::nullopt;
-    if (ranks_where(facts.step, [](const Condition& rank) {
-            return rank.exit == Exit{Exit::Kind::code, 0};
-        }).count > 0)
-        return std::nullopt;
+    if (any_rank(facts.step, exited_cleanly)) return std::nullopt;
     return Cause{
         "launcher_mismatch",
         mismatch->who,

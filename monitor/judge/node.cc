@@ -27,7 +27,7 @@ MaybeCause pmix_unreachable(const Case& facts) {
     });
     const auto among_the_failed = [&](Topic topic) {
         auto example = example_of(facts.step, topic);
-        if (example && example->second.ranks.without(failed.ranks) == example->second.ranks) example.reset();
+        if (example && !example->second.ranks.overlaps(failed.ranks)) example.reset();
         return example;
     };
     const auto cause = [](const Members& who, std::string_view why, std::string advice,

@@ -110,9 +110,8 @@ MaybeCause rank_left(const Case& facts) {
     };
     const Members who = ranks_where(facts.step, has_left);
     if (who.empty()) return std::nullopt;
-    const bool clean = !any_rank(facts.step, [&](const Condition& rank) {
-        return has_left(rank) && rank.exit != Exit{Exit::Kind::code, 0};
-    });
+    const bool clean =
+        !any_rank(facts.step, [&](const Condition& rank) { return has_left(rank) && !exited_cleanly(rank); });
     const bool before_init = phase_of(facts.step) <= Phase::wireup;
     Cause cause{
         "rank_exited", who,

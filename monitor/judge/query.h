@@ -17,6 +17,9 @@ uint64_t ranks_accounted_for(const View& view);
 inline bool is_live(const Condition& condition) {
     return condition.state != RankState::gone;
 }
+inline bool exited_cleanly(const Condition& rank) {
+    return rank.exit == Exit{Exit::Kind::code, 0};
+}
 inline bool is_held(const Condition& condition) {
     return condition.state == RankState::waiting || condition.state == RankState::polling;
 }

@@ -125,17 +125,16 @@ std::optional<Finding> most_awaited(const Trace& trace) {
 
 Members members_of(const View& step, const RangeSet& ranks) {
     Members members{.ranks = ranks, .count = ranks.size()};
-    const auto overlaps = [&](const RangeSet& others) { return others.without(ranks) != others; };
     RangeSet placed;
     for (const auto& [node, hosted] : step.placement)
-        if (overlaps(hosted)) {
+        if (hosted.overlaps(ranks)) {
             members.nodes.insert(NodeSet(node));
             placed.insert(hosted);
         }
     // A large view has lost its placement, but a set that lies on one node or within the ranks still tells.
     const RangeSet unplaced = ranks.without(placed);
     const auto learn_from = [&](const Members& known) {
-        if (!known.truncated && overlaps(known.ranks) &&
+        if (!known.truncated && known.ranks.overlaps(ranks) &&
             (known.nodes.size() == 1 || known.ranks.without(ranks).empty()))
             members.nodes.insert(known.nodes);
     };

@@ -97,7 +97,7 @@ MaybeCause mismatch_in(const WaitGraph& graph, const View& step, Mismatches whic
         const auto mismatch = communicator.first_mismatch();
         if (!mismatch) continue;
         const RangeSet waiting = graph.waiting_from(id, mismatch->number);
-        if (which == Mismatches::any || waiting.without(held) != waiting)
+        if (which == Mismatches::any || waiting.overlaps(held))
             return cause_of(*mismatch, communicator, step);
     }
     return std::nullopt;

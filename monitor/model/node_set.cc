@@ -90,6 +90,13 @@ NodeSet NodeSet::without(const NodeSet& other) const {
     return rest;
 }
 
+bool NodeSet::overlaps(const NodeSet& other) const {
+    return std::any_of(families_.begin(), families_.end(), [&](const auto& family) {
+        const auto theirs = other.families_.find(family.first);
+        return theirs != other.families_.end() && family.second.overlaps(theirs->second);
+    });
+}
+
 void NodeSet::keep_first_ranges(size_t count) {
     for (auto family = families_.begin(); family != families_.end();) {
         family->second.keep_first_ranges(count);

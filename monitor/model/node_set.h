@@ -29,6 +29,7 @@ public:
 
     bool empty() const { return families_.empty(); }
     bool contains(std::string_view name) const { return index_of(name).has_value(); }
+    bool overlaps(const NodeSet& other) const;
     uint64_t size() const;
     std::string text() const;
     bool well_formed() const;

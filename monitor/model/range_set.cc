@@ -79,6 +79,14 @@ bool RangeSet::contains(uint32_t number) const {
     return after != ranges_.begin() && std::prev(after)->last >= number;
 }
 
+bool RangeSet::overlaps(const RangeSet& other) const {
+    return std::any_of(ranges_.begin(), ranges_.end(), [&](const Range range) {
+        const auto theirs = std::partition_point(other.ranges_.begin(), other.ranges_.end(),
+                                                 [=](const Range one) { return one.last < range.first; });
+        return theirs != other.ranges_.end() && theirs->first <= range.last;
+    });
+}
+
 uint64_t RangeSet::size() const {
     uint64_t size = 0;
     for (const Range range : ranges_) size += uint64_t{range.last} - range.first + 1;

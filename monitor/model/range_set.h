@@ -32,6 +32,7 @@ public:
 
     bool empty() const { return ranges_.empty(); }
     bool contains(uint32_t number) const;
+    bool overlaps(const RangeSet& other) const;
     uint64_t size() const;
     const std::vector<Range>& ranges() const { return ranges_; }
     std::string text(int width = 0) const;

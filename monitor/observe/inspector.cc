@@ -33,9 +33,7 @@ void Inspector::ask(const Request& request, std::initializer_list<Topic> expecte
 
 void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
     const Process* program = rank.tree.program();
-    if (program == nullptr ||
-        std::exchange(noted_layouts_[rank.entry.pid], program->layout) == program->layout)
-        return;
+    if (program == nullptr || std::exchange(rank.noted_layout, program->layout) == program->layout) return;
     const bool is_new = !std::exchange(rank.had_program, true);
     saw_mpi_ = true;
     for (const worker::Mapping& mapping : program->maps.code) {

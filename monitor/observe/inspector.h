@@ -36,7 +36,6 @@ private:
     WorkerProcess& worker_;
     Facts facts_;
     bool saw_mpi_ = false;
-    std::map<pid_t, unsigned> noted_layouts_;
     std::map<std::string, UniqueFd> unversioned_;  // libraries, by path
 };
 

@@ -14,6 +14,8 @@ struct LocalRank {
     std::set<uint64_t> sockets;  // inodes
     Stage stage = Stage::unconnected;
     std::optional<Instant> connected_at;
+    bool stage_is_inferred = false;  // from a closed socket
+    unsigned noted_layout = 0;       // of its program, when its libraries were last noted
     bool had_program = false;        // some process of it has used MPI
     std::optional<RankWatch> watch;  // only while the node makes no progress
 

@@ -15,6 +15,7 @@ constexpr size_t most_closed = 1 << 14;
 constexpr unsigned retransmits_of_a_dead_link = 2;
 // A PMIx server sends a client that it refuses a status or two, and one that it accepts the job's data.
 constexpr uint64_t bytes_of_a_welcome = 20;
+constexpr Millis time_to_give_up{3000};
 
 // An epoll descriptor forgets a socket when its last holder closes it.
 bool has_closed_pmi_socket(const PmiTraffic& pmi) {
@@ -24,7 +25,14 @@ bool has_closed_pmi_socket(const PmiTraffic& pmi) {
 
 void advance(LocalRank& rank, Stage stage, Instant at) {
     rank.stage = stage;
+    rank.stage_is_inferred = false;
     if (!rank.connected_at) rank.connected_at = at;
+}
+
+// A client that was refused leaves a closed socket just as one that has finalized does, and then fails.
+bool was_refused(const LocalRank& rank) {
+    return rank.stage_is_inferred && rank.entry.has_failed() &&
+           rank.entry.ending->at < rank.connected_at.value_or(Instant()) + time_to_give_up;
 }
 
 bool is_to_server(const TcpSocket& socket, uint16_t server_port) {
@@ -56,6 +64,12 @@ void NetworkWatch::read_sockets() {
     }
     by_inode_.erase(0);
     std::erase_if(bytes_by_inode_, [&](const auto& entry) { return !by_inode_.contains(entry.first); });
+}
+
+void NetworkWatch::rest() {
+    by_inode_.clear();
+    bytes_by_inode_.clear();
+    sockets_ = std::vector<TcpSocket>();
 }
 
 // Listing a process's descriptors is dear, so it waits for a socket that could be news.
@@ -140,6 +154,10 @@ void NetworkWatch::note_calls_to_self(const LocalRanks& ranks) {
 void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
     std::vector<LocalRank*> unconnected;
     for (auto& [pid, rank] : ranks) {
+        if (was_refused(rank)) {
+            rank.stage = Stage::unconnected;
+            rank.connected_at.reset();
+        }
         const PmiTraffic& pmi = rank.entry.pmi;
         if (pmi.first_message || (pmi.watch && rank.stage != Stage::unconnected))
             advance(rank,
@@ -160,9 +178,11 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
     std::erase_if(closed_on_node_,
                   [&](const auto& ports) { return !closed_ && !server_ports_.contains(ports.first); });
     if (finished_clients_.size() < unconnected.size()) return;
-    for (LocalRank* rank : unconnected)
-        if (rank->is_live() || !rank->entry.ending->exit.failed())
-            advance(*rank, Stage::finalized, rank->is_live() ? now : rank->entry.ending->at);
+    for (LocalRank* rank : unconnected) {
+        if (rank->entry.has_failed()) continue;
+        advance(*rank, Stage::finalized, rank->is_live() ? now : rank->entry.ending->at);
+        rank->stage_is_inferred = true;
+    }
 }
 
 uint64_t NetworkWatch::bytes_moved(const LocalRank& rank) {

@@ -21,6 +21,8 @@ public:
 
     // Closed sockets matter only while the launch wires up.
     void wireup_is_over() { closed_.reset(); }
+    // Frees what read_sockets() reads again.
+    void rest();
 
     // The evidence for network findings, which is worth sending only after trouble.
     void report(const LocalRanks& ranks, View& view) const;
@@ -44,7 +46,7 @@ private:
     std::set<uint64_t> of_root_;  // inodes of those that listen or dial
     std::set<uint64_t> of_stepd_;
     std::set<uint16_t> server_ports_;
-    std::set<uint16_t> claimed_clients_;  // ports from which a known rank reached the server
+    RangeSet claimed_clients_;  // ports from which a known rank reached the server
     std::set<std::pair<uint16_t, uint16_t>> closed_on_node_;  // both ports, in both orders
     std::set<uint16_t> finished_clients_;
     std::set<Fact> facts_;

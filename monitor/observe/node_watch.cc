@@ -81,6 +81,8 @@ void NodeWatch::rest() {
         rank.tree = ProcessTree(pid);
         rank.sockets.clear();
     }
+    reader_.forget_worker();
+    network_.rest();
     malloc_trim(0);
 }
 
@@ -265,10 +267,7 @@ View NodeWatch::survey(const Roster& roster, bool every_stack) {
 View NodeWatch::farewell(const Roster& roster) {
     adopt(roster);
     read_ranks(roster, true);
-    const bool failed = roster.launcher_failed ||
-                        std::any_of(roster.ranks.begin(), roster.ranks.end(), [](const RankEntry& entry) {
-                            return entry.ending && entry.ending->exit.failed();
-                        });
+    const bool failed = roster.has_failed();
     const bool unseen =
         !inspector_.saw_mpi() && setup_.launcher == Launcher::srun && Clock::now() - setup_.started < 2s;
     if (setup_.is_first_node && unseen) inspector_.inspect_program(roster);
@@ -323,7 +322,7 @@ View NodeWatch::assemble(const Roster& roster, bool with_evidence) {
             age = elapsed(rank.entry.ending->at, Clock::now());
             lower(view.clocks.since_alive, age);
             // The return of a last MPI_Finalize leaves no other trace.
-            if (!any_live || !rank.entry.ending->exit.failed()) lower(view.clocks.since_progress, age);
+            if (!any_live || !rank.entry.has_failed()) lower(view.clocks.since_progress, age);
         } else if (rank.watch && examining_) {
             age = since(rank.watch->state_since());
             lower(view.clocks.since_progress, since(last_progress_));

@@ -1,8 +1,15 @@
 #include "observe/roster.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "pmix_watch/text.h"
 
 namespace pmix_watch {
+
+bool Roster::has_failed() const {
+    return launcher_failed || std::any_of(ranks.begin(), ranks.end(), std::mem_fn(&RankEntry::has_failed));
+}
 
 std::string value_of(const Variables& variables, std::string_view names) {
     for (const std::string_view name : words(names))

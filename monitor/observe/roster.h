@@ -29,6 +29,8 @@ struct RankEntry {
     uint16_t server_port = 0;  // PMIx's
     PmiTraffic pmi;
     std::optional<Ending> ending;
+
+    bool has_failed() const { return ending && ending->exit.failed(); }
 };
 
 struct Roster {
@@ -41,6 +43,8 @@ struct Roster {
     worker::InspectProgram program;  // the tasks', or else the launcher's
     bool launcher_failed = false;
     Facts facts;
+
+    bool has_failed() const;
 };
 
 // What does not change.

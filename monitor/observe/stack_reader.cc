@@ -39,14 +39,17 @@ std::optional<typename Request::Reply> StackReader::ask(const Process& process, 
     return reply;
 }
 
+void StackReader::forget_worker() {
+    generation_ = worker_.generation();
+    files_.clear();
+    layouts_.clear();
+}
+
 bool StackReader::attach(const Process& process) {
     std::erase_if(failures_,
                   [](const auto& failure) { return Clock::now() - failure.second > pause_after_failure; });
     if (!process.debuggable || failures_.contains(process.image)) return false;
-    if (std::exchange(generation_, worker_.generation()) != worker_.generation()) {
-        files_.clear();
-        layouts_.clear();
-    }
+    if (generation_ != worker_.generation()) forget_worker();
     if (layouts_[process.pid] == process.layout) return true;
 
     // These descriptors stay bound to the program that ran when they were opened, so check after opening

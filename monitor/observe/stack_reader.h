@@ -21,6 +21,8 @@ public:
     std::vector<worker::Position> locate(const Process& process, std::vector<worker::Snapshot> snapshots);
     std::vector<Frame> describe(const Process& process, const std::vector<uint64_t>& trail);
     std::optional<worker::EntryPoints> entry_points(const Process& process);
+    // What a worker that has left was told.
+    void forget_worker();
 
 private:
     bool attach(const Process& process);

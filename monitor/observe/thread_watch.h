@@ -47,7 +47,6 @@ public:
     Doing doing() const { return doing_; }
     bool progressed() const { return progressed_; }
     std::optional<Landmark> landmark() const { return landmark_; }
-    proc::Nanos work() const { return counts_as_work() ? cpu_used_ : proc::Nanos(); }
     proc::Nanos cpu_used() const { return cpu_used_; }
     bool counts_as_work() const;
     bool may_be_woken_from_outside() const;

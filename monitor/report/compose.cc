@@ -17,10 +17,6 @@ size_t ranges_each(size_t groups) {
     return std::clamp<size_t>(ranges_for_all_groups / std::max<size_t>(groups, 1), 8, 256);
 }
 
-bool overlap(const Members& one, const Members& other) {
-    return one.ranks.without(other.ranks) != one.ranks;
-}
-
 std::vector<ExitGroup> exits_of(const View& step) {
     std::map<Exit, Members> by_exit;
     for (const auto& [condition, members] : step.groups)
@@ -44,7 +40,7 @@ void describe_ranks_in(Record& record, View step, const Diagnosis& diagnosis) {
     step.keep_stacks_of(most_stacks);
     std::vector<std::pair<Condition, Members>> groups(step.groups.begin(), step.groups.end());
     const auto weight = [&](const auto& group) {
-        return std::tuple(overlap(group.second, diagnosis.suspects), is_live(group.first),
+        return std::tuple(group.second.ranks.overlaps(diagnosis.suspects.ranks), is_live(group.first),
                           group.second.count);
     };
     std::stable_sort(groups.begin(), groups.end(),

@@ -10,11 +10,7 @@ namespace {
 constexpr size_t most_past_stalls = 16;
 
 uint64_t ranks_lost(const View& step) {
-    return ranks_where(step,
-                       [](const Condition& rank) {
-                           return rank.exit && rank.exit != Exit{Exit::Kind::code, 0};
-                       })
-        .count;
+    return ranks_where(step, [](const Condition& rank) { return rank.exit && !exited_cleanly(rank); }).count;
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include "run/inbox.h"
 
-#include <arpa/inet.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #include <cstring>
 
+#include "exchange/parcel.h"
 #include "exchange/socket_paths.h"
 #include "observe/proc.h"
 #include "run/log.h"
@@ -16,12 +16,6 @@ namespace {
 
 constexpr size_t most_connections = 64;
 constexpr size_t most_swept = 4096;
-
-// What slurmd puts before the payload, in network order.
-struct Header {
-    uint32_t uid;
-    uint32_t length;
-};
 
 UniqueFd new_socket() {
     return UniqueFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -99,24 +93,18 @@ void Inbox::read_from(uint64_t id) {
     Connection& connection = connections_.at(id);
     char block[16384];
     ssize_t size = 0;
-    while (connection.bytes.size() <= sizeof(Header) + largest_payload_ &&
+    while (connection.bytes.size() <= sizeof(ParcelHeader) + largest_payload_ &&
            (size = read(connection.socket.get(), block, sizeof block)) > 0)
         connection.bytes.append(block, size);
     if (size < 0 && errno == EAGAIN) return;
 
     const std::string bytes = std::move(connection.bytes);
     connections_.erase(id);
-    Header header{};
-    if (bytes.size() < sizeof header) return;
-    std::memcpy(&header, bytes.data(), sizeof header);
-    const std::string_view payload = std::string_view(bytes).substr(sizeof header);
-    if (payload.size() == ntohl(header.length) && payload.size() <= largest_payload_) receiver_(payload);
+    if (const auto payload = unwrapped(bytes, largest_payload_)) receiver_(*payload);
 }
 
 bool Inbox::deliver(const std::string& path, std::string_view payload) {
-    const Header header{htonl(getuid()), htonl(static_cast<uint32_t>(payload.size()))};
-    const std::string whole =
-        std::string(reinterpret_cast<const char*>(&header), sizeof header).append(payload);
+    const std::string whole = wrapped(getuid(), payload);
     const UniqueFd socket = new_socket();
     return call_with_path(connect, socket, path) &&
            send(socket.get(), whole.data(), whole.size(), MSG_NOSIGNAL) == static_cast<ssize_t>(whole.size());

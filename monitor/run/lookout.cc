@@ -29,12 +29,6 @@ Lookout::~Lookout() {
     observer_.run([watch = watch_] { watch->reset(); });
 }
 
-bool Lookout::has_failed() const {
-    return roster_.launcher_failed ||
-           std::any_of(roster_.ranks.begin(), roster_.ranks.end(),
-                       [](const RankEntry& entry) { return entry.ending && entry.ending->exit.failed(); });
-}
-
 RankEntry* Lookout::entry_of(pid_t pid) {
     const auto found = std::find_if(roster_.ranks.begin(), roster_.ranks.end(), [=](const RankEntry& entry) {
         return entry.pid == pid && !entry.ending;

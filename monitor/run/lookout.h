@@ -16,7 +16,7 @@ public:
     ~Lookout();
 
     Roster& roster() { return roster_; }
-    bool has_failed() const;
+    bool has_failed() const { return roster_.has_failed(); }
     bool is_retired() const { return retired_; }
 
     // Without `exit`, the rank's end must be told.

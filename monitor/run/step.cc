@@ -135,7 +135,7 @@ void Step::review() {
 
 void Step::exit_when_quiet() {
     if (!done_at_) done_at_ = Clock::now();
-    const bool is_quiet = errands_under_way() == 0 && context_.channel.is_idle();
+    const bool is_quiet = errands_under_way() == 0 && !voice_.is_writing() && context_.channel.is_idle();
     if (!is_quiet && Clock::now() - *done_at_ < patience_with_errands) return review_.start(errand_poll);
     desk_.reset();
     channel_.reset();

@@ -10,6 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Millis patience_with_stderr = 1s;
+// Once the tasks of a killed step have all exited, srun drops the output that it has not read yet.
+constexpr Millis time_for_srun_to_read = 200ms;
 
 void cue(Cue cue) {
     send(events_fd, &cue, sizeof cue, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -26,8 +28,10 @@ void Voice::say(const std::string& text, std::function<void(bool)> done) {
     run_errand(
         step_.as_user(), worker::Say{text}, patience_with_stderr,
         [this, done = std::move(done)](const std::string& error) {
-            --writing_;
-            set_needed(needed_);
+            run_after(time_for_srun_to_read, [this] {
+                --writing_;
+                set_needed(needed_);
+            });
             done(error.empty());
         },
         std::move(stderr_of_user));

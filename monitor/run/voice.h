@@ -19,6 +19,7 @@ public:
     void notify_job(const std::string& text, std::function<void(bool sent)> done);
 
     void last_task_exited(bool holding);
+    bool is_writing() const { return writing_ > 0; }
     // Asks the plugin to hold the last task's exit, or lets it go.
     void set_needed(bool needed);
 

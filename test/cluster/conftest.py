@@ -18,6 +18,7 @@ FAILED = pytest.StashKey[bool]()
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run each scenario in all of its ways")
+    parser.addoption("--recorder", action="store_true", help="run each scenario with the site's setting `trace`")
 
 
 def pytest_configure():
@@ -82,7 +83,7 @@ def site(request, installed, builder, spare_clusters, proctrack):
         cluster = Cluster(installed, proctrack, own.args)
     else:
         cluster = spare_clusters.pop(proctrack, None) or Cluster(installed, proctrack)
-    site = Site(cluster, builder)
+    site = Site(cluster, builder, traces=request.config.getoption("recorder"))
     yield site
     try:
         if FAILED not in request.node.stash:

@@ -41,11 +41,7 @@ def test_l1_heterogeneous_components_out_of_order(launch):
         job.healthy()
         return
 
-    # Only the record: the message does not always reach this step's stderr.
-    assert job.wait() != 0
-    record = launch.site.record()
-    assert record["verdict"] in ("failed", "stalled")
-    finding = sole_cause(record, "het_node_order")
+    finding = sole_cause(job.failed(), "het_node_order")
     assert "Cannot establish direct connection" in job.stderr
     assert nodes_of(finding) == {"n1", "n2"}
     assert "23.02.2" in finding["advice"]

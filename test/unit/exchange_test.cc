@@ -29,7 +29,7 @@ size_t messages_of(const SimulatedStep& step) {
 }
 
 void check_each_node_counts_once(const View& whole, size_t count) {
-    CHECK(whole.nodes.without(whole.missing) == whole.nodes);
+    CHECK_FALSE(whole.nodes.overlaps(whole.missing));
     CHECK(whole.nodes.size() + whole.missing.size() == count);
     CHECK(whole.wireup.connected == whole.nodes.size());
 }

@@ -6,6 +6,7 @@
 #include <latch>
 
 #include "catch.h"
+#include "exchange/parcel.h"
 #include "observe/process.h"
 #include "simulated_step.h"
 #include "steps.h"
@@ -118,4 +119,15 @@ TEST_CASE("however much a node has to tell, its message stays under 64 KiB") {
 
     CHECK(ranks == 20 * 257);
     CHECK(step.largest_sent < largest_message);
+}
+
+TEST_CASE("a message is taken up to its limit, and only whole") {
+    const std::string largest(largest_message, 'x');
+    const std::string parcel = wrapped(0, largest);
+
+    CHECK(unwrapped(parcel, largest_message) == largest);
+    CHECK_FALSE(unwrapped(wrapped(0, largest + 'x'), largest_message));
+    CHECK_FALSE(unwrapped(parcel.substr(0, parcel.size() - 1), largest_message));
+    CHECK_FALSE(unwrapped(wrapped(0, "x") + 'x', largest_message));
+    CHECK_FALSE(unwrapped(parcel.substr(0, sizeof(ParcelHeader) - 1), largest_message));
 }

@@ -62,6 +62,7 @@ TEST_CASE("a range set agrees with a plain set") {
         RangeSet both = one;
         both.insert(other);
         const RangeSet rest = one.without(other);
+        REQUIRE(one.overlaps(other) == (rest != one));
         for (uint32_t number = 0; number < 64; ++number) {
             REQUIRE(both.contains(number) == (plain_one.contains(number) || plain_other.contains(number)));
             REQUIRE(rest.contains(number) == (plain_one.contains(number) && !plain_other.contains(number)));
@@ -80,6 +81,8 @@ TEST_CASE("host lists are Slurm's") {
     CHECK(nodes("n[1-2]-ib").names() == Names{"n1-ib", "n2-ib"});
     CHECK(nodes("n01,n1,n,login").size() == 4);
     CHECK(nodes("n[1-12]").without(nodes("n[2-11],x")).text() == "n[1,12]");
+    CHECK(nodes("n[1-12]").overlaps(nodes("n[12-20],x")));
+    CHECK_FALSE(nodes("n[1-12]").overlaps(nodes("m1,n01,n13")));
     for (const char* bad : {"n[", "n]", "n[]", "n[2-1]", "n[1-]", "n[[1]]", "a,,b", "a b", "a/b", "n\033"})
         CHECK_FALSE(NodeSet::parse(bad));
 }

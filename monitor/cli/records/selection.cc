@@ -41,11 +41,6 @@ bool allows(const std::vector<T>& choices, const T& value) {
     return choices.empty() || std::find(choices.begin(), choices.end(), value) != choices.end();
 }
 
-bool overlaps(const NodeSet& nodes, const std::string& host_list) {
-    const NodeSet others = NodeSet::parse(host_list).value_or(NodeSet());
-    return nodes.without(others) != nodes;
-}
-
 }  // namespace
 
 std::vector<std::string> list_items(const std::vector<std::string>& lists) {
@@ -93,7 +88,8 @@ bool Selection::matches(const Record& record) const {
     return (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), has_record)) &&
            allows(users, record.user) && allows(partitions, record.partition) &&
            allows(verdicts, record.verdict) && (!start || last_seen(record) >= *start) &&
-           (!end || record.started_at <= *end) && (nodes.empty() || overlaps(nodes, record.nodes));
+           (!end || record.started_at <= *end) &&
+           (nodes.empty() || nodes.overlaps(NodeSet::parse(record.nodes).value_or(NodeSet())));
 }
 
 }  // namespace pmix_watch::cli

@@ -17,8 +17,9 @@ def words_of(command):
 
 
 class Site:
-    def __init__(self, cluster, builder):
+    def __init__(self, cluster, builder, traces=False):
         self.cluster = cluster
+        self.traces = traces
         self.dir = Path(tempfile.mkdtemp(prefix="test-", dir=cluster.dir))
         self.work_dir = self.dir / "work"
         self.report_dir = self.dir / "reports"
@@ -39,7 +40,8 @@ class Site:
         """Writes the plugin's line in plugstack.conf, which each new step reads."""
         plugin = self.cluster.prefix / "lib/slurm/spank_pmix_watch.so"
         where = f"report_dir={self.report_dir}" if report_dir else ""
-        (self.cluster.dir / "plugstack.conf").write_text(f"{kind} {plugin} {where} {settings}\n")
+        trace = "trace" if self.traces else ""
+        (self.cluster.dir / "plugstack.conf").write_text(f"{kind} {plugin} {where} {trace} {settings}\n")
 
     def program(self, mpi, name, flags=()):
         """Puts one of test/programs into the working directory, and returns its command."""

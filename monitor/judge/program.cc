@@ -52,8 +52,7 @@ std::string advice_on(const Exit& exit) {
         return "Look at that rank's output and core file first. What the other ranks printed afterwards "
                "follows from it.";
     return "Look for that rank's error message or traceback in the job's output. With srun "
-           "--kill-on-bad-exit, "
-           "Slurm ends such a step at once.";
+           "--kill-on-bad-exit, Slurm ends such a step at once.";
 }
 
 }  // namespace

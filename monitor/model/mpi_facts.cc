@@ -10,40 +10,34 @@ namespace {
 // Library names, without ".so" and what follows it.
 constexpr std::string_view mpi_libraries =
     "libmpi libmpi_* libmpich libmpichfort libmpichcxx libmpifort libmpifort_* libmpicxx liboshmem libpmix "
-    "libpmi "
-    "libpmi2";
+    "libpmi libpmi2";
 constexpr std::string_view transport_libraries =
     "libopen-pal libopen-rte libprrte mca_* pmix_mca_* libmca_* libucp libuct libuct_* libucs libucs_* "
-    "libucm "
-    "libucm_* libucc libucc_* libfabric *-fi libpsm* libinfinipath libibverbs librdmacm libmlx* libefa "
-    "libhfi1* "
-    "libcxi libhcoll libsharp* libxpmem libgdrapi libcuda libpals libslurm libslurm_pmi libmunge "
-    "libpmix_watch_recorder";
+    "libucm libucm_* libucc libucc_* libfabric *-fi libpsm* libinfinipath libibverbs librdmacm libmlx* "
+    "libefa libhfi1* libcxi libhcoll libsharp* libxpmem libgdrapi libcuda libpals libslurm libslurm_pmi "
+    "libmunge libpmix_watch_recorder";
 constexpr std::string_view openmp_libraries = "libgomp libgomp-* libomp libiomp5 libnvomp";
 constexpr std::string_view system_libraries =
     "[vdso] ld-linux* ld-2* ld-musl* libc libc-2* libm libm-2* libpthread* librt librt-2* libdl libdl-2* "
-    "libutil "
-    "libresolv libnss_* libgcc_s libstdc++ libc++ libc++abi libatomic libgfortran libquadmath libifcore* "
-    "libintlc "
-    "libirc libevent* libhwloc hwloc_* libnuma libudev libnl-* libz libltdl libasan libtsan libubsan";
+    "libutil libresolv libnss_* libgcc_s libstdc++ libc++ libc++abi libatomic libgfortran libquadmath "
+    "libifcore* libintlc libirc libevent* libhwloc hwloc_* libnuma libudev libnl-* libz libltdl libasan "
+    "libtsan libubsan";
 
 constexpr std::string_view polling_calls =
     "MPI_Test MPI_Testall MPI_Testany MPI_Testsome MPI_Iprobe MPI_Improbe MPI_Request_get_status* "
-    "MPI_Win_test "
-    "MPI_Parrived PMIx_Progress";
+    "MPI_Win_test MPI_Parrived PMIx_Progress";
 // Any call that is in neither list counts as communicating, since mistaken progress harms no job.
 constexpr std::string_view local_calls =
     "MPI_Wtime MPI_Wtick MPI_Initialized MPI_Finalized MPI_Is_thread_main MPI_Query_thread MPI_Pcontrol "
     "MPI_Comm_rank MPI_Comm_size MPI_Comm_group MPI_Comm_compare MPI_Comm_test_inter MPI_Comm_remote_* "
     "MPI_Comm_get_* MPI_Type_* MPI_Group_* MPI_Info_* MPI_Op_* MPI_Attr_* MPI_Keyval_* MPI_Status_* MPI_T_* "
     "MPI_Error* MPI_Add_error_* MPI_Pack* MPI_Unpack* MPI_Aint_* MPI_Abi_* MPI_Sizeof* MPI_Address "
-    "MPI_Get_address "
-    "MPI_Get_count MPI_Get_elements* MPI_Get_processor_name MPI_Get_version MPI_Get_library_version "
-    "MPI_Cart_rank MPI_Cart_coords MPI_Cart_shift MPI_Cart_get MPI_Cartdim_get MPI_Dims_create MPI_Topo_test "
-    "MPI_Alloc_mem MPI_Free_mem MPI_Reduce_local MPI_Request_free MPI_Test_cancelled MPI_Win_sync "
-    "MPI_Win_shared_query MPI_File_get_* *_f2c *_c2f *_attr *_keyval *_errhandler *_set_name *_get_name "
-    "*_fn PMIx_Error_string PMIx_Initialized PMIx_Get_version PMIx_Info_* PMIx_Value_* PMIx_Load_* "
-    "PMIx_Data_*";
+    "MPI_Get_address MPI_Get_count MPI_Get_elements* MPI_Get_processor_name MPI_Get_version "
+    "MPI_Get_library_version MPI_Cart_rank MPI_Cart_coords MPI_Cart_shift MPI_Cart_get MPI_Cartdim_get "
+    "MPI_Dims_create MPI_Topo_test MPI_Alloc_mem MPI_Free_mem MPI_Reduce_local MPI_Request_free "
+    "MPI_Test_cancelled MPI_Win_sync MPI_Win_shared_query MPI_File_get_* *_f2c *_c2f *_attr *_keyval "
+    "*_errhandler *_set_name *_get_name *_fn PMIx_Error_string PMIx_Initialized PMIx_Get_version "
+    "PMIx_Info_* PMIx_Value_* PMIx_Load_* PMIx_Data_*";
 
 constexpr std::string_view init_calls =
     "MPI_Init MPI_Init_thread MPI_Session_init PMIx_Init PMI_Init PMI2_Init";
@@ -51,18 +45,17 @@ constexpr std::string_view finalize_calls =
     "MPI_Finalize MPI_Session_finalize PMIx_Finalize PMI_Finalize PMI2_Finalize";
 constexpr std::string_view collective_calls =
     "MPI_Barrier MPI_Bcast MPI_Reduce MPI_Allreduce MPI_Reduce_scatter* MPI_Scan MPI_Exscan MPI_Gather* "
-    "MPI_Scatter* MPI_Allgather* MPI_Alltoall* MPI_Neighbor_* MPI_Comm_dup* MPI_Comm_split* MPI_Comm_create* "
-    "MPI_Cart_create MPI_Cart_sub MPI_Graph_create MPI_Dist_graph_create* MPI_Intercomm_* MPI_Win_create* "
-    "MPI_Win_allocate* MPI_Win_fence MPI_Win_free MPI_File_open MPI_File_close MPI_File_set_view *_all "
-    "*_ordered "
-    "PMIx_Fence PMIx_Group_construct PMI_Barrier PMI2_KVS_Fence";
+    "MPI_Scatter* MPI_Allgather* MPI_Alltoall* MPI_Neighbor_* MPI_Comm_dup* MPI_Comm_split* "
+    "MPI_Comm_create* MPI_Cart_create MPI_Cart_sub MPI_Graph_create MPI_Dist_graph_create* MPI_Intercomm_* "
+    "MPI_Win_create* MPI_Win_allocate* MPI_Win_fence MPI_Win_free MPI_File_open MPI_File_close "
+    "MPI_File_set_view *_all *_ordered PMIx_Fence PMIx_Group_construct PMI_Barrier PMI2_KVS_Fence";
 constexpr std::string_view dynamic_calls =
     "MPI_Comm_accept MPI_Comm_connect MPI_Comm_join MPI_Comm_spawn* MPI_Lookup_name PMIx_Connect PMIx_Spawn "
     "PMIx_Lookup";
 constexpr std::string_view calls_by_frequency =
     "MPI_Allreduce MPI_Isend MPI_Barrier MPI_Bcast MPI_Irecv MPI_Send MPI_Recv MPI_Waitall MPI_Wait "
-    "MPI_Sendrecv "
-    "MPI_Reduce MPI_Iallreduce MPI_Startall MPI_Start MPI_Allgather MPI_Alltoall MPI_Gather MPI_Ibarrier";
+    "MPI_Sendrecv MPI_Reduce MPI_Iallreduce MPI_Startall MPI_Start MPI_Allgather MPI_Alltoall MPI_Gather "
+    "MPI_Ibarrier";
 
 constexpr std::string_view resting_functions = "*sleep *sched_yield *select *poll *epoll_wait thrd_yield";
 

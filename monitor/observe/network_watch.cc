@@ -45,13 +45,29 @@ NetworkWatch::NetworkWatch(const LaunchSetup& setup) : setup_(setup), closed_(st
     if (setup.spans_nodes) addresses_ = own_addresses();
 }
 
+// Returns whether there were any.
+bool NetworkWatch::take_closed_sockets() {
+    const std::vector<TcpSocket> closed = closed_ ? closed_->take() : std::vector<TcpSocket>();
+    for (const TcpSocket& socket : closed) {
+        note_closed(socket);
+        if (socket.bytes_moved == 0) note_failed_call(socket.peer);
+    }
+    return !closed.empty();
+}
+
+void NetworkWatch::read_new_sockets(const LocalRanks& ranks) {
+    const bool some_dial = std::any_of(sockets_.begin(), sockets_.end(), [](const TcpSocket& socket) {
+        return socket.state == State::connecting;
+    });
+    if (!closed_ || take_closed_sockets() || some_dial || has_unclaimed_client(ranks) ||
+        tcp_census() != census_)
+        read_sockets();
+}
+
 void NetworkWatch::read_sockets() {
+    census_ = tcp_census();
     sockets_ = tcp_sockets().value_or(std::vector<TcpSocket>());
-    if (closed_)
-        for (const TcpSocket& socket : closed_->take()) {
-            note_closed(socket);
-            if (socket.bytes_moved == 0) note_failed_call(socket.peer);
-        }
+    take_closed_sockets();
     if (setup_.spans_nodes && closed_) find_sockets_of_stepd();
 
     by_inode_.clear();
@@ -70,6 +86,7 @@ void NetworkWatch::rest() {
     by_inode_.clear();
     bytes_by_inode_.clear();
     sockets_ = std::vector<TcpSocket>();
+    census_.clear();
 }
 
 // Listing a process's descriptors is dear, so it waits for a socket that could be news.

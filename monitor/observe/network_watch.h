@@ -10,8 +10,10 @@ class NetworkWatch {
 public:
     explicit NetworkWatch(const LaunchSetup& setup);
 
-    // Updates each rank's stage. Its `sockets` must have been listed after read_sockets().
     void read_sockets();
+    // The same if any has come, gone or is still being set up. Reading them walks the kernel's whole table.
+    void read_new_sockets(const LocalRanks& ranks);
+    // Each rank's `sockets` must have been listed after the node's were read.
     void update_stages(LocalRanks& ranks, Instant now);
 
     // Since the last call for this rank.
@@ -29,6 +31,7 @@ public:
     uint64_t connection_parity(const LocalRanks& ranks) const;
 
 private:
+    bool take_closed_sockets();
     void note_closed(const TcpSocket& socket);
     void find_sockets_of_stepd();
     void note_open(const TcpSocket& socket);
@@ -41,6 +44,7 @@ private:
     std::optional<ClosedSockets> closed_;
     std::map<std::string, std::string> addresses_;
     std::vector<TcpSocket> sockets_;
+    std::string census_;  // just before they were read
     std::map<uint64_t, const TcpSocket*> by_inode_;
     std::map<uint64_t, uint64_t> bytes_by_inode_;
     std::set<uint64_t> of_root_;  // inodes of those that listen or dial

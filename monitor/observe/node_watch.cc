@@ -87,7 +87,10 @@ void NodeWatch::rest() {
 }
 
 void NodeWatch::read_ranks(const Roster& roster, bool only_unconnected) {
-    network_.read_sockets();
+    if (only_unconnected)
+        network_.read_new_sockets(ranks_);
+    else
+        network_.read_sockets();
     const bool list_sockets = !only_unconnected || network_.has_unclaimed_client(ranks_);
     std::map<pid_t, std::vector<pid_t>> orphans;
     if (!only_unconnected && inspector_.saw_mpi()) orphans = orphans_by_rank(roster, setup_);

@@ -113,6 +113,14 @@ std::optional<std::vector<TcpSocket>> tcp_sockets() {
     return sockets;
 }
 
+std::string tcp_census() {
+    const std::string text = proc::read_file("/proc/net/sockstat") + proc::read_file("/proc/net/sockstat6");
+    std::string census;
+    for (const std::string_view line : split(text, '\n'))
+        if (line.starts_with("TCP")) census += line.substr(0, line.find(" orphan"));
+    return census;
+}
+
 ClosedSockets::ClosedSockets() : subscription_(open_netlink()) {
     const sockaddr_nl groups{
         .nl_family = AF_NETLINK,

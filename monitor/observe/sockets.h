@@ -37,6 +37,9 @@ struct TcpSocket {
 // Nothing if the kernel cannot tell.
 std::optional<std::vector<TcpSocket>> tcp_sockets();
 
+// Counts that change when a socket starts to listen or to dial. Far cheaper than the list.
+std::string tcp_census();
+
 // Reports sockets as they are destroyed, which is all that a refused or brief connection leaves behind.
 class ClosedSockets {
 public:

@@ -6,7 +6,17 @@
 namespace pmix_watch {
 namespace {
 
-constexpr std::string_view white_space = " \t\r\n";
+bool is_white_space(char letter) {
+    return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
+}
+
+// Removes it from `text`. Empty if there is none.
+std::string_view take_word(std::string_view& text) {
+    const auto* first = std::find_if_not(text.begin(), text.end(), is_white_space);
+    const auto* end = std::find_if(first, text.end(), is_white_space);
+    text = {end, text.end()};
+    return {first, end};
+}
 
 // Terminals obey these or reorder text for them.
 bool is_control(char32_t code) {
@@ -62,8 +72,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<std::string_view> words(std::string_view text) {
     std::vector<std::string_view> found;
-    for (text = trimmed(text); !text.empty(); text = trimmed(text.substr(found.back().size())))
-        found.push_back(text.substr(0, text.find_first_of(white_space)));
+    for (std::string_view word; !(word = take_word(text)).empty();) found.push_back(word);
     return found;
 }
 
@@ -77,9 +86,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::string_view trimmed(std::string_view text) {
-    const size_t first = text.find_first_not_of(white_space);
-    if (first == std::string_view::npos) return {};
-    return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+    while (!text.empty() && is_white_space(text.front())) text.remove_prefix(1);
+    while (!text.empty() && is_white_space(text.back())) text.remove_suffix(1);
+    return text;
 }
 
 std::string_view unquoted(std::string_view text) {
@@ -89,7 +98,7 @@ std::string_view unquoted(std::string_view text) {
 }
 
 bool has_word(std::string_view patterns, std::string_view word) {
-    for (const std::string_view pattern : words(patterns)) {
+    for (std::string_view pattern; !(pattern = take_word(patterns)).empty();) {
         const bool matches = pattern.ends_with('*') ? word.starts_with(pattern.substr(0, pattern.size() - 1))
                              : pattern.starts_with('*') ? word.ends_with(pattern.substr(1))
                                                         : word == pattern;

@@ -119,8 +119,7 @@ Results judge_monitors(const Trial& trial) {
                  "they parse on the nodes"),
           graded("kernel", findings_of(*trial.record, "not_observable"),
                  "use Linux 5.7 or later with perf events, hardware breakpoints and sock_diag; until then "
-                 "stalls are "
-                 "only warned of",
+                 "stalls are only warned of",
                  "the monitors' self-test passed")})
         results.insert(results.end(), more.begin(), more.end());
     return results;

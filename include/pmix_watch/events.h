@@ -17,7 +17,7 @@ inline constexpr int events_fd = 3;
 inline constexpr size_t largest_event = 192 * 1024;
 
 // How long the last task's exit may wait so that a failure can still be explained on the step's stderr.
-inline constexpr Millis longest_hold{1500};
+inline constexpr Millis longest_hold{5000};
 
 // Set for a watched step's tasks, so that a step which they start can find its way back: NODE/JOB/STEP.
 inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";

@@ -59,7 +59,7 @@ def test_f3_a_deadlock_is_ended_while_slurmctld_is_away(launch):
         cluster.on(node, "pgrep --exact receive_first", check=False) for node in ("n1", "n2")))
     cluster.on("head", "kill -CONT $(pgrep --exact slurmctld)")
 
-    assert job.killed().codes() == ["deadlock"]
+    assert job.killed().codes() == [launch.site.code_for_a_cycle]
 
 
 @pytest.mark.own_cluster

@@ -77,7 +77,7 @@ def test_s6_every_rank_receives_first(launch):
 
     check_one_launch(launch, record)
     assert record.stall == ("deadlock", "run")
-    assert record.codes() == ["deadlock"]
+    assert record.codes() == [launch.site.code_for_a_cycle]
     assert record.ranks_in("MPI_Recv") == launch.ranks
 
 

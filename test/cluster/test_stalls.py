@@ -85,7 +85,7 @@ def test_s6_every_rank_receives_first(launch):
     record = launch.start("receive_first").killed()
 
     assert record.stall == ("deadlock", "run")
-    assert record.codes() == ["deadlock"]
+    assert record.codes() == [launch.site.code_for_a_cycle]
     assert record.suspects == set()
     assert record.ranks_in("MPI_Recv") == launch.ranks
 
@@ -93,10 +93,11 @@ def test_s6_every_rank_receives_first(launch):
 @under_srun()
 def test_s7_every_rank_polls_for_ever(launch):
     job = launch.start("endless_poll", watch=f"{TIMEOUT},busy={BUSY_LIMIT}")
-    record = job.killed(BUSY_LIMIT)
+    limit, kind, warnings = (TIMEOUT, "deadlock", 0) if launch.site.traces else (BUSY_LIMIT, "busy", 1)
+    record = job.killed(limit)
 
-    assert len(job.warnings) == 1
-    assert record.stall == ("busy", "run")
+    assert len(job.warnings) == warnings
+    assert record.stall == (kind, "run")
     assert record.codes() == ["deadlock"]
     assert {group["state"] for group in record["groups"]} == {"polling"}
 

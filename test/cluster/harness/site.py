@@ -20,6 +20,7 @@ class Site:
     def __init__(self, cluster, builder, traces=False):
         self.cluster = cluster
         self.traces = traces
+        self.code_for_a_cycle = "wait_cycle" if traces else "deadlock"
         self.dir = Path(tempfile.mkdtemp(prefix="test-", dir=cluster.dir))
         self.work_dir = self.dir / "work"
         self.report_dir = self.dir / "reports"

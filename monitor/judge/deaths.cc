@@ -18,11 +18,6 @@ int signal_behind(const Exit& exit) {
     return exit.kind == Exit::Kind::signal ? exit.value : exit.value - shell_offset;
 }
 
-bool may_follow_from_a_loss(const Exit& exit) {
-    constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
-    return came_from_outside(exit) || exit == open_mpi_lost_a_peer;
-}
-
 // Ages from different nodes are off by their messages' travel time, and a crashing rank takes a while to
 // print its backtrace. So a death that is likelier to be a cause than a consequence counts as that much
 // earlier.
@@ -48,6 +43,11 @@ bool is_crash(const Exit& exit) {
 bool came_from_outside(const Exit& exit) {
     const int signal = signal_behind(exit);
     return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+bool may_follow_from_a_loss(const Exit& exit) {
+    constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
+    return came_from_outside(exit) || exit == open_mpi_lost_a_peer;
 }
 
 std::optional<Death> first_death(const View& step) {

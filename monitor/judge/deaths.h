@@ -14,6 +14,8 @@ struct Death {
 bool is_crash(const Exit& exit);
 // SIGKILL, SIGTERM, SIGINT or SIGHUP, or a shell's code for one of them.
 bool came_from_outside(const Exit& exit);
+// As ranks end when the launch has lost another.
+bool may_follow_from_a_loss(const Exit& exit);
 
 // Among ranks that exited with an error or were killed.
 std::optional<Death> first_death(const View& step);

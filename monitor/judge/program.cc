@@ -58,11 +58,15 @@ std::string advice_on(const Exit& exit) {
 }  // namespace
 
 MaybeCause rank_aborted(const Case& facts) {
-    const Members who = witnesses(facts.step, Topic::aborted);
+    Members who = witnesses(facts.step, Topic::aborted);
     // MPI itself aborts on losing a peer.
     const auto death = first_death(facts.step);
     if (who.empty() || (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))))
         return std::nullopt;
+    // Only the node is seen to abort. The rank that did exits by itself, unless Slurm's kill comes first.
+    if (death && death->who.count == 1 && !may_follow_from_a_loss(death->exit) &&
+        death->who.nodes.overlaps(who.nodes))
+        who = death->who;
     return Cause{"rank_aborted",
                  who,
                  fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.",

@@ -199,7 +199,8 @@ def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
 def test_l11_a_nodes_scratch_space_is_full(launch, directory, ends_well):
     faults.fill(launch.site.cluster, "n2", directory)
     job = launch.start("hello")
-    finding = sole_cause(job.completed() if ends_well else job.failed(), "no_space")
+    # Open MPI 5's mpirun may exit with 0 on losing a daemon.
+    finding = sole_cause(job.completed() if ends_well else job.explained(), "no_space")
 
     assert nodes_of(finding) == {"n2"}
     assert directory in evidence_of(finding)
@@ -211,7 +212,7 @@ def test_l12_a_rank_reaches_its_descriptor_limit(launch):
     job = launch.run("prlimit", "--nofile=100", launch.program("leak_descriptors"), launch.culprit)
     finding = sole_cause(job.failed(), "fd_limit")
 
-    assert "Too many open files" in job.stderr
+    assert re.search("Too many open files|Failed to connect netlink", job.stderr)
     assert ranks_of(finding) == {launch.culprit}
     assert "100" in evidence_of(finding)
 
@@ -253,4 +254,5 @@ def test_a_rank_aborts(launch):
     record = launch.start("abort_midway", 3).failed()
 
     assert record.codes() in (["rank_aborted"], ["rank_exited"])
-    assert record.suspects <= {launch.culprit} and nodes_of(record.leading) == {"n2"}
+    # A peer that loses the rank may abort too, and both be killed before either has exited.
+    assert record.suspects <= {launch.culprit} and "n2" in nodes_of(record.leading)

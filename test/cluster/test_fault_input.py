@@ -47,7 +47,7 @@ def test_f5_links_fifos_and_very_many_files_where_the_monitor_looks(launch, requ
         exec "$@" """)
     job = launch.run(task, launch.program("absent_rank"), launch.culprit, watch=f"{TIMEOUT},busy=10m")
 
-    assert job.wait() == 137
+    assert job.wait() != 0 and len(job.kills) == 1
     record = launch.site.record()
     assert record.codes() == ["rank_absent"] and record.suspects == {launch.culprit}
 

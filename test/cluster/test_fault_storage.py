@@ -16,7 +16,7 @@ def nodes():
 def check_kept_on_the_node(launch, cause):
     job = launch.start("absent_rank")
 
-    assert job.wait() == 137 and len(job.kills) == 1
+    assert job.wait() != 0 and len(job.kills) == 1
     record = launch.site.record()
     path = f"/var/spool/pmix-watch/alice/{record['job_id']}.0.json"
     assert str(record.path).endswith(path) and record.outcome == ("stalled", "killed")

@@ -11,6 +11,7 @@ import pytest
 
 from harness import ROOT
 from harness.cluster import NODES, output_of
+from harness.release import HAS_PMIX
 
 HOSTS = ("head", *NODES)
 BUILD_SECONDS = 1800
@@ -64,7 +65,7 @@ def kill_a_hung_step(launch, plugin, prefix):
     shown = site.start([command, "show", record["job_id"]])
 
     assert shown.wait() == 0 and "Suspects: rank 1 on n2" in shown.stdout
-    assert site.start([command, "check"]).wait() == 0
+    assert site.start([command, "check"]).wait() == (0 if HAS_PMIX else 1)
 
 
 @pytest.mark.own_cluster()

@@ -132,6 +132,9 @@ TEST_CASE("rank_aborted") {
     CHECK(in_failure(with(step, {Topic::aborted}, 1)) == "rank_aborted @1");
     CHECK(in_failure(seen_on(1, step, {Topic::aborted})) == "rank_aborted");
     CHECK(in_failure(step).empty());
+
+    const View with_its_code = seen_on(1, step_of({killed_by(SIGKILL), exited(3)}), {Topic::aborted});
+    CHECK(in_failure(seen_on(0, with_its_code, {Topic::aborted})) == "rank_aborted @1");
 }
 
 TEST_CASE("exit_hang") {

@@ -102,6 +102,8 @@ class Cluster:
     def describe(self):
         """Yields (title, text) pairs that help to explain a failed test."""
         yield "Slurm", self.on("head", "sinfo; squeue; squeue --steps", check=False)
+        yield "status", self.on(
+            "head", f"squeue -h -o %A | xargs -r -n1 {self.prefix}/bin/pmix-watch status --json 2>&1", check=False)
         for node in self.nodes:
             yield node, self.on(
                 node,

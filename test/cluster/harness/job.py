@@ -102,6 +102,11 @@ class Job:
     def failed(self):
         """The job failed, with or without a kill, and was told the cause once. Returns its record."""
         assert self.wait() != 0
+        return self.explained()
+
+    def explained(self):
+        """The same, whatever the exit status."""
+        self.wait()
         record = self._site.record()
         assert record.outcome in (("failed", "none"), ("failed", "warned"), ("stalled", "killed"))
         assert len(self.kills) == (record["action"] == "killed")

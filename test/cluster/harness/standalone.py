@@ -20,7 +20,7 @@ def standalone_site(node_count=4, config=()):
         try:
             yield Site(cluster, Builder(Path(scratch)))
         except AssertionError:
-            for title, text in itertools.islice(cluster.describe(), 5):
+            for title, text in itertools.islice(cluster.describe(), 6):
                 print(f"--- {title}\n{text}")
             raise
         finally:

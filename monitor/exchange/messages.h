@@ -13,13 +13,14 @@ inline constexpr size_t largest_view = largest_message - 4096;
 
 // Down the tree: what do your ranks, and those below you, do now?
 struct Ask {
-    uint64_t survey = 0;       // counts up for each asker
-    Millis patience{};         // answer within this, with whatever has come
-    bool alone = false;        // the asker asks your children itself
-    bool every_stack = false;  // of progressing ranks too
-    bool confirming = false;   // a kill may follow
-    int signal = 0;            // to send to the ranks first
-    PW_FIELDS(survey, patience, alone, every_stack, confirming, signal)
+    uint64_t survey = 0;        // counts up for each asker
+    Millis patience{};          // answer within this, with whatever has come
+    bool alone = false;         // the asker asks your children itself
+    bool every_stack = false;   // of progressing ranks too
+    bool confirming = false;    // a kill may follow
+    bool script_ended = false;  // so a daemon that has outlived its ranks is not waited for
+    int signal = 0;             // to send to the ranks first
+    PW_FIELDS(survey, patience, alone, every_stack, confirming, script_ended, signal)
 };
 
 struct Answer {

@@ -35,6 +35,7 @@ Members both_ends(const Members& source, const std::string& target) {
 bool died_first(const View& step, const std::string& node) {
     if (const auto death = first_death(step); death && (death->alone || !came_from_outside(death->exit)))
         if (death->who.nodes == NodeSet(node)) return true;
+    if (const auto leaver = deserter(step); leaver && leaver->nodes.contains(node)) return true;
     return any_rank(step, is_live) && ranks_where(step, std::not_fn(is_live)).nodes.contains(node);
 }
 

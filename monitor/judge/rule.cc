@@ -50,10 +50,12 @@ Millis stillness(StallKind kind, const Clocks& clocks) {
     return kind == StallKind::idle ? idle : std::min(idle, clocks.since_alive);
 }
 
-// A running rank that cannot be read may be spinning in MPI. That is worth a warning, and doubt bars the
+// A rank that cannot be read may be spinning or asleep in MPI. That is worth a warning, and doubt bars the
 // kill.
 bool is_or_may_be_held(const Condition& rank) {
-    return is_held(rank) || (rank.state == RankState::busy && !rank.doubt.empty());
+    if (rank.doubt.empty()) return is_held(rank);
+    return is_held(rank) || rank.state == RankState::busy ||
+           (rank.state == RankState::idle && rank.stage == Stage::connected);
 }
 
 std::optional<Millis> ranks_held_for(const View& step) {

@@ -213,13 +213,11 @@ uint64_t NetworkWatch::bytes_moved(const LocalRank& rank) {
 }
 
 uint64_t NetworkWatch::connection_parity(const LocalRanks& ranks) const {
-    std::set<uint16_t> listening;
+    const std::set<uint16_t> listening = ports_of(ranks);
     std::set<const TcpSocket*> connections;
     for (const auto& [pid, rank] : ranks)
-        for (const TcpSocket* socket : connections_of(rank)) {
-            if (socket->state == State::listening) listening.insert(socket->local.port);
+        for (const TcpSocket* socket : connections_of(rank))
             if (rank.is_live() && !is_to_server(*socket, rank.entry.server_port)) connections.insert(socket);
-        }
     // One that a rank has not accepted yet belongs to no process.
     for (const TcpSocket& socket : sockets_)
         if (socket.inode == 0 && listening.contains(socket.local.port)) connections.insert(&socket);
@@ -234,27 +232,46 @@ uint64_t NetworkWatch::connection_parity(const LocalRanks& ranks) const {
     return parity;
 }
 
-void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
-    const Members here = Members::of_node(setup_.node);
-    std::set<std::string> reached;
+std::set<uint16_t> NetworkWatch::ports_of(const LocalRanks& ranks) const {
+    std::set<uint16_t> ports;
     for (const auto& [pid, rank] : ranks)
         for (const TcpSocket* socket : connections_of(rank))
-            if (socket->state == State::established &&
-                !facts_.contains({Topic::listens, std::to_string(socket->local.port), "rank"}))
-                reached.insert(socket->peer.address);
-    const auto still_connecting = [&](const Fact& fact) {
-        // A refused call leaves neither port nor owner behind, so it may have been another job's.
-        if (fact.topic == Topic::connect_failed && fact.value.empty()) return !reached.contains(fact.subject);
+            if (socket->state == State::listening) ports.insert(socket->local.port);
+    return ports;
+}
 
-        // A SYN that was lost once and then got through is no fault.
-        return fact.topic != Topic::connect_failed ||
-               std::none_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
-                   return socket.state == State::established && socket.peer.address == fact.subject &&
-                          std::to_string(socket.peer.port) == fact.value;
-               });
-    };
+// Sockets are noted by their user, or after they have closed, so some are of other jobs.
+bool NetworkWatch::is_another_jobs(const Fact& fact, const LocalRanks& ranks,
+                                   const std::set<uint16_t>& own_ports) const {
+    const auto is_live = [](const auto& rank) { return rank.second.is_live(); };
+    if (fact.topic == Topic::listens)
+        return fact.value == "rank" && !own_ports.empty() &&
+               std::all_of(ranks.begin(), ranks.end(), is_live) &&
+               !own_ports.contains(parse_number<uint16_t>(fact.subject).value_or(0));
+    if (fact.topic != Topic::connect_failed || !fact.value.empty()) return false;
+    // The port of a refused call is lost. It is not held against an address that the ranks have reached.
+    for (const auto& [pid, rank] : ranks)
+        for (const TcpSocket* socket : connections_of(rank))
+            if (socket->state == State::established && socket->peer.address == fact.subject &&
+                !own_ports.contains(socket->local.port))
+                return true;
+    return false;
+}
+
+// A SYN that was lost once and then got through is no fault.
+bool NetworkWatch::got_through(const Fact& fact) const {
+    return fact.topic == Topic::connect_failed &&
+           std::any_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
+               return socket.state == State::established && socket.peer.address == fact.subject &&
+                      std::to_string(socket.peer.port) == fact.value;
+           });
+}
+
+void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
+    const Members here = Members::of_node(setup_.node);
+    const std::set<uint16_t> own_ports = ports_of(ranks);
     for (const Fact& fact : facts_)
-        if (still_connecting(fact)) view.add(fact, here);
+        if (!is_another_jobs(fact, ranks, own_ports) && !got_through(fact)) view.add(fact, here);
     for (const auto& [address, interface] : addresses_)
         view.add(Fact{Topic::address, address, interface}, here);
     for (const auto& [pid, rank] : ranks)

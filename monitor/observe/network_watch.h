@@ -39,6 +39,10 @@ private:
     void note_calls_to_self(const LocalRanks& ranks);
     void update_pmix_stage(LocalRank& rank, Instant now);
     std::vector<const TcpSocket*> connections_of(const LocalRank& rank) const;
+    std::set<uint16_t> ports_of(const LocalRanks& ranks) const;  // on which they listen
+    bool is_another_jobs(const Fact& fact, const LocalRanks& ranks,
+                         const std::set<uint16_t>& own_ports) const;
+    bool got_through(const Fact& fact) const;
 
     const LaunchSetup& setup_;
     std::optional<ClosedSockets> closed_;

@@ -11,6 +11,10 @@ bool Roster::has_failed() const {
     return launcher_failed || std::any_of(ranks.begin(), ranks.end(), std::mem_fn(&RankEntry::has_failed));
 }
 
+bool Roster::has_live_ranks() const {
+    return std::any_of(ranks.begin(), ranks.end(), [](const RankEntry& entry) { return !entry.ending; });
+}
+
 std::string value_of(const Variables& variables, std::string_view names) {
     for (const std::string_view name : words(names))
         if (const auto found = variables.find(name); found != variables.end()) return found->second;

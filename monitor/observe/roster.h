@@ -45,6 +45,7 @@ struct Roster {
     Facts facts;
 
     bool has_failed() const;
+    bool has_live_ranks() const;
 };
 
 // What does not change.

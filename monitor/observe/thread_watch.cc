@@ -90,7 +90,8 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
         positions.pop_back();
         return positions;
     }
-    asleep_at_position_ = true;
+    // Samples tell what it did before it fell asleep, so it is read once more without them.
+    asleep_at_position_ = samples == 0;
     // A thread that does not run makes no progress, whatever its stack holds.
     if (asleep.place == Place::unknown && tid_ != pid_) asleep.place = Place::resting;
     if (asleep.place == Place::application) asleep.place = Place::resting;

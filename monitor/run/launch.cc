@@ -11,6 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Millis patience_with_origin = 3s;
+constexpr Millis time_for_daemons_to_leave = 1s;
 // After a failure, stderr stays open this long past the last news, in case the lead has something to say.
 constexpr Millis voice_linger = 400ms;
 // A step that ends this soon after a confirmation was killed, and has been told why.
@@ -68,6 +69,7 @@ void Launch::look(const Ask& ask, std::function<void(View)> done) {
         if (context_.voice.is_open()) view.speaker = tree().self();
         done(std::move(view));
     });
+    if (ask.script_ended && !lookout_.roster().has_live_ranks()) end();
 }
 
 void Launch::check_step(const Address& of, std::function<void(bool)> done) {
@@ -123,6 +125,14 @@ void Launch::end() {
     });
 }
 
+// The user's stderr goes with the script, and the daemons of a failed mpirun may hang until the job ends.
+void Launch::note_end_of_script() {
+    after(time_for_daemons_to_leave, [this] {
+        if (state_ != State::done && !tree().guests().empty())
+            member_.survey({.patience = patience_with_nodes, .script_ended = true}, [](const View&) {});
+    });
+}
+
 void Launch::close_when_ready() {
     if (greeted_ || !last_view_) return;
     View view = std::move(*last_view_);
@@ -161,7 +171,9 @@ void Launch::note_trouble(const View& view) {
 
 // The monitor of an mpirun speaks for its daemons.
 bool Launch::expects_to_speak() const {
-    return (id_ != 0 || !context_.step.origin) && Clock::now() - last_confirmation_ > kill_follows_within;
+    const bool has_been_told =
+        member_.leads() ? lead_.has_told_of_kill() : Clock::now() - last_confirmation_ < kill_follows_within;
+    return (id_ != 0 || !context_.step.origin) && !has_been_told;
 }
 
 bool Launch::needs_voice() const {

@@ -25,6 +25,7 @@ public:
 
     // Its processes on this node have ended.
     void end();
+    void note_end_of_script();
 
 private:
     enum class State : uint8_t { running, taking_leave, closing, concluding, done };

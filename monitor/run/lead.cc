@@ -110,6 +110,7 @@ void Lead::report(const View& step, const Ruling& ruling) {
                                           if (!history_.record().time_limit_at) look_up_job([](bool) {});
                                           surveying_ = false;
                                           schedule();
+                                          context_.review();
                                       });
                     });
 }

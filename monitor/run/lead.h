@@ -14,6 +14,7 @@ public:
 
     // The launch cannot have been still for longer than this node has, so that says when to ask.
     void note_stillness(Millis since_own_progress);
+    bool has_told_of_kill() const { return history_.was_killed() && !surveying_; }
     void conclude(View whole, Callback done);
     void snapshot(std::function<void(const Record&)> done);
 

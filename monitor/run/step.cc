@@ -113,6 +113,7 @@ void Step::tasks_ended() {
     if (std::exchange(tasks_ended_, true)) return;
     scout_.stop();
     if (Launch* own = own_launch()) own->end();
+    for (auto& [id, launch] : launches_) launch.note_end_of_script();
     review();
 }
 

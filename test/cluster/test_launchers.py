@@ -140,3 +140,17 @@ def test_of_launches_at_once_only_the_hung_one_is_ended(launch):
     assert healthy.outcome == ("healthy", "none")
     job.check_kill(hung)
     launch.check_blame(hung, "rank_absent")
+
+
+@choices(mpi=(OPENMPI5,), via=("sbatch",), nodes=(2,), per_node=(1,))
+def test_a_failure_is_told_though_a_daemon_outlives_the_script(launch):
+    site = launch.site
+    job = site.sbatch(launch.options("10m"), f"""
+        {launch.mpirun(launch.program("loop_until_file"))} &
+        until [ -e leave ]; do sleep 0.05; done
+        exit 1""", launch.mpi.environment)
+    job.wait_for_start()
+    site.cluster.on("n2", "kill -STOP $(pgrep --exact prted); kill -SEGV $(pgrep --exact loop_until_file)")
+    (site.work_dir / "leave").touch()
+
+    launch.check_blame(job.failed(), "rank_exited")

@@ -6,8 +6,8 @@ import pytest
 from harness import TIMEOUT, faults
 from harness.cluster import output_of
 from harness.matrix import choices, under_srun
-from harness.mpi import MPICH4, MPICH5, OPENMPI4
-from harness.programs import line_of, pmix_flags
+from harness.mpi import MPICH4, MPICH5, NO_MPI, OPENMPI4
+from harness.programs import SHARED, line_of, pmix_flags
 from harness.record import nodes_of, place_of
 from harness.release import needs_pmix
 
@@ -47,6 +47,15 @@ def test_s2_one_rank_never_calls_init(launch):
     assert record.ranks_in("MPI_Init") == launch.others
     if launch.mpi.slurm_plugin == "pmix":
         assert record["wireup"]["connected"] == len(launch.others)
+
+
+@choices(mpi=(MPICH5,), nodes=(3,))
+def test_s2_ranks_fall_asleep_in_init_just_after_it_has_called_other_code(launch):
+    library = launch.site.work_dir / launch.site.program(NO_MPI, "slow_requests", SHARED)
+    record = launch.run("env", f"LD_PRELOAD={library}", launch.program("never_init"), launch.culprit).killed()
+
+    launch.check_blame(record, "rank_not_connected")
+    assert [record.group_of(rank)["state"] for rank in launch.others] == ["waiting"] * 2
 
 
 @under_srun()

@@ -24,6 +24,7 @@ LEAST_PERIODS, LEAST_HANGS, LEAST_SHARE_NAMED = 2000, 200, 0.99
 APPLICATIONS = ("lammps", "hpcc", "imb", "mpi4py")
 FAULTS = ("sleep", "spin", "stop", "leave")
 SECONDS = 10
+HPCC_SIZE = 256
 PATIENCE = 300
 RUNS_ALONE = 8
 AT_ONCE = 8
@@ -64,7 +65,7 @@ class Campaign:
         directory = self.site.work_dir / f"run-{run.number}"
         directory.mkdir()
         shutil.chown(directory, self.site.work_dir.stat().st_uid)
-        write_hpcc_input(directory)
+        write_hpcc_input(directory, N=HPCC_SIZE)
         mpi = INTEL if run.application == "imb" else OPENMPI4
         injection = [f"LD_PRELOAD={self.injector}", f"INJECT={' '.join(map(str, run.injection))}"]
         return self.site.start([

@@ -264,6 +264,8 @@ TEST_CASE("connect_blocked") {
     CHECK(in_stall(with(step, {Topic::connect_failed, "192.0.2.1", "5000"})) == "deadlock");
     CHECK(in_stall(with(networked({waiting(), killed_by(SIGSEGV)}), attempt)) == "rank_exited @1");
     CHECK(in_stall(with(networked({killed_by(SIGSEGV), waiting()}), attempt)) == "rank_exited @0");
+    CHECK(in_failure(with(networked({killed_by(SIGKILL), exited(0, Stage::connected)}), attempt)) ==
+          "rank_exited @1");
 }
 
 TEST_CASE("link_stalled") {

@@ -167,7 +167,8 @@ TEST_CASE("doubt turns a kill into a warning that names what is missing") {
     CHECK_THAT(join(ruling.doubts, "\n"), Contains(named));
 }
 
-TEST_CASE("running ranks that cannot be read get a warning and no more") {
+TEST_CASE("ranks that cannot be read get a warning and no more") {
+    CHECK(after(a_year, {unreadable(asleep()), unreadable(asleep())}) == "idle: warn");
     CHECK(after(a_year, {unreadable(computing()), unreadable(computing())}) == "busy: warn");
 }
 

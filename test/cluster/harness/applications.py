@@ -15,8 +15,8 @@ HPCC_INPUT = {
 }
 
 
-def write_hpcc_input(directory):
-    lines = [f"{value} {meaning}\n" for meaning, value in HPCC_INPUT.items()]
+def write_hpcc_input(directory, **changes):
+    lines = [f"{value} {meaning}\n" for meaning, value in (HPCC_INPUT | changes).items()]
     (directory / "hpccinf.txt").write_text("".join(["\n", "\n", *lines]))
 
 

@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Millis first_wireup_interval = 4ms;
+constexpr Millis first_wireup_interval = 8ms;
 constexpr Millis longest_wireup = 2min;
 constexpr unsigned most_quick_looks = 6;
 constexpr size_t most_landmarks = 3;

@@ -135,7 +135,7 @@ std::map<std::string, std::string> missing_facilities() {
         sampled = !sampler->take().empty();
     if (!sampled) note("stack samples through perf");
 
-    if (!tcp_sockets()) note("TCP socket statistics (sock_diag)");
+    if (!can_list_tcp_sockets()) note("TCP socket statistics (sock_diag)");
     for (const char* file : {"children", "schedstat", "syscall", "io"})
         if (const std::string path = std::string("/proc/thread-self/") + file;
             access(path.c_str(), F_OK) != 0)

@@ -92,12 +92,12 @@ UniqueFd open_netlink() {
     return UniqueFd(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
 }
 
-bool dump(uint8_t family, std::vector<TcpSocket>& sockets) {
+bool dump(uint8_t family, std::vector<TcpSocket>& sockets, uint32_t states = ~0U) {
     struct {
         nlmsghdr header;
         inet_diag_req_v2 body;
     } request{{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP},
-              {family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 0, ~0U}};
+              {family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 0, states}};
     const UniqueFd netlink = open_netlink();
     return send(netlink.get(), &request, sizeof request, 0) > 0 && receive_sockets(netlink, 0, sockets);
 }
@@ -111,6 +111,11 @@ std::optional<std::vector<TcpSocket>> tcp_sockets() {
     const std::string use = proc::read_file("/proc/net/sockstat6");
     if (!use.empty() && !use.starts_with("TCP6: inuse 0\n")) dump(AF_INET6, sockets);
     return sockets;
+}
+
+bool can_list_tcp_sockets() {
+    std::vector<TcpSocket> listeners;
+    return dump(AF_INET, listeners, 1U << tcp_listen);
 }
 
 std::string tcp_census() {

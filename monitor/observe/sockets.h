@@ -36,6 +36,7 @@ struct TcpSocket {
 
 // Nothing if the kernel cannot tell.
 std::optional<std::vector<TcpSocket>> tcp_sockets();
+bool can_list_tcp_sockets();
 
 // Counts that change when a socket starts to listen or to dial. Far cheaper than the list.
 std::string tcp_census();

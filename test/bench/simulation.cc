@@ -145,11 +145,14 @@ private:
 }  // namespace
 }  // namespace pmix_watch
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
     using namespace pmix_watch;
     if (argc != 8) return EXIT_FAILURE;
     const auto given = [=](int index) { return parse_number<uint32_t>(argv[index]).value_or(0); };
     using Micros = std::chrono::microseconds;
     Trial({argv[1], given(2), given(3)}, {Micros(given(4)), Micros(given(5)), given(7)}, Millis(given(6)))
         .run();
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return EXIT_FAILURE;
 }

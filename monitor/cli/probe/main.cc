@@ -88,7 +88,7 @@ bool wire_up() {
 }  // namespace
 }  // namespace pmix_watch::cli
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
     using namespace pmix_watch::cli;
     const auto seconds = argc == 3 ? pmix_watch::parse_number<unsigned>(argv[1]) : std::nullopt;
     if (!seconds) {
@@ -99,4 +99,7 @@ int main(int argc, char** argv) {
     for (const auto& [name, value] : survey_node(variable("SLURMD_NODENAME"))) say(name, value);
     say(key::surveyed, "");
     return std::string_view(argv[2]) != "wireup" || wire_up() ? 0 : 1;
+} catch (const std::exception& error) {
+    fprintf(stderr, "pmix-watch-probe: %s\n", error.what());
+    return 1;
 }

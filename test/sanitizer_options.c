@@ -1,5 +1,5 @@
-// Linked into each program of a sanitized build. The monitor and the worker have neither a standard error nor
-// an environment, so their reports go to files, which the scenarios look for. A worker cannot be traced for
+// Linked into the monitor and the worker of a sanitized build. They have neither a standard error nor an
+// environment, so their reports go to files, which the scenarios look for. A worker cannot be traced for
 // leaks.
 #define OPTIONS \
     "log_path=/tmp/pmix-watch-sanitizer:detect_leaks=0:print_stacktrace=1:verify_asan_link_order=0"

@@ -8,6 +8,8 @@ function(sanitize_targets_in directory)
     endif()
     if(target MATCHES "^pmix-watch-(monitor|worker)$")
       target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/test/sanitizer_options.c)
+    elseif(target MATCHES "^pmix-watch(-probe)?$")
+      target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/test/sanitizer_leaks.c)
     endif()
     # The plugin links pw_settings. Its own UBSan needs no library.
     if(target MATCHES "^(spank_pmix_watch|pw_settings)$")

@@ -55,7 +55,7 @@ Problems findings_of(const Record& record, std::string_view code) {
 std::string srun_complaint(const Trial& trial) {
     const auto lines = split(trimmed(trial.srun_errors), '\n');
     const auto error =
-        std::find_if(lines.begin(), lines.end(), [](auto line) { return contains(line, "error"); });
+        std::find_if(lines.begin(), lines.end(), [](auto line) { return contains(line, "error:"); });
     return printable(trimmed(error != lines.end() ? *error : lines.back()), 300);
 }
 

@@ -21,8 +21,8 @@ def write_hpcc_input(directory, **changes):
 
 
 def intel_benchmarks(seconds_each):
-    """The command for six benchmarks, each with five message sizes."""
+    """The command for six benchmarks, each with five message sizes. -time does not count the barriers of -sync."""
     return [
         CONDA / "intelmpi/bin/IMB-MPI1", "PingPong", "Sendrecv", "Allreduce", "Alltoall", "Bcast", "Barrier",
-        "-msglog", "10:13", "-iter", 100000, "-time", seconds_each,
+        "-msglog", "10:13", "-iter", 100000, "-time", seconds_each, "-sync", "off",
     ]

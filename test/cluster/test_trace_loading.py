@@ -71,7 +71,9 @@ def test_programs_see_the_environment_that_they_would_without_trace(launch, own)
 
 @choices(via=("srun", "sbatch"))
 def test_a_container_without_the_library(launch):
-    job = launch.run(*apptainer_exec(launch.site), launch.program("imbalanced"), 1, BARRIERS, watch=TRACE)
+    # The image hides Slurm's PMIx store, which a client that looks for it complains of.
+    job = launch.run(*apptainer_exec(launch.site), launch.program("imbalanced"), 1, BARRIERS, watch=TRACE,
+                     environment={"PMIX_MCA_gds": "hash"})
 
     check_only_watched(job, "not loaded")
 

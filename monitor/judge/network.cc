@@ -39,6 +39,13 @@ bool died_first(const View& step, const std::string& node) {
     return any_rank(step, is_live) && ranks_where(step, std::not_fn(is_live)).nodes.contains(node);
 }
 
+// A call that is abandoned looks like one that failed, but a rank that gives up on one does not exit with 0.
+bool callers_left(const View& step, const Members& source) {
+    const Members left =
+        any_rank(step, is_live) ? ranks_where(step, exited_cleanly) : deserter(step).value_or(Members());
+    return source.nodes.without(left.nodes).empty();
+}
+
 // The kernel forgets the port of a call that was refused. slurmstepd dials before any rank does.
 std::optional<std::string> listening_port(const View& step, const std::string& node,
                                           const std::string& dialled) {
@@ -139,7 +146,7 @@ MaybeCause connect_blocked(const Case& facts) {
     if (const auto death = first_death(facts.step); death && is_crash(death->exit)) return std::nullopt;
     for (const auto& [attempt, source] : facts_about(facts.step, Topic::connect_failed)) {
         const auto target = peer_at(facts.step, attempt.subject, source);
-        if (!target || died_first(facts.step, *target)) continue;
+        if (!target || died_first(facts.step, *target) || callers_left(facts.step, source)) continue;
         const auto port = listening_port(facts.step, *target, attempt.value);
         if (!port) continue;
         const std::string from = nodes_text(source.nodes.without(NodeSet(*target)));

@@ -266,6 +266,11 @@ TEST_CASE("connect_blocked") {
     CHECK(in_stall(with(networked({killed_by(SIGSEGV), waiting()}), attempt)) == "rank_exited @0");
     CHECK(in_failure(with(networked({killed_by(SIGKILL), exited(0, Stage::connected)}), attempt)) ==
           "rank_exited @1");
+    CHECK(in_failure(with(networked({exited(0, Stage::connected), killed_by(SIGKILL)}), attempt)) ==
+          "rank_exited @0");
+    CHECK(in_stall(with(networked({exited(0, Stage::connected), waiting()}), attempt)) == "rank_exited @0");
+    CHECK(in_failure(with(networked({exited(1, Stage::connected), killed_by(SIGKILL)}), attempt)) ==
+          "connect_blocked");
 }
 
 TEST_CASE("link_stalled") {

@@ -34,11 +34,15 @@ bool is_dead(const std::string& path) {
     return !call_with_path(connect, new_socket(), path) && errno == ECONNREFUSED;
 }
 
+// Whoever comes by undoes the umask, since the monitor that made the directory may not have got that far.
 bool provide_directory() {
+    constexpr mode_t passable = 0711;
+    mkdir(socket_directory, passable);
     struct stat status {};
-    if (mkdir(socket_directory, 0) == 0) chmod(socket_directory, 0711);
-    return lstat(socket_directory, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == 0 &&
-           (status.st_mode & 022) == 0;
+    if (lstat(socket_directory, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != 0 ||
+        (status.st_mode & 022) != 0)
+        return false;
+    return (status.st_mode & passable) == passable || chmod(socket_directory, passable) == 0;
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include "worker/record_store.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <cstdio>
+#include <memory>
 
 #include "pmix_watch/text.h"
 #include "report/record_paths.h"
@@ -29,9 +31,28 @@ bool has_staff(const UniqueFd& report_dir) {
     return (status_of(report_dir).st_mode & S_ISGID) != 0;
 }
 
+mode_t user_folder_mode(const UniqueFd& report_dir) {
+    return has_staff(report_dir) ? 0750 : 0700;
+}
+
 bool make_user_folder(const UniqueFd& report_dir, const std::string& name) {
     umask(0);
-    return mkdirat(report_dir.get(), name.c_str(), has_staff(report_dir) ? 0750 : 0700) == 0;
+    return mkdirat(report_dir.get(), name.c_str(), user_folder_mode(report_dir)) == 0;
+}
+
+bool is_empty(const UniqueFd& folder) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(fdopendir(dup(folder.get())), closedir);
+    if (!stream) return false;
+    while (const dirent* entry = readdir(stream.get()))
+        if (const std::string_view name = entry->d_name; name != "." && name != "..") return false;
+    return true;
+}
+
+// Making a folder and handing it over are two calls. Another node's monitor may be between them, or may have
+// died there, so whoever finds such a folder finishes the work.
+bool awaits_its_user(const UniqueFd& report_dir, const UniqueFd& folder) {
+    const struct stat status = status_of(folder);
+    return status.st_uid == 0 && (status.st_mode & 0777) == user_folder_mode(report_dir) && is_empty(folder);
 }
 
 // The start of a record of this user's, or nothing if the file is anything else.
@@ -98,11 +119,13 @@ void provide_user_folder(const std::string& report_dir, uid_t uid) {
     const UniqueFd parent(open(report_dir.c_str(), directory_flags));
     const struct stat status = status_of(parent);
     const std::string name = user_name(uid);
-    if (!parent || (status.st_mode & S_IWOTH) != 0 || !make_user_folder(parent, name)) return;
+    if (!parent || (status.st_mode & S_IWOTH) != 0) return;
+    const bool is_new = make_user_folder(parent, name);
     const UniqueFd folder(
         openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (status_of(folder).st_uid != 0 || fchown(folder.get(), uid, static_cast<gid_t>(-1)) != 0)
-        unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
+    const bool is_ours = is_new ? status_of(folder).st_uid == 0 : awaits_its_user(parent, folder);
+    if (is_ours && fchown(folder.get(), uid, static_cast<gid_t>(-1)) == 0) return;
+    if (is_new && status_of(folder).st_uid != uid) unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
 }
 
 std::string finished_json(Record record) {

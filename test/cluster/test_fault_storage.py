@@ -45,6 +45,34 @@ def test_f4_root_is_squashed(launch):
     assert record.path.parent == site.report_dir / "alice"
 
 
+@pytest.mark.parametrize("place, folder", [(0o755, 0o700), (0o2755, 0o2750)], ids=["private", "with_staff"])
+def test_another_monitor_has_made_the_users_folder_and_not_yet_handed_it_over(launch, place, folder):
+    """The tasks of a user's first array meet this, and so does every step after a crash at that moment."""
+    site = launch.site
+    site.report_dir.chmod(place)
+    (site.report_dir / "alice").mkdir()
+    (site.report_dir / "alice").chmod(folder)
+
+    assert launch.start("hello").healthy().path.parent == site.report_dir / "alice"
+
+
+@pytest.mark.parametrize("prepare", ["mkdir --mode=700 {0}; touch {0}/.secret", "mkdir --mode=755 {0}"],
+                         ids=["in_use", "made_by_hand"])
+def test_no_other_folder_of_roots_is_handed_over(launch, prepare):
+    folder = launch.site.report_dir / "alice"
+    launch.site.cluster.on("n1", prepare.format(folder))
+
+    check_kept_on_the_node(launch, "not a private folder")
+    assert folder.stat().st_uid == 0
+
+
+def test_another_monitor_has_made_the_socket_folder_and_not_yet_opened_it(launch):
+    launch.site.cluster.on("n1", "mkdir --mode=700 /run/pmix-watch")
+
+    assert launch.start("absent_rank").killed()["missing_nodes"] == ""
+    assert launch.site.cluster.on("n1", "stat --format=%a /run/pmix-watch").strip() == "711"
+
+
 @pytest.mark.parametrize("plant", ["ln -s {victim}", "mkfifo", "mkdir"], ids=["link", "fifo", "folder"])
 def test_f5_the_records_name_is_taken(launch, plant):
     site = launch.site

@@ -8,6 +8,7 @@ namespace pmix_watch {
 namespace {
 
 constexpr size_t most_past_stalls = 16;
+constexpr Millis time_for_a_cancel = std::chrono::seconds(10);
 
 uint64_t ranks_lost(const View& step) {
     return ranks_where(step, [](const Condition& rank) { return rank.exit && !exited_cleanly(rank); }).count;
@@ -61,7 +62,12 @@ void History::note_lasting(const Ruling& ruling) {
         record_.stall->duration = std::max(record_.stall->duration, ruling.stall->duration);
 }
 
-void History::note_passing() {
+void History::note_passing(Instant now) {
+    last_passing_ = Passing{now, record_};
+    file_stall_as_past();
+}
+
+void History::file_stall_as_past() {
     if (!record_.stall) return;
     if (record_.past_stalls.size() == most_past_stalls)
         record_.past_stalls.erase(record_.past_stalls.begin());
@@ -73,13 +79,22 @@ void History::note_passing() {
     told_ = Told::nothing;
 }
 
-void History::note_end(const View& step, bool job_ended_from_outside) {
-    describe_launch_in(record_, step);
-    if (was_killed()) return;
+// A cancel's signals wake the ranks before they end them, which looks like a recovery.
+void History::take_back_recent_passing(Instant now) {
+    if (is_stalled() || !last_passing_ || now - last_passing_->when > time_for_a_cancel) return;
+    last_passing_->before.time_limit_at = record_.time_limit_at;
+    record_ = std::move(last_passing_->before);
+    last_passing_.reset();
+}
+
+void History::note_end(const View& step, bool job_ended_from_outside, Instant now) {
+    if (was_killed()) return describe_launch_in(record_, step);
     const Outcome outcome = outcome_of(step, circumstances_, job_ended_from_outside);
+    if (outcome.verdict == Verdict::cancelled) take_back_recent_passing(now);
+    describe_launch_in(record_, step);
     // People cancel what hangs, and what the ranks did then says more than how they died.
     if (!is_stalled() || outcome.verdict != Verdict::cancelled) {
-        note_passing();
+        file_stall_as_past();
         describe_ranks_in(record_, step, outcome.diagnosis);
     }
     record_.verdict =

@@ -28,8 +28,8 @@ public:
     // For a step that goes on. True if some of its ranks are deadlocked, and the user has yet to be told.
     bool note_partial_deadlock(const View& step);
     void note_lasting(const Ruling& ruling);
-    void note_passing();
-    void note_end(const View& step, bool job_ended_from_outside);
+    void note_passing(Instant now);
+    void note_end(const View& step, bool job_ended_from_outside, Instant now);
 
     // For `pmix-watch status`.
     Record snapshot(const View& step, const Ruling& ruling) const;
@@ -38,6 +38,13 @@ private:
     // Each is told once for a stall.
     enum class Told : uint8_t { nothing, warning, doubt, limit };
     static Told told_by(const Ruling& ruling);
+    void file_stall_as_past();
+    void take_back_recent_passing(Instant now);
+
+    struct Passing {
+        Instant when;
+        Record before;
+    };
 
     Record record_;
     Settings settings_;
@@ -46,6 +53,7 @@ private:
     Millis stalled_for_{};
     uint64_t lost_in_stall_ = 0;
     bool told_of_partial_deadlock_ = false;
+    std::optional<Passing> last_passing_;
 };
 
 }  // namespace pmix_watch

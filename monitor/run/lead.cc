@@ -127,7 +127,7 @@ void Lead::report_partial_deadlock(const View& step) {
 }
 
 void Lead::note_passing() {
-    history_.note_passing();
+    history_.note_passing(Clock::now());
     reporter_.write(stamped_record(), patience_with_disk, [](const Whereabouts&) {});
 }
 
@@ -142,7 +142,7 @@ void Lead::conclude(View whole, Callback done) {
     account_for_unseen_ranks(whole);
     const bool knows_enough = history_.was_killed()
                                   ? history_.record().time_limit_at.has_value()
-                                  : !history_.is_stalled() && !may_have_been_cancelled(whole);
+                                  : !history_.ever_stalled() && !may_have_been_cancelled(whole);
     if (knows_enough) return finish(whole, false, done);
     look_up_job([this, whole = std::move(whole), done = std::move(done)](bool from_outside) {
         finish(whole, from_outside, done);
@@ -150,7 +150,7 @@ void Lead::conclude(View whole, Callback done) {
 }
 
 void Lead::finish(const View& whole, bool job_ended_from_outside, const Callback& done) {
-    history_.note_end(whole, job_ended_from_outside);
+    history_.note_end(whole, job_ended_from_outside, Clock::now());
     history_.record().ended_at = wall_time_now();
     const Record record = stamped_record();
     const bool is_explained = record.verdict == Verdict::failed && !record.findings.empty() &&

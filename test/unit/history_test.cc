@@ -43,11 +43,26 @@ TEST_CASE("a stall passes by progress, and not by a pause or by being cancelled"
 TEST_CASE("a cancelled step keeps its stall, and one that ends well files it as past") {
     History history = after_a_warning();
     const bool cancelled = GENERATE(false, true);
-    history.note_end(step_of(std::vector(2, cancelled ? killed_by(SIGTERM) : exited(0)), 0ms), cancelled);
+    history.note_end(step_of(std::vector(2, cancelled ? killed_by(SIGTERM) : exited(0)), 0ms), cancelled, {});
 
     CHECK(history.record().verdict == (cancelled ? Verdict::cancelled : Verdict::degraded));
     CHECK(history.record().suspects.ranks == (cancelled ? "1" : ""));
     CHECK(history.record().past_stall_count == (cancelled ? 0 : 1));
+}
+
+TEST_CASE("a stall that seems to pass just before a cancel was ended by it") {
+    History history = after_a_warning();
+    const bool cancelled = GENERATE(false, true);
+    const Millis later = GENERATE(Millis(10s), Millis(11s));
+    history.note_passing({});
+    history.note_end(step_of(std::vector(2, cancelled ? killed_by(SIGTERM) : exited(0)), 0ms), cancelled,
+                     Instant() + later);
+
+    const bool held_to_the_end = cancelled && later == 10s;
+    CHECK(history.record().verdict == (cancelled ? Verdict::cancelled : Verdict::degraded));
+    CHECK(history.record().stall.has_value() == held_to_the_end);
+    CHECK(history.record().suspects.ranks == (held_to_the_end ? "1" : ""));
+    CHECK(history.record().past_stall_count == (held_to_the_end ? 0 : 1));
 }
 
 TEST_CASE("a record keeps the last 16 stalls, and counts them all") {
@@ -55,7 +70,7 @@ TEST_CASE("a record keeps the last 16 stalls, and counts them all") {
     const View stalled = step_of({waiting(), asleep()});
     for (int stall = 0; stall < 17; ++stall) {
         history.note_stall(stalled, rule(stalled, warn_only));
-        history.note_passing();
+        history.note_passing({});
     }
     CHECK(history.record().past_stalls.size() == 16);
     CHECK(history.record().past_stall_count == 17);

@@ -48,7 +48,8 @@ def test_array_and_heterogeneous_ids_join_with_sacct(launch):
     hello = launch.program("hello")
     script = site.script("array", f"srun --mpi=pmix {hello}")
     site.output(f"sbatch --wait --array=3,5 --pmix-watch {script}")
-    site.output(f"srun --mpi=pmix --pmix-watch -w n1 {hello} : -w n2 {hello}")
+    site.records(2)
+    assert site.run_heterogeneous(f"srun --mpi=pmix --pmix-watch -w n1 {hello} : -w n2 {hello}").wait() == 0
     leader = max(record["job_id"] for record in site.records(3))
     ours = site.output("pmix-watch list -nP -o JobID,JobIDRaw").split()
     wait_for("accounting", lambda: f"|{leader}.0" in site.output("sacct -nP -o JobID,JobIDRaw"))

@@ -32,17 +32,15 @@ def sole_cause(record, code):
 @choices()
 @needs_pmix
 def test_l1_heterogeneous_components_out_of_order(launch):
-    # This fault sometimes leaves srun waiting for a step that has ended.
-    job = launch.site.start(
-        f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 "
-        f"timeout --foreground --signal=KILL 30 srun --mpi=pmix : {launch.program('hello')}"
+    job = launch.site.run_heterogeneous(
+        f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 srun --mpi=pmix : {launch.program('hello')}"
     )
     if launch.site.cluster.slurm_version() >= HET_ORDER_FIXED_IN:
         job.healthy()
         return
 
     finding = sole_cause(job.failed(), "het_node_order")
-    assert "Cannot establish direct connection" in job.stderr
+    assert "Cannot establish direct connection" in launch.site.cluster.logs()
     assert nodes_of(finding) == {"n1", "n2"}
     assert "23.02.2" in finding["advice"]
 

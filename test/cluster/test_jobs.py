@@ -36,7 +36,7 @@ def test_a_batch_script_is_never_judged(site):
 @needs_pmix
 def test_a_heterogeneous_step_is_killed_whole_and_has_one_record(launch):
     command = f"--ntasks={launch.per_node} {launch.program('absent_rank')} {launch.culprit}"
-    job = launch.site.start(
+    job = launch.site.run_heterogeneous(
         f"srun --mpi=pmix --pmix-watch={TIMEOUT} --nodelist=n1 {command} : --nodelist=n2 {command}"
     )
     record = job.killed()

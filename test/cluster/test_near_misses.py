@@ -22,7 +22,7 @@ def check_quiet(job, ranks=2):
 @choices()
 @needs_pmix
 def test_l1_heterogeneous_components_in_sorted_order(launch):
-    check_quiet(launch.site.start(
+    check_quiet(launch.site.run_heterogeneous(
         f"salloc --pmix-watch={TIMEOUT} --nodelist=n1 : --nodelist=n2 "
         f"srun --mpi=pmix : {launch.program('hello')}"
     ))

@@ -67,6 +67,10 @@ class Cluster:
     def sockets_on(self, node):
         return sorted(path.name for path in self.path_on(node, "/run/pmix-watch").glob("*"))
 
+    def logs(self):
+        """Every node's. They have all of slurmstepd's errors, of which a step that is killed passes on only some."""
+        return "".join(text_of(self.dir / f"log/slurmd.{node}") for node in self.nodes)
+
     def job_cgroups_on(self, node):
         """Of steps that Slurm has finished. PMIx 4.2 can crash or hang a slurmstepd before that, plugin or not."""
         log = text_of(self.dir / f"log/slurmd.{node}")

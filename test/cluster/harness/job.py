@@ -21,6 +21,9 @@ class Job:
         self._poll = poll
         self._output_stem = output_stem
 
+    def with_status(self, status):
+        return Job(self._site, self.command, lambda: status, self._output_stem)
+
     @property
     def stdout(self):
         return text_of(self._output_stem.with_suffix(".out"))

@@ -11,9 +11,16 @@ from .job import Job, text_of
 from .record import Record
 from .waiting import wait_for
 
+HETEROGENEOUS_SRUN_FIXED_IN = (24, 5, 4)
+
 
 def words_of(command):
     return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+
+
+def status_of(code, signal):
+    """As a shell reports Slurm's CODE:SIGNAL."""
+    return 128 + int(signal) if int(signal) else int(code)
 
 
 class Site:
@@ -71,6 +78,29 @@ class Site:
         self._jobs.append(job)
         return job
 
+    def run_heterogeneous(self, command):
+        """Runs one watched heterogeneous PMIx step.
+
+        An older srun may hang or crash once such a step has ended, plugin or not. There the job's status is the one
+        that slurmctld has for the step, and an srun that stays is ended.
+        """
+        earlier = set(self._record_paths())
+        job = self.start(command)
+        if self.cluster.slurm_version() >= HETEROGENEOUS_SRUN_FIXED_IN:
+            job.wait()
+            return job
+
+        (path,) = wait_for("a record", lambda: set(self._record_paths()) - earlier)
+        wait_for("the step to end", lambda: not self.cluster.on("head", "squeue --noheader --steps"))
+        try:
+            self._clients[-1].wait(timeout=10)
+        except subprocess.TimeoutExpired:
+            self.cluster.on("head", "pgrep --exact srun | xargs --no-run-if-empty kill -KILL", check=False)
+            job.wait()
+        components = self.cluster.on("head", f"scontrol --details show job {Record(path)['job_id']}")
+        status = max(status_of(*found) for found in re.findall(r"DerivedExitCode=(\d+):(\d+)", components))
+        return job.with_status(status)
+
     def output(self, command, user="alice"):
         """Runs a command that must succeed."""
         job = self.start(command, user=user)
@@ -89,7 +119,7 @@ class Site:
 
         def poll():
             found = ending.search(text_of(self.cluster.finished_jobs))
-            return found and (128 + int(found[2]) if int(found[2]) else int(found[1]))
+            return found and status_of(*found.groups())
 
         self._jobs.append(Job(self, body, poll, self.work_dir / name))
         return self._jobs[-1]

@@ -39,6 +39,14 @@ bool is_to_server(const TcpSocket& socket, uint16_t server_port) {
     return socket.peer.port == server_port && socket.stays_on_node();
 }
 
+// Listeners are noted by their user, so some are of other jobs.
+bool is_another_jobs(const Fact& fact, const LocalRanks& ranks, const std::set<uint16_t>& own_ports) {
+    const auto is_live = [](const auto& rank) { return rank.second.is_live(); };
+    return fact.topic == Topic::listens && fact.value == "rank" && !own_ports.empty() &&
+           std::all_of(ranks.begin(), ranks.end(), is_live) &&
+           !own_ports.contains(parse_number<uint16_t>(fact.subject).value_or(0));
+}
+
 }  // namespace
 
 NetworkWatch::NetworkWatch(const LaunchSetup& setup) : setup_(setup), closed_(std::in_place) {
@@ -50,7 +58,8 @@ bool NetworkWatch::take_closed_sockets() {
     const std::vector<TcpSocket> closed = closed_ ? closed_->take() : std::vector<TcpSocket>();
     for (const TcpSocket& socket : closed) {
         note_closed(socket);
-        if (socket.bytes_moved == 0) note_failed_call(socket.peer);
+        if (socket.bytes_moved == 0) note_failed_call(socket);
+        failed_calls_.note_socket(socket);
     }
     return !closed.empty();
 }
@@ -77,6 +86,7 @@ void NetworkWatch::read_sockets() {
             note_closed(socket);
         else if (setup_.spans_nodes)
             note_open(socket);
+        failed_calls_.note_socket(socket);
     }
     by_inode_.erase(0);
     std::erase_if(bytes_by_inode_, [&](const auto& entry) { return !by_inode_.contains(entry.first); });
@@ -115,18 +125,16 @@ void NetworkWatch::note_open(const TcpSocket& socket) {
     if (socket.state == State::listening)
         facts_.insert({Topic::listens, std::to_string(socket.local.port), stepds ? "slurmstepd" : "rank"});
     else if (socket.state == State::connecting && socket.retransmits > 0)
-        note_failed_call(socket.peer);
+        note_failed_call(socket);
 }
 
-void NetworkWatch::note_failed_call(const Endpoint& peer) {
-    if (!setup_.spans_nodes || peer.is_loopback() || has_word("0.0.0.0 ::", peer.address) ||
-        facts_.size() > most_socket_facts)
-        return;
-    const auto own = addresses_.find(peer.address);
+void NetworkWatch::note_failed_call(const TcpSocket& call) {
+    if (!setup_.spans_nodes || call.peer.is_loopback() || call.peer.is_unspecified()) return;
+    const auto own = addresses_.find(call.peer.address);
     if (own != addresses_.end())
         facts_.insert({Topic::talks_to_self, own->first, own->second});
     else
-        facts_.insert({Topic::connect_failed, peer.address, peer.port != 0 ? std::to_string(peer.port) : ""});
+        failed_calls_.add(call);
 }
 
 std::vector<const TcpSocket*> NetworkWatch::connections_of(const LocalRank& rank) const {
@@ -165,7 +173,7 @@ void NetworkWatch::note_calls_to_self(const LocalRanks& ranks) {
     for (const TcpSocket& socket : sockets_)
         if (socket.state == State::closing && addresses_.contains(socket.peer.address) &&
             facts_.contains({Topic::listens, std::to_string(socket.local.port), "rank"}))
-            note_failed_call(socket.peer);
+            note_failed_call(socket);
 }
 
 void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
@@ -240,38 +248,27 @@ std::set<uint16_t> NetworkWatch::ports_of(const LocalRanks& ranks) const {
     return ports;
 }
 
-// Sockets are noted by their user, or after they have closed, so some are of other jobs.
-bool NetworkWatch::is_another_jobs(const Fact& fact, const LocalRanks& ranks,
-                                   const std::set<uint16_t>& own_ports) const {
-    const auto is_live = [](const auto& rank) { return rank.second.is_live(); };
-    if (fact.topic == Topic::listens)
-        return fact.value == "rank" && !own_ports.empty() &&
-               std::all_of(ranks.begin(), ranks.end(), is_live) &&
-               !own_ports.contains(parse_number<uint16_t>(fact.subject).value_or(0));
-    if (fact.topic != Topic::connect_failed || !fact.value.empty()) return false;
-    // The port of a refused call is lost. It is not held against an address that the ranks have reached.
+std::set<std::string> NetworkWatch::reached_addresses(const LocalRanks& ranks,
+                                                      const std::set<uint16_t>& own_ports) const {
+    // A rank that has ended may never have been seen to listen.
+    std::set<std::string> reached = failed_calls_.callers([&](uint16_t port) {
+        const Fact listener{Topic::listens, std::to_string(port), "rank"};
+        return (facts_.contains(listener) || failed_calls_.was_listened_on(port)) &&
+               !is_another_jobs(listener, ranks, own_ports);
+    });
     for (const auto& [pid, rank] : ranks)
         for (const TcpSocket* socket : connections_of(rank))
-            if (socket->state == State::established && socket->peer.address == fact.subject &&
-                !own_ports.contains(socket->local.port))
-                return true;
-    return false;
-}
-
-// A SYN that was lost once and then got through is no fault.
-bool NetworkWatch::got_through(const Fact& fact) const {
-    return fact.topic == Topic::connect_failed &&
-           std::any_of(sockets_.begin(), sockets_.end(), [&](const TcpSocket& socket) {
-               return socket.state == State::established && socket.peer.address == fact.subject &&
-                      std::to_string(socket.peer.port) == fact.value;
-           });
+            if (socket->state == State::established) reached.insert(socket->peer.address);
+    return reached;
 }
 
 void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
     const Members here = Members::of_node(setup_.node);
     const std::set<uint16_t> own_ports = ports_of(ranks);
     for (const Fact& fact : facts_)
-        if (!is_another_jobs(fact, ranks, own_ports) && !got_through(fact)) view.add(fact, here);
+        if (!is_another_jobs(fact, ranks, own_ports)) view.add(fact, here);
+    for (const auto& [address, port] : failed_calls_.blocked(sockets_, reached_addresses(ranks, own_ports)))
+        view.add(Fact{Topic::connect_failed, address, port != 0 ? std::to_string(port) : ""}, here);
     for (const auto& [address, interface] : addresses_)
         view.add(Fact{Topic::address, address, interface}, here);
     for (const auto& [pid, rank] : ranks)

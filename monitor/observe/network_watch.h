@@ -1,6 +1,7 @@
 // Follows the ranks' sockets: who has reached the server, where data moves, and what does not get through.
 #pragma once
 
+#include "observe/failed_calls.h"
 #include "observe/local_rank.h"
 #include "observe/sockets.h"
 
@@ -35,14 +36,13 @@ private:
     void note_closed(const TcpSocket& socket);
     void find_sockets_of_stepd();
     void note_open(const TcpSocket& socket);
-    void note_failed_call(const Endpoint& peer);
+    void note_failed_call(const TcpSocket& call);
     void note_calls_to_self(const LocalRanks& ranks);
     void update_pmix_stage(LocalRank& rank, Instant now);
     std::vector<const TcpSocket*> connections_of(const LocalRank& rank) const;
     std::set<uint16_t> ports_of(const LocalRanks& ranks) const;  // on which they listen
-    bool is_another_jobs(const Fact& fact, const LocalRanks& ranks,
-                         const std::set<uint16_t>& own_ports) const;
-    bool got_through(const Fact& fact) const;
+    std::set<std::string> reached_addresses(const LocalRanks& ranks,
+                                            const std::set<uint16_t>& own_ports) const;
 
     const LaunchSetup& setup_;
     std::optional<ClosedSockets> closed_;
@@ -58,6 +58,7 @@ private:
     std::set<std::pair<uint16_t, uint16_t>> closed_on_node_;  // both ports, in both orders
     std::set<uint16_t> finished_clients_;
     std::set<Fact> facts_;
+    FailedCalls failed_calls_;
 };
 
 }  // namespace pmix_watch

@@ -16,6 +16,7 @@ struct Endpoint {
     std::string address;
     uint16_t port = 0;
     bool is_loopback() const { return address.starts_with("127.") || address == "::1"; }
+    bool is_unspecified() const { return address == "0.0.0.0" || address == "::"; }
     auto operator<=>(const Endpoint&) const = default;
 };
 

@@ -127,6 +127,20 @@ def test_l6_a_firewall_passes_only_slurms_ports(launch, verdict, direct):
 
 
 @pytest.mark.own_cluster
+@choices()
+@needs_pmix
+@pytest.mark.parametrize("seconds, then, code", [
+    (0.5, "receive", "deadlock"), (0.5, "fail", "rank_exited"), (1.5, "sleep", "rank_absent"),
+])
+def test_l6_a_call_that_mpi_gave_up_for_the_peers_is_not_the_cause(launch, seconds, then, code):
+    # The firewall holds the first call for as long as a slow network might.
+    faults.block_new_connections(launch.site.cluster, "n1", "drop")
+    job = launch.start("crossed_calls", seconds, then, watch=4, environment={"SLURM_PMIX_DIRECT_CONN": "false"})
+
+    assert job.failed().codes(["error"]) == [code]
+
+
+@pytest.mark.own_cluster
 @choices(via=("srun", "sbatch"))
 @needs_pmix
 def test_l7_every_node_has_a_docker0_with_the_same_address(launch):

@@ -92,7 +92,8 @@ class Campaign:
         if "injected" in job.stderr:
             named = record.suspects == {run.injection[0]}
             self.score.update({"hangs": 1, "ended": int(ended), "named": int(named), run.injection[1]: 1})
-            self.score["ended by a kill"] += record["action"] == "killed"
+            killed = record["action"] == "killed"
+            self.score["ended by a kill" if killed else f"ended without one after {run.injection[1]}"] += 1
             right = ended and named
         else:
             start, end = (datetime.fromisoformat(record[key]) for key in ("started_at", "ended_at"))
@@ -100,6 +101,7 @@ class Campaign:
             self.score.update({"healthy runs": 1, "periods": int((end - start).total_seconds() / TIMEOUT)})
             self.score.update({"warned": int(bool(job.warnings)), "killed": int(record["action"] == "killed"),
                                "failed": int(not right)})
+            self.score.update(f"{stall['kind']} stalls that passed" for stall in record["past_stalls"])
         if not right:
             print(f"MISS {run}\n{job.stderr[-2500:]}\n{record['verdict']} {record['exits']} {record['findings']}",
                   flush=True)

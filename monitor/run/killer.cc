@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 
 constexpr Millis patience_with_signals = 2s;
 constexpr Millis time_for_mpirun = 1s;
+// An mpirun that learns of a rank's death may exit without passing on what its srun has printed.
+constexpr Millis time_for_the_message = 500ms;
 constexpr size_t most_processes = 1 << 16;
 
 // Parents come first, so that none lives to complain of its children's death.
@@ -35,8 +37,11 @@ void Killer::kill() {
     const Tree& tree = member_.tree();
     if (tree.self().launch != 0) return kill_launcher();
     if (context_.step.tasks != StepProfile::Tasks::daemons) return kill_step(tree.self());
-    // This mpirun is out of reach. It reports the death of its ranks, but may exit with 0 on losing its
-    // daemons.
+    run_after(time_for_the_message, lifeline_.guard([this] { kill_under_distant_launcher(); }));
+}
+
+// This mpirun is out of reach. It reports the death of its ranks, but may exit with 0 on losing its daemons.
+void Killer::kill_under_distant_launcher() {
     signal_all_ranks(SIGKILL);
     run_after(time_for_mpirun, lifeline_.guard([this] { kill_step(member_.tree().self()); }));
 }

@@ -19,6 +19,7 @@ public:
 private:
     void kill();
     void kill_launcher();
+    void kill_under_distant_launcher();
     void kill_step(const Address& step);
     void signal_all_ranks(int signal);
     void send_signal(const std::vector<pid_t>& pids, int signal);

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "pmix_watch/events.h"
-#include "pmix_watch/text.h"
+#include "base/text.h"
+#include "wire/events.h"
 
 namespace pmix_watch {
 namespace {

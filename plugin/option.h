@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "pmix_watch/settings.h"
+#include "settings/settings.h"
 #include "spank.h"
 
 namespace pmix_watch {

@@ -13,9 +13,9 @@
 #include <cstring>
 #include <string>
 
-#include "pmix_watch/events.h"
-#include "pmix_watch/text.h"
+#include "base/text.h"
 #include "spank.h"
+#include "wire/events.h"
 
 namespace pmix_watch {
 namespace {
@@ -27,7 +27,7 @@ UniqueFd give_up(const std::string& what) {
 
 // Under cgroup v2, slurmstepd sits in SCOPE/JOB/step_N/slurm, where Slurm would kill the monitor and then
 // wait for it. SCOPE/system is where it keeps what belongs to no job. Empty if there is no need to leave.
-std::string refuge_cgroup() {
+std::string system_cgroup() {
     char text[8192];
     const UniqueFd file(open("/proc/self/cgroup", O_RDONLY | O_CLOEXEC));
     const ssize_t size = read(file.get(), text, sizeof text);
@@ -89,9 +89,9 @@ UniqueFd spawn_monitor() {
     std::string program = beside_plugin(MONITOR_FROM_PLUGIN);
     if (access(program.c_str(), X_OK) != 0) return give_up(program);
 
-    const std::string refuge = refuge_cgroup();
-    const UniqueFd cgroup(refuge.empty() ? -1 : open(refuge.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!refuge.empty() && !cgroup) return give_up(refuge);
+    const std::string outside = system_cgroup();
+    const UniqueFd cgroup(outside.empty() ? -1 : open(outside.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!outside.empty() && !cgroup) return give_up(outside);
 
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) return give_up("socketpair");

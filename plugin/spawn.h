@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pmix_watch/unique_fd.h"
+#include "base/unique_fd.h"
 
 namespace pmix_watch {
 

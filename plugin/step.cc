@@ -5,14 +5,14 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/fd_passing.h"
+#include "base/text.h"
+#include "linux/pmi_socket.h"
 #include "option.h"
-#include "pmix_watch/events.h"
-#include "pmix_watch/fd_passing.h"
-#include "pmix_watch/pmi_socket.h"
-#include "pmix_watch/text.h"
 #include "slurm/step_id.h"
 #include "spawn.h"
 #include "trace.h"
+#include "wire/events.h"
 
 namespace pmix_watch {
 namespace {

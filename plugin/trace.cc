@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "option.h"
-#include "pmix_watch/text.h"
 #include "recorder/loadable.h"
 #include "spawn.h"
 

@@ -11,8 +11,8 @@ function(sanitize_targets_in directory)
     elseif(target MATCHES "^pmix-watch(-probe)?$")
       target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/test/sanitizer_leaks.c)
     endif()
-    # The plugin links pw_settings. Its own UBSan needs no library.
-    if(target MATCHES "^(spank_pmix_watch|pw_settings)$")
+    # The plugin links pw_base and pw_settings. Its own UBSan needs no library.
+    if(target MATCHES "^(spank_pmix_watch|pw_base|pw_settings)$")
       target_compile_options(${target} PRIVATE -fsanitize=undefined -fsanitize-undefined-trap-on-error)
     elseif(type MATCHES "EXECUTABLE|STATIC_LIBRARY")
       target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)

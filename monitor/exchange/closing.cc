@@ -20,39 +20,39 @@ constexpr Millis time_for_stragglers = 700ms;
 }  // namespace
 
 std::optional<Address> Closing::first_outstanding(const Address& member) const {
-    if (member != tree_.self()) return finals_.has(member) ? std::nullopt : std::optional(member);
+    if (member != tree_.self()) return last_views_.has(member) ? std::nullopt : std::optional(member);
     for (const Address& child : tree_.children(member))
-        if (!finals_.has(child)) return child;
+        if (!last_views_.has(child)) return child;
     return std::nullopt;
 }
 
 void Closing::collect(const Address& member, View& view) const {
-    if (finals_.has(member)) return view.merge(finals_.of(member, host_.now()));
+    if (last_views_.has(member)) return view.merge(last_views_.of(member, host_.now()));
     if (member == tree_.self())
-        view.merge(finals_.own(host_.now()));
+        view.merge(last_views_.own(host_.now()));
     else
-        view.missing.insert(tree_.guests().contains(member) ? tree_.nodes_from(member)
-                                                            : NodeSet(member.node));
+        view.missing.insert(tree_.daemon_steps().contains(member) ? tree_.nodes_from(member)
+                                                                  : NodeSet(member.node));
     for (const Address& child : tree_.children(member)) collect(child, view);
 }
 
 View Closing::merged() const {
     View view;
     collect(scope(), view);
-    view.speaker = finals_.latest_speaker();
+    view.speaker = last_views_.latest_speaker();
     return view;
 }
 
 // Last views that were left here because their senders reached nobody better.
 Final Closing::strays() const {
     Final strays;
-    for (const Address& top : finals_.tops())
-        if (!tree_.is_below_self(top)) strays.views[top] = finals_.of(top, host_.now());
+    for (const Address& top : last_views_.tops())
+        if (!tree_.is_below_self(top)) strays.views[top] = last_views_.of(top, host_.now());
     return strays;
 }
 
 void Closing::advance() {
-    if (!finals_.has_own() || state_ == State::handing_over || state_ == State::over) return;
+    if (!last_views_.has_own() || state_ == State::handing_over || state_ == State::over) return;
     if (!step_is_over_ && first_outstanding(scope())) {
         if (!std::exchange(patrolling_, true)) patrol(first_patrol);
     } else if (state_ == State::orphaned || tree_.superiors().empty()) {
@@ -98,7 +98,7 @@ void Closing::heard_from(const Address& member) {
     if (final.views.empty()) return;
     host_.send(member, final, [this, final](bool delivered) {
         for (const auto& [top, view] : final.views)
-            if (delivered) finals_.forget(top);
+            if (delivered) last_views_.forget(top);
     });
 }
 
@@ -124,7 +124,7 @@ void Closing::check_on(const Address& member, Millis interval) {
 
 void Closing::call_children_of(const Address& member, const LastCall& call) {
     for (const Address& child : tree_.children(member))
-        if (child != tree_.self() && !finals_.has(child))
+        if (child != tree_.self() && !last_views_.has(child))
             host_.send(child, call, [=, this](bool delivered) {
                 if (!delivered) call_children_of(child, call);
             });

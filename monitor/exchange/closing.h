@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exchange/finals.h"
 #include "exchange/host.h"
+#include "exchange/last_views.h"
 
 namespace pmix_watch {
 
@@ -10,9 +10,10 @@ namespace pmix_watch {
 // itself.
 class Closing {
 public:
-    Closing(Host& host, const Tree& tree, Finals& finals) : host_(host), tree_(tree), finals_(finals) {}
+    Closing(Host& host, const Tree& tree, LastViews& last_views)
+        : host_(host), tree_(tree), last_views_(last_views) {}
 
-    // After the own view, or another's, was added to the finals.
+    // After the own view, or another's, was added to the last_views.
     void advance();
     void close_within(Millis time);
     void heard_from(const Address& member);
@@ -33,7 +34,7 @@ private:
 
     Host& host_;
     const Tree& tree_;
-    Finals& finals_;
+    LastViews& last_views_;
     State state_ = State::collecting;
     bool patrolling_ = false;
     bool heard_last_call_ = false;

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "exchange/messages.h"
+#include "wire/messages.h"
 
 namespace pmix_watch {
 

@@ -36,20 +36,22 @@ void Surveyor::answer(const Address& asker, const Ask& ask) {
 }
 
 void Surveyor::ask_branch(Survey& survey, const Address& member) {
-    if (finals_.has(member)) return;
+    if (last_views_.has(member)) return;
     const bool is_self = member == tree_.self();
     Branch& branch = survey.branches[member] = {.bypassed = is_self || silent_.contains(member)};
     Ask ask = survey.ask;
     ask.patience = one_level_down(elapsed(host_.now(), survey.deadline));
-    ask.alone = branch.bypassed && !tree_.guests().contains(member);
+    ask.alone = branch.bypassed && !tree_.daemon_steps().contains(member);
     if (branch.bypassed) ask_children(survey, member);
 
     if (!is_self)
         host_.send(member, ask, [this, id = ask.survey, member](bool delivered) {
             if (!delivered) give_up_on(id, member);
         });
-    else if (finals_.has_own())
-        host_.after(0ms, [this, id = ask.survey, member] { take(member, {id, finals_.own(host_.now())}); });
+    else if (last_views_.has_own())
+        host_.after(0ms, [this, id = ask.survey, member] {
+            take(member, {id, last_views_.own(host_.now())});
+        });
     else
         host_.look(ask, [this, id = ask.survey, member](View view) { take(member, {id, std::move(view)}); });
 }
@@ -65,7 +67,8 @@ void Surveyor::give_up_on(uint64_t id, const Address& member) {
     Branch& branch = survey->second.branches[member];
     if (branch.view) return;
     branch.failed = true;
-    if (!std::exchange(branch.bypassed, true) && !finals_.has(member)) ask_children(survey->second, member);
+    if (!std::exchange(branch.bypassed, true) && !last_views_.has(member))
+        ask_children(survey->second, member);
     end_if_complete(id);
 }
 
@@ -90,7 +93,7 @@ void Surveyor::end_if_complete(uint64_t id) {
     if (survey == surveys_.end()) return;
     const auto& branches = survey->second.branches;
     if (std::all_of(branches.begin(), branches.end(), [&](const auto& branch) {
-            return branch.second.view || branch.second.failed || finals_.has(branch.first);
+            return branch.second.view || branch.second.failed || last_views_.has(branch.first);
         }))
         end(id);
 }
@@ -104,13 +107,13 @@ void Surveyor::end(uint64_t id) {
 }
 
 void Surveyor::collect(const Survey& survey, const Address& member, View& view) {
-    if (finals_.has(member)) return view.merge(finals_.of(member, host_.now()));
+    if (last_views_.has(member)) return view.merge(last_views_.of(member, host_.now()));
     const auto asked = survey.branches.find(member);
-    // A guest that arrived during the survey.
+    // A daemon_step that arrived during the survey.
     if (asked == survey.branches.end()) return view.missing.insert(tree_.nodes_from(member));
 
     const Branch& branch = asked->second;
-    const bool speaks_for_itself = branch.bypassed && !tree_.guests().contains(member);
+    const bool speaks_for_itself = branch.bypassed && !tree_.daemon_steps().contains(member);
     if (branch.view) {
         silent_.erase(member);
         view.merge(*branch.view);

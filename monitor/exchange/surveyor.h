@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "exchange/finals.h"
 #include "exchange/host.h"
+#include "exchange/last_views.h"
 
 namespace pmix_watch {
 
@@ -12,8 +12,8 @@ namespace pmix_watch {
 // node.
 class Surveyor {
 public:
-    Surveyor(Host& host, const Tree& tree, const Finals& finals)
-        : host_(host), tree_(tree), finals_(finals) {}
+    Surveyor(Host& host, const Tree& tree, const LastViews& last_views)
+        : host_(host), tree_(tree), last_views_(last_views) {}
 
     // The view of `top` and, unless the question is for it alone, of all below it.
     void gather(const Address& top, Ask ask, std::function<void(View)> done);
@@ -46,7 +46,7 @@ private:
 
     Host& host_;
     const Tree& tree_;
-    const Finals& finals_;
+    const LastViews& last_views_;
     uint64_t last_id_ = 0;
     std::map<uint64_t, Survey> surveys_;
     std::map<Address, uint64_t> last_asked_;

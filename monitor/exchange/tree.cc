@@ -31,7 +31,7 @@ std::optional<uint64_t> Tree::position_of(const Address& member) const {
 }
 
 bool Tree::contains(const Address& member) const {
-    return position_of(member) || guests_.contains(member) || member == patron_;
+    return position_of(member) || daemon_steps_.contains(member) || member == mpirun_;
 }
 
 std::vector<Address> Tree::children(const Address& member) const {
@@ -41,12 +41,13 @@ std::vector<Address> Tree::children(const Address& member) const {
              child < std::min(size_, first_child_of(*position + 1)); ++child)
             children.push_back(at(child));
     if (member == self_)
-        for (const auto& [guest, nodes] : guests_) children.push_back(guest);
+        for (const auto& [daemon_step, nodes] : daemon_steps_) children.push_back(daemon_step);
     return children;
 }
 
 NodeSet Tree::nodes_from(const Address& member) const {
-    if (const auto guest = guests_.find(member); guest != guests_.end()) return guest->second;
+    if (const auto daemon_step = daemon_steps_.find(member); daemon_step != daemon_steps_.end())
+        return daemon_step->second;
     NodeSet nodes;
     uint64_t first = position_of(member).value_or(size_);
     for (uint64_t end = first + 1; first < size_; first = first_child_of(first), end = first_child_of(end))
@@ -58,7 +59,7 @@ NodeSet Tree::nodes_from(const Address& member) const {
 bool Tree::is_below_self(const Address& member) const {
     uint64_t position = position_of(member).value_or(0);
     while (position > position_) position = parent_of(position);
-    return guests_.contains(member) || (position == position_ && member != self_);
+    return daemon_steps_.contains(member) || (position == position_ && member != self_);
 }
 
 std::vector<Address> Tree::superiors() const {
@@ -70,12 +71,12 @@ std::vector<Address> Tree::superiors() const {
     }
     for (uint64_t position = 1; position <= fanout && position < position_; ++position)
         if (position != eldest_ancestor) superiors.push_back(at(position));
-    if (patron_) superiors.push_back(*patron_);
+    if (mpirun_) superiors.push_back(*mpirun_);
     return superiors;
 }
 
 bool Tree::is_superior(const Address& member) const {
-    return member == patron_ || position_of(member).value_or(size_) < position_;
+    return member == mpirun_ || position_of(member).value_or(size_) < position_;
 }
 
 }  // namespace pmix_watch

@@ -7,7 +7,8 @@
 namespace pmix_watch {
 
 // Who reports to whom. Every monitor of a step works out the same tree from the sorted node list, so forming
-// it takes no message. The steps of an mpirun's daemons hang below the monitor of that mpirun, as its guests.
+// it takes no message. The steps of an mpirun's daemons hang below the monitor of that mpirun, as its
+// daemon_steps.
 class Tree {
 public:
     // Small enough for a node to take over the children of three silent ones and stay under 64 messages.
@@ -30,10 +31,12 @@ public:
     std::vector<Address> superiors() const;
     bool is_superior(const Address& member) const;
 
-    void add_guest(const Address& guest, NodeSet nodes) { guests_[guest] = std::move(nodes); }
-    const std::map<Address, NodeSet>& guests() const { return guests_; }
-    void set_patron(const Address& patron) { patron_ = patron; }
-    const std::optional<Address>& patron() const { return patron_; }
+    void add_daemon_step(const Address& daemon_step, NodeSet nodes) {
+        daemon_steps_[daemon_step] = std::move(nodes);
+    }
+    const std::map<Address, NodeSet>& daemon_steps() const { return daemon_steps_; }
+    void set_mpirun(const Address& mpirun) { mpirun_ = mpirun; }
+    const std::optional<Address>& mpirun() const { return mpirun_; }
 
 private:
     Address at(uint64_t position) const;
@@ -43,8 +46,8 @@ private:
     uint64_t size_;
     Address self_;
     uint64_t position_;
-    std::map<Address, NodeSet> guests_;
-    std::optional<Address> patron_;  // whose guest this step is; only its top knows
+    std::map<Address, NodeSet> daemon_steps_;
+    std::optional<Address> mpirun_;  // whose daemon_step this step is; only its top knows
 };
 
 }  // namespace pmix_watch

@@ -1,11 +1,11 @@
 // Causes in how the ranks were started: Slurm's layout, the launcher, and its daemons.
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
-#include "model/mpi_facts.h"
-#include "pmix_watch/text.h"
+#include "runtime/mpi/libraries.h"
 
 namespace pmix_watch {
 namespace {

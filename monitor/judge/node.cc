@@ -1,10 +1,10 @@
 // Causes on one node: the PMIx directories, containers, space and limits, and the watcher's own means.
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "judge/causes.h"
 #include "judge/query.h"
-#include "model/mpi_facts.h"
-#include "pmix_watch/text.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {

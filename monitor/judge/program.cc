@@ -3,12 +3,12 @@
 
 #include <csignal>
 
+#include "base/text.h"
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/rule.h"
-#include "model/mpi_facts.h"
-#include "pmix_watch/text.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {

@@ -7,7 +7,7 @@
 #include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/traced.h"
-#include "model/mpi_facts.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/verdict.h"
-#include "pmix_watch/settings.h"
+#include "settings/settings.h"
 
 namespace pmix_watch {
 

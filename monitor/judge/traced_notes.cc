@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "judge/communicators.h"
 #include "judge/traced.h"
-#include "pmix_watch/text.h"
 
 namespace pmix_watch {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "judge/query.h"
 #include "judge/traced.h"
 #include "judge/wait_graph.h"
 #include "pmix_watch/recorded_calls.h"
-#include "pmix_watch/text.h"
 
 namespace pmix_watch {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "judge/query.h"
 #include "pmix_watch/recorded_calls.h"
-#include "pmix_watch/text.h"
 
 namespace pmix_watch::trace {
 namespace {

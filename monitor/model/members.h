@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
+#include "base/duration.h"
 #include "model/node_set.h"
 #include "model/range_set.h"
 #include "model/rank.h"
-#include "pmix_watch/duration.h"
 
 namespace pmix_watch {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/text.h"
 #include "model/verdict.h"
-#include "pmix_watch/text.h"
 
 namespace pmix_watch {
 
@@ -24,7 +24,7 @@ template <>
 inline constexpr std::string_view names_of<Verdict> =
     "running healthy degraded stalled failed cancelled unknown";
 template <>
-inline constexpr std::string_view names_of<Action> = "none warned killed";
+inline constexpr std::string_view names_of<ActionTaken> = "none warned killed";
 template <>
 inline constexpr std::string_view names_of<StallKind> = "deadlock idle busy";
 template <>

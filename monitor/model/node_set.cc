@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "pmix_watch/text.h"
+#include "base/text.h"
 
 namespace pmix_watch {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pmix_watch/codec.h"
+#include "base/codec.h"
 
 namespace pmix_watch {
 

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "pmix_watch/settings.h"
+#include "base/signals.h"
 
 namespace pmix_watch {
 

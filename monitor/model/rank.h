@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "pmix_watch/codec.h"
+#include "base/codec.h"
 
 namespace pmix_watch {
 

@@ -9,7 +9,7 @@
 namespace pmix_watch {
 
 enum class Verdict : uint8_t { running, healthy, degraded, stalled, failed, cancelled, unknown };
-enum class Action : uint8_t { none, warned, killed };
+enum class ActionTaken : uint8_t { none, warned, killed };
 enum class StallKind : uint8_t { deadlock, idle, busy };
 enum class Phase : uint8_t { launch, wireup, run, finalize, exit };
 enum class Severity : uint8_t { info, warning, error };

@@ -7,7 +7,7 @@
 #include <functional>
 #include <set>
 
-#include "observe/sockets.h"
+#include "linux/sockets.h"
 
 namespace pmix_watch {
 

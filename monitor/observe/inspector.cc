@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "model/mpi_facts.h"
-#include "pmix_watch/text.h"
+#include "base/text.h"
+#include "runtime/mpi/libraries.h"
 
 namespace pmix_watch {
 namespace {
@@ -36,7 +36,7 @@ void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
     if (program == nullptr || std::exchange(rank.noted_layout, program->layout) == program->layout) return;
     const bool is_new = !std::exchange(rank.had_program, true);
     saw_mpi_ = true;
-    for (const worker::Mapping& mapping : program->maps.code) {
+    for (const Mapping& mapping : program->maps.code) {
         const auto family = mpi_family(mapping.path);
         if (!family && !is_pmix_library(mapping.path)) continue;
         const Fact fact = family ? Fact{Topic::mpi_library, std::string(*family), mapping.path}

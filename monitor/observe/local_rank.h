@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/roster.h"
 #include "observe/rank_watch.h"
-#include "observe/roster.h"
 
 namespace pmix_watch {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "pmix_watch/text.h"
+#include "base/text.h"
 
 namespace pmix_watch {
 namespace {
@@ -20,7 +20,7 @@ constexpr Millis time_to_give_up{3000};
 // An epoll descriptor forgets a socket when its last holder closes it.
 bool has_closed_pmi_socket(const PmiTraffic& pmi) {
     return pmi.server_hung_up ||
-           !contains(proc::read_file(fmt::format("/proc/self/fdinfo/{}", pmi.watch->get())), "tfd:");
+           !contains(read_file(fmt::format("/proc/self/fdinfo/{}", pmi.watch->get())), "tfd:");
 }
 
 void advance(LocalRank& rank, Stage stage, Instant at) {

@@ -1,9 +1,9 @@
 // Follows the ranks' sockets: who has reached the server, where data moves, and what does not get through.
 #pragma once
 
+#include "linux/sockets.h"
 #include "observe/failed_calls.h"
 #include "observe/local_rank.h"
-#include "observe/sockets.h"
 
 namespace pmix_watch {
 

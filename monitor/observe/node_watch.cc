@@ -5,8 +5,8 @@
 #include <functional>
 #include <thread>
 
-#include "model/mpi_facts.h"
 #include "observe/orphans.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -169,9 +169,9 @@ bool NodeWatch::renew_sentinel() {
     const Landmark& landmark = landmarks_.front();
     // With the old one still there, the kernel adds the new one without disturbing the thread.
     auto wire =
-        may_probe(landmark, setup_.user.uid) ? Tripwire::arm(landmark.tid, fired->address()) : std::nullopt;
+        may_probe(landmark, setup_.user.uid) ? Tripwire::arm(landmark.tid, (*fired)->address) : nullptr;
     sentinel_.clear();
-    if (wire) sentinel_.push_back(std::move(*wire));
+    if (wire) sentinel_.push_back(std::move(wire));
     return true;
 }
 
@@ -189,7 +189,7 @@ void NodeWatch::post_sentinel(Landmark landmark) {
     sentinel_.clear();
     if (!may_probe(landmark, setup_.user.uid)) return;
     for (const Landmark& known : landmarks_)
-        if (auto wire = Tripwire::arm(known.tid, known.address)) sentinel_.push_back(std::move(*wire));
+        if (auto wire = Tripwire::arm(known.tid, known.address)) sentinel_.push_back(std::move(wire));
 }
 
 bool NodeWatch::is_suspended(const Roster& roster) const {

@@ -8,7 +8,7 @@
 #include "observe/inspector.h"
 #include "observe/network_watch.h"
 #include "observe/python_watch.h"
-#include "observe/trace_watch.h"
+#include "observe/recorder_source.h"
 
 namespace pmix_watch {
 
@@ -79,7 +79,7 @@ private:
     bool ever_progressed_ = false;
     Millis last_progress_{};
     std::vector<Landmark> landmarks_;  // the latest first
-    std::vector<Tripwire> sentinel_;
+    std::vector<std::unique_ptr<Tripwire>> sentinel_;
     uint64_t renewals_ = 0;
     Counter rdma_;
     Gauge rdma_gauge_{1 << 20};

@@ -1,6 +1,6 @@
 #include "observe/orphans.h"
 
-#include "observe/proc.h"
+#include "linux/proc.h"
 
 namespace pmix_watch {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "observe/roster.h"
+#include "model/roster.h"
 
 namespace pmix_watch {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pmix_watch/settings.h"
+#include "settings/settings.h"
 
 namespace pmix_watch {
 

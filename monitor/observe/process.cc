@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/mpi_facts.h"
+#include "runtime/mpi/libraries.h"
 
 namespace pmix_watch {
 namespace {
@@ -33,12 +33,12 @@ bool Process::refresh(uid_t user) {
     // Until its exec, a task has the PMIx library of the slurmstepd that forked it.
     uses_mpi = stat.name != "slurmstepd" &&
                std::any_of(maps.code.begin(), maps.code.end(),
-                           [](const worker::Mapping& mapping) { return role_of(mapping.path) == Role::mpi; });
+                           [](const Mapping& mapping) { return role_of(mapping.path) == Role::mpi; });
     return true;
 }
 
 bool Process::holds_code_at(uint64_t address) const {
-    return std::any_of(maps.code.begin(), maps.code.end(), [=](const worker::Mapping& mapping) {
+    return std::any_of(maps.code.begin(), maps.code.end(), [=](const Mapping& mapping) {
         return mapping.start <= address && address < mapping.end;
     });
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "observe/proc.h"
+#include "linux/proc.h"
 
 namespace pmix_watch {
 

@@ -1,6 +1,6 @@
 #include "observe/python_watch.h"
 
-#include "pmix_watch/text.h"
+#include "base/text.h"
 
 namespace pmix_watch {
 namespace {
@@ -19,7 +19,7 @@ bool runs_python(const LocalRank& rank, pid_t pid) {
     for (const Process& process : rank.tree.processes())
         if (process.pid == pid && process.debuggable)
             return std::any_of(process.maps.code.begin(), process.maps.code.end(),
-                               [](const worker::Mapping& mapping) { return is_interpreter(mapping.path); });
+                               [](const Mapping& mapping) { return is_interpreter(mapping.path); });
     return false;
 }
 

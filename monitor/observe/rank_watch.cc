@@ -2,9 +2,8 @@
 
 #include <functional>
 
-#include "model/demangle.h"
-#include "model/mpi_facts.h"
-#include "pmix_watch/text.h"
+#include "base/text.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 
@@ -39,9 +38,8 @@ int merit(const ThreadWatch& thread) {
     if (thread.doing() == Doing::waiting || thread.doing() == Doing::polling) return 4;
     if (thread.doing() == Doing::helping || thread.position().trail.empty()) return 0;
     // A thread that only waits for its siblings is not the one to look at.
-    if (thread.position().place == worker::Place::openmp || contains(thread.position().inside, "join"))
-        return 1;
-    return thread.position().place == worker::Place::resting ? 2 : 3;
+    if (thread.position().place == Place::openmp || contains(thread.position().inside, "join")) return 1;
+    return thread.position().place == Place::resting ? 2 : 3;
 }
 
 // Where this process was last seen to communicate comes first.
@@ -244,10 +242,10 @@ void RankWatch::explain(const ProcessTree& tree, const Tally& tally, const Surro
 
     shown_trail_.clear();
     if (tally.shown != nullptr) {
-        const worker::Position& position = tally.shown->position();
+        const Position& position = tally.shown->position();
         const bool counts = kind_of(position.call) == CallKind::communicating || tally.shown == tally.polling;
         if (position.in_mpi() && counts) condition_.call = position.call;
-        if (condition_.state == RankState::idle) condition_.inside = source_name(position.inside);
+        if (condition_.state == RankState::idle) condition_.inside = position.inside;
         shown_pid_ = tally.shown_pid;
         shown_tid_ = tally.shown->tid();
         shown_trail_ = position.trail;

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "pmix_watch/text.h"
+#include "base/text.h"
 
 namespace pmix_watch {
 namespace {
@@ -14,19 +14,19 @@ constexpr Millis patience_with_stacks = 10s;
 // A file that hangs or crashes the worker would do so again at once.
 constexpr Millis pause_after_failure = 5s;
 
-void make_safe(worker::Position& position, const Process& process) {
+void make_safe(Position& position, const Process& process) {
     position.call = printable(position.call, 64);
     position.inside = printable(position.inside, 64);
     position.trail.resize(std::min(position.trail.size(), worker::most_frames));
     if (!process.holds_code_at(position.reentry)) position.reentry = 0;
-    if (position.place > worker::Place::helper ||
+    if (position.place > Place::helper ||
         (position.in_mpi() && !process.holds_code_at(position.return_address)))
         position = {};
 }
 
 }  // namespace
 
-UniqueFd mapped_file(pid_t pid, const worker::Mapping& mapping) {
+UniqueFd mapped_file(pid_t pid, const Mapping& mapping) {
     const std::string path = fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start, mapping.end);
     return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC));
 }
@@ -56,7 +56,7 @@ bool StackReader::attach(const Process& process) {
     // them.
     const UniqueFd memory(open(fmt::format("/proc/{}/mem", process.pid).c_str(), O_RDONLY | O_CLOEXEC));
     std::map<std::string, UniqueFd> files;
-    for (const worker::Mapping& mapping : process.maps.code)
+    for (const Mapping& mapping : process.maps.code)
         if (!mapping.file.empty() && !files_.contains(mapping.file))
             files[mapping.file] = mapped_file(process.pid, mapping);
     if (!memory || !proc::is_debuggable_by(process.pid, user_)) return false;
@@ -72,14 +72,13 @@ bool StackReader::attach(const Process& process) {
     return true;
 }
 
-std::vector<worker::Position> StackReader::locate(const Process& process,
-                                                  std::vector<worker::Snapshot> snapshots) {
+std::vector<Position> StackReader::locate(const Process& process, std::vector<Snapshot> snapshots) {
     const size_t count = snapshots.size();
-    std::vector<worker::Position> positions;
+    std::vector<Position> positions;
     if (count > 0 && attach(process) && proc::is_debuggable_by(process.pid, user_))
         positions = ask(process, worker::Locate{process.pid, std::move(snapshots)}).value_or(positions);
     positions.resize(count);
-    for (worker::Position& position : positions) make_safe(position, process);
+    for (Position& position : positions) make_safe(position, process);
     return positions;
 }
 

@@ -3,12 +3,12 @@
 #include <set>
 
 #include "observe/process.h"
-#include "observe/worker_process.h"
+#include "transport/worker_process.h"
 
 namespace pmix_watch {
 
 // A handle on a mapped file that does not touch its file system.
-UniqueFd mapped_file(pid_t pid, const worker::Mapping& mapping);
+UniqueFd mapped_file(pid_t pid, const Mapping& mapping);
 
 // Has a worker read the stacks of a job's processes. This is where the trust rules stand: only processes that
 // the user could debug are read, that is checked again afterwards, and replies are checked before they are
@@ -18,7 +18,7 @@ public:
     StackReader(WorkerProcess& worker, uid_t user) : worker_(worker), user_(user) {}
 
     // One position for each snapshot; of place `unknown` if anything fails.
-    std::vector<worker::Position> locate(const Process& process, std::vector<worker::Snapshot> snapshots);
+    std::vector<Position> locate(const Process& process, std::vector<Snapshot> snapshots);
     std::vector<Frame> describe(const Process& process, const std::vector<uint64_t>& trail);
     std::optional<worker::EntryPoints> entry_points(const Process& process);
     // What a worker that has left was told.

@@ -4,14 +4,12 @@
 #include <functional>
 #include <random>
 
-#include "model/mpi_facts.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
 
 using namespace std::chrono_literals;
-using worker::Place;
-using worker::Position;
 
 constexpr unsigned unreadable_before_doubt = 12;
 constexpr double fading = 63.0 / 64;
@@ -68,7 +66,7 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
 
 std::vector<Position> ThreadWatch::read_positions(const Look& look, const Process& process,
                                                   const proc::ThreadStatus& status) {
-    std::vector<worker::Snapshot> snapshots = sampler_ ? sampler_->take() : std::vector<worker::Snapshot>();
+    std::vector<Snapshot> snapshots = sampler_ ? sampler_->take() : std::vector<Snapshot>();
     const size_t samples = snapshots.size();
     asleep_at_position_ &= !ran_ && position_.place != Place::unknown;
     if (status.state == 'R') waits_for_sibling_ = false;
@@ -76,8 +74,7 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
     const proc::Nanos cpu_before = proc::thread_cpu(pid_, tid_);
     const auto call =
         status.state != 'R' && !asleep_at_position_ ? proc::system_call(pid_, tid_) : std::nullopt;
-    if (call)
-        snapshots.push_back({{{worker::stack_pointer, call->sp}, {worker::program_counter, call->pc}}, ""});
+    if (call) snapshots.push_back({{{stack_pointer, call->sp}, {program_counter, call->pc}}, ""});
     std::vector<Position> positions = look.reader.locate(process, std::move(snapshots));
     if (!call) return positions;
 
@@ -141,8 +138,8 @@ void ThreadWatch::weigh_polling(const Position& position, Millis now) {
 }
 
 void ThreadWatch::check_wires() {
-    for (const Tripwire& wire : entries_)
-        if (wire.fired()) return note_progress(wire.address());
+    for (const auto& wire : entries_)
+        if (wire->fired()) return note_progress(wire->address);
     if (wait_ && std::any_of(wait_->wires.begin(), wait_->wires.end(), std::mem_fn(&Tripwire::fired)))
         note_progress(wait_->call.reentry);
 }
@@ -158,9 +155,9 @@ void ThreadWatch::note_progress(uint64_t address) {
 void ThreadWatch::arm_wait() {
     // The second wire catches a thread that leaves by longjmp or an exception and comes back.
     for (const uint64_t address : {wait_->call.return_address, wait_->call.reentry}) {
-        auto wire = address != 0 ? Tripwire::arm(tid_, address) : std::nullopt;
+        auto wire = address != 0 ? Tripwire::arm(tid_, address) : nullptr;
         if (!wire) break;
-        wait_->wires.push_back(std::move(*wire));
+        wait_->wires.push_back(std::move(wire));
     }
     if (wait_->wires.empty())
         doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
@@ -177,7 +174,7 @@ void ThreadWatch::arm_entries(const std::vector<uint64_t>& entry_points) {
         const size_t index = slot < pinned_entries ? slot : pinned_entries + turn % (count - pinned_entries);
         auto wire = Tripwire::arm(tid_, entry_points[index]);
         if (!wire) break;
-        entries_.push_back(std::move(*wire));
+        entries_.push_back(std::move(wire));
     }
     if (entries_.empty() && count > 0)
         doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);

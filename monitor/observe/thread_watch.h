@@ -4,8 +4,8 @@
 // arm a tripwire on the return address, then sample it in the same call again while the wire is still silent.
 #pragma once
 
+#include "linux/perf.h"
 #include "observe/pace.h"
-#include "observe/perf.h"
 #include "observe/stack_reader.h"
 
 namespace pmix_watch {
@@ -50,22 +50,22 @@ public:
     proc::Nanos cpu_used() const { return cpu_used_; }
     bool counts_as_work() const;
     bool may_be_woken_from_outside() const;
-    const worker::Position& position() const;
+    const Position& position() const;
     Millis held_since() const { return held_since_; }
     Millis last_polled() const { return last_polled_; }
     const std::string& doubt() const { return doubt_; }
 
 private:
     struct Wait {
-        worker::Position call;
-        std::vector<Tripwire> wires;
+        Position call;
+        std::vector<std::unique_ptr<Tripwire>> wires;
         bool confirmed = false;
     };
 
-    std::vector<worker::Position> read_positions(const Look& look, const Process& process,
-                                                 const proc::ThreadStatus& status);
-    void follow(const worker::Position& position, const Look& look);
-    void weigh_polling(const worker::Position& position, Millis now);
+    std::vector<Position> read_positions(const Look& look, const Process& process,
+                                         const proc::ThreadStatus& status);
+    void follow(const Position& position, const Look& look);
+    void weigh_polling(const Position& position, Millis now);
     void check_wires();
     void note_progress(uint64_t address);
     void arm_wait();
@@ -88,17 +88,17 @@ private:
     bool idles_in_openmp_ = false;
     bool called_back_ = false;
     unsigned unreadable_in_a_row_ = 0;
-    worker::Position position_;
+    Position position_;
 
-    std::optional<Sampler> sampler_;
+    std::unique_ptr<Sampler> sampler_;
     std::optional<Wait> wait_;
-    std::vector<Tripwire> entries_;
+    std::vector<std::unique_ptr<Tripwire>> entries_;
     size_t rotation_ = 0;
 
     // Shares of recent samples, which fade so that the latest count most.
     double polls_ = 0;
     double other_work_ = 0;
-    worker::Position poll_;
+    Position poll_;
     Millis last_polled_{};
     Millis held_since_{};
 };

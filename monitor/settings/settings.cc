@@ -1,8 +1,8 @@
-#include "pmix_watch/settings.h"
+#include "settings/settings.h"
 
 #include <algorithm>
 
-#include "pmix_watch/text.h"
+#include "base/text.h"
 
 namespace pmix_watch {
 namespace {
@@ -60,10 +60,10 @@ std::optional<std::vector<std::string>> parse_names(std::string_view text) {
     return std::vector<std::string>(names.begin(), names.end());
 }
 
-template <auto Member, auto Parse>
+template <auto ExchangeNode, auto Parse>
 bool assign(Settings& settings, std::string_view text) {
     const auto value = Parse(text);
-    if (value) settings.*Member = *value;
+    if (value) settings.*ExchangeNode = *value;
     return value.has_value();
 }
 

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <mutex>
 
-#include "pmix_watch/text.h"
+#include "base/text.h"
 
 // libslurm exports these, but declares them only in private headers.
 extern "C" {

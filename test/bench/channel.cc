@@ -1,12 +1,12 @@
 // bench_channel NODES NODE BYTES: a monitor's channel and exchange, without ranks, on a real cluster.
 // Run it as root on each of the nodes. The first surveys the rest, whose views have about that many bytes,
 // and prints the milliseconds that each survey took.
-#include "run/channel.h"
+#include "transport/channel.h"
 
 #include <fmt/core.h>
 
-#include "exchange/member.h"
-#include "pmix_watch/text.h"
+#include "base/text.h"
+#include "exchange/exchange_node.h"
 #include "steps.h"
 
 namespace pmix_watch {
@@ -49,7 +49,7 @@ private:
     void conclude(View /*whole*/) override {}
     void leave() override {}
 
-    Member member_;
+    ExchangeNode member_;
     Channel channel_;
     View view_;
     int complete_ = 0;

@@ -7,11 +7,11 @@
 
 #include <cstdlib>
 
+#include "base/text.h"
 #include "judge/query.h"
-#include "observe/proc.h"
-#include "pmix_watch/text.h"
-#include "report/history.h"
-#include "report/record_writer.h"
+#include "linux/proc.h"
+#include "record/history.h"
+#include "record/writer.h"
 #include "simulated_step.h"
 #include "steps.h"
 

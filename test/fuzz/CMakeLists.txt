@@ -16,9 +16,9 @@ endif()
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
-set(patterns settings/* model/* judge/* observe/proc report/describe report/record
-             cli/base/system cli/base/terminal cli/base/times cli/show/*
-             cli/records/accounting cli/records/job_spec cli/records/reader cli/records/selection)
+set(patterns base/* settings/* model/* runtime/mpi/* judge/* linux/proc record/describe record/record
+             programs/cli/base/system programs/cli/base/terminal programs/cli/base/times programs/cli/show/*
+             programs/cli/records/accounting programs/cli/records/job_spec programs/cli/records/reader programs/cli/records/selection)
 list(TRANSFORM patterns REPLACE "(.+)" "${root}/monitor/\\1.cc")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(parsers STATIC entry.cc judging.cc ${sources})

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "pmix_watch/text.h"
+#include "base/text.h"
 #include "target.h"
 
 namespace pmix_watch {

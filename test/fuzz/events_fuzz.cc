@@ -1,7 +1,7 @@
 // What the plugin tells the monitor. A step's variables are its user's word.
 #include "model/node_set.h"
-#include "pmix_watch/events.h"
 #include "target.h"
+#include "wire/events.h"
 
 namespace pmix_watch {
 

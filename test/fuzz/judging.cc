@@ -5,7 +5,7 @@
 #include "judge/diagnose.h"
 #include "judge/outcome.h"
 #include "judge/rule.h"
-#include "report/describe.h"
+#include "record/describe.h"
 #include "target.h"
 
 namespace pmix_watch {

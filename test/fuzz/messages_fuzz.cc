@@ -1,6 +1,6 @@
 // What monitors tell each other.
-#include "exchange/messages.h"
 #include "judging.h"
+#include "wire/messages.h"
 
 namespace pmix_watch {
 

@@ -1,7 +1,8 @@
 // /proc text, in which a job chooses the names, and what is made of those names.
-#include "model/mpi_facts.h"
-#include "observe/proc.h"
-#include "pmix_watch/text.h"
+#include "base/text.h"
+#include "linux/proc.h"
+#include "runtime/mpi/calls.h"
+#include "runtime/mpi/libraries.h"
 #include "target.h"
 
 namespace pmix_watch {
@@ -9,7 +10,7 @@ namespace pmix_watch {
 void fuzz(std::string_view input) {
     if (const auto stat = proc::parse_stat(input)) expect_safe_to_print(printable(stat->name));
     proc::parse_system_call(input);
-    for (const worker::Mapping& mapping : proc::parse_maps(input).code)
+    for (const Mapping& mapping : proc::parse_maps(input).code)
         expect(contains(input, mapping.path) && role_of(mapping.path) <= Role::mpi, "a path is the input's");
     if (const auto call = call_of_symbol(input))
         expect(call->starts_with("MPI_") || call->starts_with("PMI"), "a call has a C name");

@@ -1,9 +1,9 @@
 // Records, which any user can write and root may show.
 #include "../unit/cli/samples.h"
-#include "cli/records/reader.h"
-#include "cli/show/page.h"
-#include "cli/show/text_report.h"
-#include "pmix_watch/text.h"
+#include "base/text.h"
+#include "programs/cli/records/reader.h"
+#include "programs/cli/show/page.h"
+#include "programs/cli/show/text_report.h"
 #include "target.h"
 
 namespace pmix_watch {

@@ -1,6 +1,6 @@
 // A worker's replies, which the job's user may control.
 #include "judging.h"
-#include "worker/protocol.h"
+#include "wire/requests.h"
 
 namespace pmix_watch {
 namespace {
@@ -15,7 +15,7 @@ View view_with(const Reply& reply) {
     if (const auto* frames = std::get_if<worker::Describe::Reply>(&reply))
         step.add(Condition{.state = RankState::idle, .stack = *frames}, member(2));
     if (const auto* positions = std::get_if<worker::Locate::Reply>(&reply))
-        for (const worker::Position& position : *positions) step.add(waiting(position.call), member(2));
+        for (const Position& position : *positions) step.add(waiting(position.call), member(2));
     return step;
 }
 
@@ -29,7 +29,7 @@ std::vector<std::string> seeds() {
     const std::vector<Fact> facts = sample_facts();
     return {encode(Reply(worker::FactList(facts.begin(), facts.end()))),
             encode(Reply(worker::Describe::Reply{{"main", "solver.c", 212, "solver", 0x12ab, "aa11"}})),
-            encode(Reply(worker::Locate::Reply{{.place = worker::Place::in_call, .call = "MPI_Recv"}})),
+            encode(Reply(worker::Locate::Reply{{.place = Place::in_call, .call = "MPI_Recv"}})),
             encode(Reply(worker::EntryPoints{{0x1000, 0x2000}})), encode(Reply(worker::Written{"/a", ""}))};
 }
 

@@ -1,5 +1,5 @@
 // The option, the variable and the line in plugstack.conf.
-#include "pmix_watch/settings.h"
+#include "settings/settings.h"
 #include "target.h"
 
 namespace pmix_watch {

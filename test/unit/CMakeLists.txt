@@ -23,7 +23,7 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(test_monitor ${sources})
-target_link_libraries(test_monitor PRIVATE pw_exchange pw_observe pw_catch)
+target_link_libraries(test_monitor PRIVATE pw_monitor pw_worker pw_catch)
 add_capped_test(monitor)
 
 add_subdirectory(cli)

@@ -1,5 +1,5 @@
 // A record through a launch's life: stalls come, are told once, and pass or end it.
-#include "report/history.h"
+#include "record/history.h"
 
 #include <csignal>
 

@@ -6,11 +6,11 @@
 #include <latch>
 
 #include "catch.h"
-#include "exchange/parcel.h"
 #include "observe/process.h"
 #include "simulated_step.h"
 #include "steps.h"
-#include "worker/framing.h"
+#include "wire/framing.h"
+#include "wire/parcel.h"
 
 using namespace pmix_watch;
 

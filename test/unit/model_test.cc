@@ -1,11 +1,11 @@
 // Sets of ranks and nodes, and the codec that carries them.
 #include <set>
 
+#include "base/text.h"
 #include "catch.h"
 #include "dice.h"
-#include "pmix_watch/events.h"
-#include "pmix_watch/text.h"
 #include "steps.h"
+#include "wire/events.h"
 
 using namespace pmix_watch;
 using Ranges = std::vector<RangeSet::Range>;

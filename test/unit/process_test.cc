@@ -2,9 +2,11 @@
 #include <unistd.h>
 
 #include "catch.h"
-#include "model/demangle.h"
-#include "model/mpi_facts.h"
-#include "observe/proc.h"
+#include "linux/proc.h"
+#include "programs/worker/demangle.h"
+#include "runtime/mpi/calls.h"
+#include "runtime/mpi/launchers.h"
+#include "runtime/mpi/libraries.h"
 
 using namespace pmix_watch;
 using Pairs = std::vector<std::pair<std::string, std::string>>;
@@ -50,7 +52,7 @@ TEST_CASE("the parsers agree with this kernel about this process") {
     CHECK(proc::descriptor_limit(getpid()) == static_cast<uint64_t>(sysconf(_SC_OPEN_MAX)));
     const auto here = reinterpret_cast<uint64_t>(&stat_line);
     std::string path;
-    for (const worker::Mapping& mapping : proc::maps(getpid()).code)
+    for (const Mapping& mapping : proc::maps(getpid()).code)
         if (mapping.start <= here && here < mapping.end) path = mapping.path;
     CHECK(path == proc::link(getpid(), "exe"));
 }
@@ -77,8 +79,8 @@ TEST_CASE("maps give code and devices, and nothing else") {
         "5000-6000 rw-s 00000000 00:1a 3      /dev/shm/segment\n"
         "6000-7000 r-xp 00000000 00:00 0      [vdso]\n"
         "7000-80");
-    CHECK(maps.code == std::vector<worker::Mapping>{{0x1000, 0x2000, 0x3000, "fe:01:77", "/home/a b/solver"},
-                                                    {0x6000, 0x7000, 0, "", "[vdso]"}});
+    CHECK(maps.code == std::vector<Mapping>{{0x1000, 0x2000, 0x3000, "fe:01:77", "/home/a b/solver"},
+                                            {0x6000, 0x7000, 0, "", "[vdso]"}});
     REQUIRE(maps.devices.size() == 1);
     CHECK(maps.devices[0].path == "/dev/infiniband/uverbs0");
 }

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "catch.h"
-#include "report/describe.h"
-#include "report/record_paths.h"
-#include "report/record_writer.h"
+#include "record/describe.h"
+#include "record/paths.h"
+#include "record/writer.h"
 #include "steps.h"
 
 using namespace pmix_watch;
@@ -26,7 +26,7 @@ Record stalled() {
     const Who sleeper{"37", 1, "n2"}, others{"0-36,38-127", 127, "n[1-4]"};
     return {.id = {4711, "0"},
             .verdict = Verdict::stalled,
-            .action = Action::killed,
+            .action = ActionTaken::killed,
             .stall = Stall{StallKind::idle, Phase::run, 600400ms, true},
             .suspects = sleeper,
             .groups = {group_at(sleeper, asleep(), {"wait_for_licence", "licence.c", 40, "solver", 0x12ab}),

@@ -1,12 +1,12 @@
 // The settings, their durations, and the text helpers beneath them.
-#include "pmix_watch/settings.h"
+#include "settings/settings.h"
 
 #include <csignal>
 #include <map>
 
+#include "base/text.h"
 #include "catch.h"
 #include "dice.h"
-#include "pmix_watch/text.h"
 
 using namespace pmix_watch;
 using namespace std::chrono_literals;

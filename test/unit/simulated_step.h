@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "dice.h"
-#include "exchange/member.h"
+#include "exchange/exchange_node.h"
 
 namespace pmix_watch {
 
@@ -50,7 +50,7 @@ public:
         }
         void leave() override { health = Health::monitor_dead; }
 
-        Member member;
+        ExchangeNode member;
         Health health = Health::well;
         size_t sent = 0;
         size_t received = 0;

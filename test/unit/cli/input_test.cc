@@ -1,8 +1,8 @@
 // What the command takes in: ids, times and records.
 #include "catch.h"
-#include "cli/base/times.h"
-#include "cli/records/selection.h"
-#include "report/record_writer.h"
+#include "programs/cli/base/times.h"
+#include "programs/cli/records/selection.h"
+#include "record/writer.h"
 #include "samples.h"
 
 using namespace pmix_watch;
@@ -82,7 +82,7 @@ TEST_CASE("times are sacct's, in the local zone") {
 TEST_CASE("the samples of format 1 still read") {
     const Record record = stalled_sample();
     CHECK(record.verdict == Verdict::stalled);
-    CHECK(record.action == Action::killed);
+    CHECK(record.action == ActionTaken::killed);
     CHECK(record.suspects.ranks == "3");
     CHECK(record.findings.at(0).code == "rank_absent");
     CHECK(record.groups.at(0).condition.stack.at(0).function == "wait_for_licence");

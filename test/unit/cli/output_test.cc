@@ -1,9 +1,9 @@
 // What the command works out: stack trees, maps, sums and the results of a check.
 #include "catch.h"
-#include "cli/check/results.h"
-#include "cli/show/rank_map.h"
-#include "cli/show/stack_tree.h"
-#include "cli/summary/tally.h"
+#include "programs/cli/check/results.h"
+#include "programs/cli/show/rank_map.h"
+#include "programs/cli/show/stack_tree.h"
+#include "programs/cli/summary/tally.h"
 #include "samples.h"
 
 using namespace pmix_watch;
@@ -95,7 +95,7 @@ TEST_CASE("a job's remaining time is saved once, however many of its steps were 
 
 TEST_CASE("a warn-only trial tells right kills from wrong ones") {
     Record record = stalled_sample();
-    record.action = Action::warned;
+    record.action = ActionTaken::warned;
     record.settings["idle"] = "10m";
     record.stall->duration = 70min;
     Tally tally;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/base/system.h"
-#include "cli/records/reader.h"
+#include "programs/cli/base/system.h"
+#include "programs/cli/records/reader.h"
 
 namespace pmix_watch::cli {
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "exchange/closing.h"
+#include "exchange/surveyor.h"
+
+namespace pmix_watch {
+
+// Two surveys fit into 5 s. After one that left doubt, slow nodes get more time.
+inline constexpr Millis patience_with_nodes{2200};
+inline constexpr Millis patience_with_nodes_in_doubt{10'000};
+
+// One monitor's part in the exchange of one launch.
+class ExchangeNode {
+public:
+    ExchangeNode(Host& host, Tree tree);
+
+    Tree& tree() { return tree_; }
+    const Tree& tree() const { return tree_; }
+
+    void receive(const Address& from, Message message);
+    // The own ranks have all ended.
+    void finish(View last);
+
+    // The top leads. If its monitor dies, the next few take its place in turn.
+    bool leads() const { return took_over_ || tree_.superiors().empty(); }
+    // How much longer than the lead this monitor waits before it acts on a stall; `forever` if it never does.
+    Millis deference() const;
+    // Takes the lead if no superior shows a sign of life.
+    void challenge(std::function<void()> done);
+
+    // The whole launch's view.
+    void survey(const Ask& ask, std::function<void(View)> done);
+
+private:
+    Host& host_;
+    Tree tree_;
+    LastViews last_views_;
+    Surveyor surveyor_;
+    Closing closing_;
+    bool took_over_ = false;
+    uint64_t signs_of_life_ = 0;
+    uint64_t signs_at_last_challenge_ = 0;
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "model/roster.h"
+#include "record/record.h"
+
+namespace pmix_watch {
+
+// What kind of Slurm step this is, and where it stands, worked out from the plugin's first event.
+struct StepProfile {
+    enum class Tasks : uint8_t {
+        ranks,    // or scripts that run mpirun, which shows only later
+        daemons,  // of an mpirun
+        script,   // the batch script, or salloc's shell
+    };
+
+    explicit StepProfile(StepStarted event);
+
+    std::string variable(std::string_view name) const { return value_of(started.variables, name); }
+    worker::Become as_user() const { return {started.user}; }
+    LaunchSetup setup_for(Launcher launcher, Instant at) const;
+    Record blank_record(Launcher launcher, const std::string& command) const;
+
+    StepStarted started;
+    Tasks tasks = Tasks::ranks;
+    Launcher launcher = Launcher::srun;  // whose daemons the tasks are
+    Address address;                     // with the leader's job id in a heterogeneous step
+    NodeSet nodes;
+    bool nodes_known = true;
+    uint64_t task_count = 0;        // of all components
+    std::optional<Address> origin;  // the watched step in which this one's srun runs
+    std::string directory;          // known once a task has started
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,161 @@
+#include "linux/perf.h"
+
+#include <asm/perf_regs.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <cstring>
+
+#include "linux/proc.h"
+#include "linux/sockets.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr size_t page = 4096;
+constexpr size_t ring_bytes = 32 * page;  // holds most_samples, so it never wraps
+constexpr uint32_t stack_copy_bytes = 4096;
+
+// Perf's numbers in rising order, as a sample lists them, each with DWARF's.
+constexpr std::pair<int, uint8_t> sampled_registers[] = {
+    {PERF_REG_X86_BX, 3},   {PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},
+    {PERF_REG_X86_IP, 16},  {PERF_REG_X86_R10, 10}, {PERF_REG_X86_R12, 12},
+    {PERF_REG_X86_R13, 13}, {PERF_REG_X86_R14, 14}, {PERF_REG_X86_R15, 15}};
+
+UniqueFd open_event(perf_event_attr& attributes, pid_t tid) {
+    attributes.size = sizeof attributes;
+    attributes.disabled = 1;
+    return UniqueFd(syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));
+}
+
+bool enable_for(const UniqueFd& event, int overflows) {
+    return event && ioctl(event.get(), PERF_EVENT_IOC_REFRESH, overflows) == 0;
+}
+
+uint64_t take_word(std::string_view& bytes) {
+    uint64_t word = 0;
+    const size_t size = std::min(sizeof word, bytes.size());
+    std::memcpy(&word, bytes.data(), size);
+    bytes.remove_prefix(size);
+    return word;
+}
+
+std::optional<Snapshot> parse_sample(std::string_view body) {
+    if (take_word(body) != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
+    Snapshot snapshot;
+    for (const auto& [perf_number, dwarf_number] : sampled_registers)
+        snapshot.registers[dwarf_number] = take_word(body);
+    const uint64_t room = take_word(body);
+    std::string_view after = body.substr(std::min<size_t>(room, body.size()));
+    snapshot.stack = body.substr(0, take_word(after));  // the copy ends at the first untouched page
+    return snapshot;
+}
+
+struct PerfTripwire final : Tripwire {
+    bool fired() const override {
+        uint64_t hits = 0;
+        return read(event.get(), &hits, sizeof hits) == sizeof hits && hits > 0;
+    }
+
+    UniqueFd event;
+};
+
+struct PerfSampler final : Sampler {
+    ~PerfSampler() override {
+        if (ring != MAP_FAILED) munmap(ring, page + ring_bytes);
+    }
+
+    std::vector<Snapshot> take() override {
+        auto* control = static_cast<perf_event_mmap_page*>(ring);
+        const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
+        std::vector<Snapshot> snapshots;
+        for (perf_event_header header{}; taken + sizeof header <= std::min<uint64_t>(head, ring_bytes);
+             taken += header.size) {
+            const char* record = static_cast<const char*>(ring) + page + taken;
+            std::memcpy(&header, record, sizeof header);
+            if (header.size < sizeof header || taken + header.size > ring_bytes) break;
+            if (header.type != PERF_RECORD_SAMPLE) continue;
+            if (auto snapshot = parse_sample({record + sizeof header, header.size - sizeof header}))
+                snapshots.push_back(std::move(*snapshot));
+        }
+        return snapshots;
+    }
+
+    UniqueFd event;
+    void* ring = MAP_FAILED;
+    uint64_t taken = 0;
+};
+
+[[gnu::noinline]] void trip_over_me() {
+    asm volatile("");
+}
+
+}  // namespace
+
+std::unique_ptr<Tripwire> Tripwire::arm(pid_t tid, uint64_t address) {
+    perf_event_attr attributes{};
+    attributes.type = PERF_TYPE_BREAKPOINT;
+    attributes.bp_type = HW_BREAKPOINT_X;
+    attributes.bp_addr = address;
+    attributes.bp_len = sizeof(long);
+    attributes.sample_period = 1;
+    attributes.exclude_kernel = 1;
+    attributes.exclude_hv = 1;
+    auto wire = std::make_unique<PerfTripwire>();
+    wire->address = address;
+    wire->event = open_event(attributes, tid);
+    return enable_for(wire->event, 1) ? std::move(wire) : nullptr;
+}
+
+std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds period, int samples) {
+    perf_event_attr attributes{};
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.config = PERF_COUNT_SW_TASK_CLOCK;
+    attributes.sample_period = static_cast<uint64_t>(period.count());
+    attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_stack_user = stack_copy_bytes;
+    for (const auto& [perf_number, dwarf_number] : sampled_registers)
+        attributes.sample_regs_user |= 1ULL << perf_number;
+    auto sampler = std::make_unique<PerfSampler>();
+    sampler->event = open_event(attributes, tid);
+    if (!sampler->event) return nullptr;
+    sampler->ring =
+        mmap(nullptr, page + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, sampler->event.get(), 0);
+    const bool runs =
+        sampler->ring != MAP_FAILED && enable_for(sampler->event, std::min(samples, most_samples));
+    return runs ? std::move(sampler) : nullptr;
+}
+
+std::map<std::string, std::string> missing_facilities() {
+    using namespace std::chrono_literals;
+    std::map<std::string, std::string> missing;
+    const auto note = [&](const char* facility) {
+        missing[facility] = errno != 0 ? std::strerror(errno) : "it has no effect";
+    };
+    const pid_t self = gettid();
+
+    errno = 0;
+    const auto wire = Tripwire::arm(self, reinterpret_cast<uint64_t>(&trip_over_me));
+    trip_over_me();
+    if (!wire || !wire->fired()) note("hardware breakpoints through perf");
+
+    errno = 0;
+    auto sampler = Sampler::start(self, 20us, 1);
+    bool sampled = false;
+    for (const auto until = proc::process_cpu(0) + 50ms; sampler && !sampled && proc::process_cpu(0) < until;)
+        sampled = !sampler->take().empty();
+    if (!sampled) note("stack samples through perf");
+
+    if (!can_list_tcp_sockets()) note("TCP socket statistics (sock_diag)");
+    for (const char* file : {"children", "schedstat", "syscall", "io"})
+        if (const std::string path = std::string("/proc/thread-self/") + file;
+            access(path.c_str(), F_OK) != 0)
+            note(path.c_str());
+    return missing;
+}
+
+}  // namespace pmix_watch

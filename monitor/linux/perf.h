@@ -1,0 +1,43 @@
+// The two perf events by which a running thread is watched without being stopped.
+// Both vanish with their descriptors, so a monitor that dies leaves nothing behind.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "model/position.h"
+
+namespace pmix_watch {
+
+// A hardware breakpoint that fires once and then switches itself off. A thread has room for four.
+class Tripwire {
+public:
+    static constexpr size_t per_thread = 4;
+
+    static std::unique_ptr<Tripwire> arm(pid_t tid, uint64_t address);
+    virtual ~Tripwire() = default;
+
+    virtual bool fired() const = 0;
+    uint64_t address = 0;
+};
+
+// Takes a few snapshots of a thread, one per `period` of its CPU time, and then switches itself off.
+class Sampler {
+public:
+    static constexpr int most_samples = 24;
+
+    static std::unique_ptr<Sampler> start(pid_t tid, std::chrono::nanoseconds period, int samples);
+    virtual ~Sampler() = default;
+
+    virtual std::vector<Snapshot> take() = 0;  // those since the last call
+};
+
+// Tries each kernel facility on the calling thread. Returns those that fail, with the error.
+std::map<std::string, std::string> missing_facilities();
+
+}  // namespace pmix_watch

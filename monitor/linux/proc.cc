@@ -1,0 +1,257 @@
+#include "linux/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <climits>
+#include <ctime>
+#include <memory>
+
+#include "base/text.h"
+#include "base/unique_fd.h"
+
+namespace pmix_watch::proc {
+namespace {
+
+constexpr size_t most_descriptors = 1 << 16;
+constexpr size_t most_mappings = 4096;
+constexpr size_t largest_file = 16 << 20;
+
+// Kernel functions in which a thread waits interruptibly for a file system.
+constexpr std::string_view file_system_waits =
+    "fuse_* request_wait_answer nfs* rpc_* ptlrpc_* ll_* osc_* cl_sync_io_wait* ceph_* cxi* kx* FhgfsOps_* "
+    "p9_client_* cifs_* autofs_wait folio_wait_bit* wait_on_page_bit*";
+
+std::string path_of(pid_t pid, std::string_view name) {
+    return fmt::format("/proc/{}/{}", pid, name);
+}
+
+std::string read_thread_file(pid_t pid, pid_t tid, std::string_view name) {
+    return read_file(fmt::format("/proc/{}/task/{}/{}", pid, tid, name), largest_file);
+}
+
+uint64_t number(std::string_view text, int base = 10) {
+    if (text.starts_with("0x")) text.remove_prefix(2);
+    return parse_number<uint64_t>(text, base).value_or(0);
+}
+
+// The value on the line "NAME: VALUE". Never the first line, which in `status` the process can choose.
+std::string_view field(std::string_view text, std::string_view name) {
+    const size_t at = text.find(fmt::format("\n{}:", name));
+    if (at == std::string_view::npos) return {};
+    text.remove_prefix(at + name.size() + 2);
+    return trimmed(text.substr(0, text.find('\n')));
+}
+
+std::vector<pid_t> pids_among(const auto& texts) {
+    std::vector<pid_t> pids;
+    for (const auto& text : texts)
+        if (const auto pid = parse_number<pid_t>(text)) pids.push_back(*pid);
+    return pids;
+}
+
+std::string_view without_deleted_mark(std::string_view path) {
+    constexpr std::string_view mark = " (deleted)";
+    return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
+}
+
+}  // namespace
+
+std::optional<Stat> parse_stat(std::string_view text) {
+    // The name may hold spaces and brackets of its own.
+    const size_t open = text.find('('), close = text.rfind(')');
+    if (open == std::string_view::npos || close == std::string_view::npos || close < open)
+        return std::nullopt;
+    const auto fields = words(text.substr(close + 1));
+    if (fields.size() < 50) return std::nullopt;
+    const auto column = [&](size_t as_in_the_manual) { return number(fields[as_in_the_manual - 3]); };
+    static const auto clock_tick = static_cast<uint64_t>(1'000'000'000 / sysconf(_SC_CLK_TCK));
+    return Stat{.name = std::string(text.substr(open + 1, close - open - 1)),
+                .state = fields[0][0],
+                .parent = static_cast<pid_t>(column(4)),
+                .session = static_cast<pid_t>(column(6)),
+                .threads = column(20),
+                .start_time = column(22),
+                .stack_start = column(28),
+                .mapped_bytes = column(23),
+                .page_faults = column(10) + column(12),
+                .has_reaped = column(11) > 0,
+                .reaped_cpu = Nanos((column(16) + column(17)) * clock_tick),
+                .wait_status = static_cast<int>(column(52))};
+}
+
+std::optional<Stat> stat(pid_t pid) {
+    return parse_stat(read_file(path_of(pid, "stat")));
+}
+
+std::optional<ThreadStatus> thread_status(pid_t pid, pid_t tid) {
+    const std::string text = read_thread_file(pid, tid, "status");
+    const std::string_view state = field(text, "State");
+    if (state.empty() || state[0] == 'Z' || state[0] == 'X') return std::nullopt;
+    return ThreadStatus{state[0], state[0] == 't' || number(field(text, "TracerPid")) != 0,
+                        number(field(text, "CoreDumping")) != 0,
+                        number(field(text, "voluntary_ctxt_switches"))};
+}
+
+Nanos thread_cpu(pid_t pid, pid_t tid) {
+    return Nanos(number(split(read_thread_file(pid, tid, "schedstat"), ' ').front()));
+}
+
+Nanos process_cpu(pid_t pid) {
+    clockid_t clock = 0;
+    timespec time{};
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) return {};
+    return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
+}
+
+bool waits_on_file_system(pid_t pid, pid_t tid) {
+    const std::string trace =
+        read_thread_file(pid, tid, "wchan") + '\n' + read_thread_file(pid, tid, "stack");
+    const auto frames = words(trace);
+    return std::any_of(frames.begin(), frames.end(), [](std::string_view frame) {
+        // Reading /dev/fuse is what a file system's own daemon does when it has no work.
+        return has_word(file_system_waits, frame.substr(0, frame.find('+'))) &&
+               !frame.starts_with("fuse_dev_");
+    });
+}
+
+std::optional<SystemCall> parse_system_call(std::string_view text) {
+    // "NUMBER SIX_ARGUMENTS SP PC", or "-1 SP PC" outside a system call.
+    const auto fields = words(text);
+    if (fields.size() != 9 && fields.size() != 3) return std::nullopt;
+    const bool untimed_futex =
+        fields.size() == 9 && number(fields[0]) == SYS_futex && number(fields[4], 16) == 0;
+    return SystemCall{untimed_futex, number(fields[fields.size() - 2], 16), number(fields.back(), 16)};
+}
+
+std::optional<SystemCall> system_call(pid_t pid, pid_t tid) {
+    return parse_system_call(read_thread_file(pid, tid, "syscall"));
+}
+
+Maps parse_maps(std::string_view text) {
+    Maps maps;
+    for (const std::string_view line : split(text, '\n')) {
+        const auto fields = words(line);
+        if (fields.size() < 6 || fields[1].size() != 4) continue;
+        const std::string_view path = without_deleted_mark(line.substr(fields[5].data() - line.data()));
+        const bool is_device =
+            has_word("/dev/* /sys/* anon_inode:*", path) && !has_word("/dev/shm/* /dev/zero", path);
+        auto& list = is_device ? maps.devices : maps.code;
+        if ((!is_device && fields[1][2] != 'x') || list.size() >= most_mappings) continue;
+        const auto range = split(fields[0], '-');
+        list.push_back({number(range.front(), 16), number(range.back(), 16), number(fields[2], 16),
+                        fields[4] == "0" ? "" : fmt::format("{}:{}", fields[3], fields[4]),
+                        std::string(path)});
+    }
+    return maps;
+}
+
+Maps maps(pid_t pid) {
+    return parse_maps(read_file(path_of(pid, "maps"), largest_file));
+}
+
+std::vector<pid_t> threads(pid_t pid) {
+    return pids_among(list_directory(path_of(pid, "task"), most_threads));
+}
+
+std::vector<pid_t> children(pid_t pid) {
+    std::string text;
+    for (const pid_t tid : threads(pid)) text += read_thread_file(pid, tid, "children");
+    return pids_among(words(text));
+}
+
+std::string link(pid_t pid, std::string_view name) {
+    char target[PATH_MAX];
+    const ssize_t size = readlink(path_of(pid, name).c_str(), target, sizeof target);
+    return std::string(without_deleted_mark({target, static_cast<size_t>(std::max<ssize_t>(size, 0))}));
+}
+
+std::string command(pid_t pid) {
+    std::string text = read_file(path_of(pid, "cmdline"), 1);
+    std::replace(text.begin(), text.end(), '\0', ' ');
+    return printable(trimmed(text));
+}
+
+Variables environment(pid_t pid, std::string_view patterns) {
+    const std::string text = read_file(path_of(pid, "environ"), largest_file / 8);
+    Variables variables;
+    for (const std::string_view entry : split(text, '\0'))
+        if (const size_t equals = entry.find('=');
+            equals != std::string_view::npos && has_word(patterns, entry.substr(0, equals)))
+            variables.emplace(entry.substr(0, equals), entry.substr(equals + 1, 16 * PATH_MAX));
+    return variables;
+}
+
+uint64_t io_bytes(pid_t pid) {
+    const std::string text = '\n' + read_file(path_of(pid, "io"));
+    // Reading a mapped file shows only in read_bytes.
+    return number(field(text, "rchar")) + number(field(text, "wchar")) + number(field(text, "read_bytes"));
+}
+
+Descriptors descriptors(pid_t pid) {
+    Descriptors found;
+    for (const std::string& name : list_directory(path_of(pid, "fd"), most_descriptors)) {
+        ++found.count;
+        constexpr std::string_view socket = "socket:[";
+        if (const std::string target = link(pid, "fd/" + name); target.starts_with(socket))
+            found.sockets.insert(
+                number(std::string_view(target).substr(socket.size(), target.size() - socket.size() - 1)));
+    }
+    return found;
+}
+
+std::optional<uint64_t> descriptor_limit(pid_t pid) {
+    const std::string text = read_file(path_of(pid, "limits"));
+    const size_t at = text.find("Max open files");
+    const auto fields = words(std::string_view(text).substr(std::min(at, text.size())));
+    return fields.size() > 3 ? parse_number<uint64_t>(fields[3]) : std::nullopt;
+}
+
+std::string cgroups(pid_t pid) {
+    return read_file(path_of(pid, "cgroup"));
+}
+
+bool is_frozen(pid_t pid) {
+    const std::string text = cgroups(pid);
+    for (const std::string_view line : split(text, '\n')) {
+        const auto parts = split(line, ':');
+        if (parts.size() != 3) continue;
+        if (parts[1].empty() &&
+            contains(read_file(fmt::format("/sys/fs/cgroup{}/cgroup.events", parts[2])), "frozen 1"))
+            return true;
+        if (parts[1] == "freezer" &&
+            read_file(fmt::format("/sys/fs/cgroup/freezer{}/freezer.state", parts[2])).starts_with("FR"))
+            return true;
+    }
+    return false;
+}
+
+bool is_debuggable_by(pid_t pid, uid_t uid) {
+    // The kernel hands the files of a process that is not dumpable to root.
+    struct stat memory {};
+    if (::stat(path_of(pid, "mem").c_str(), &memory) != 0 || memory.st_uid != uid) return false;
+    const std::string text = read_file(path_of(pid, "status"), largest_file);
+    const auto uids = words(field(text, "Uid")), gids = words(field(text, "Gid"));
+    if (uids.size() != 4 || gids.size() != 4 ||
+        !std::all_of(uids.begin(), uids.end(), [=](auto id) { return number(id) == uid; }) ||
+        std::count(gids.begin(), gids.end(), gids[0]) != 4)
+        return false;
+    // Capabilities in a user namespace of the job's own making are no privilege.
+    return uid == 0 || number(field(text, "CapPrm"), 16) == 0 ||
+           link(pid, "ns/user") != link(getpid(), "ns/user");
+}
+
+std::optional<uid_t> uid_inside(pid_t pid, uid_t uid) {
+    const std::string text = read_file(path_of(pid, "uid_map"));
+    for (const std::string_view line : split(text, '\n'))
+        if (const auto range = words(line);
+            range.size() == 3 && uid >= number(range[1]) && uid - number(range[1]) < number(range[2]))
+            return static_cast<uid_t>(number(range[0]) + uid - number(range[1]));
+    return std::nullopt;
+}
+
+}  // namespace pmix_watch::proc

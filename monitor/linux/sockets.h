@@ -1,0 +1,61 @@
+// The node's network, as the kernel's counters show it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/unique_fd.h"
+
+namespace pmix_watch {
+
+struct Endpoint {
+    std::string address;
+    uint16_t port = 0;
+    bool is_loopback() const { return address.starts_with("127.") || address == "::1"; }
+    bool is_unspecified() const { return address == "0.0.0.0" || address == "::"; }
+    auto operator<=>(const Endpoint&) const = default;
+};
+
+struct TcpSocket {
+    enum class State : uint8_t { listening, connecting, established, closing };
+    State state = State::closing;
+    Endpoint local;
+    Endpoint peer;
+    uint64_t inode = 0;  // 0 if no process holds it
+    uid_t uid = 0;
+    uint64_t bytes_received = 0;
+    uint64_t bytes_moved = 0;  // acknowledged or received; retransmissions do not count
+    unsigned retransmits = 0;  // of the oldest segment that is not acknowledged
+
+    // Some PMIx servers listen on the node's public address.
+    bool stays_on_node() const { return peer.is_loopback() || peer.address == local.address; }
+};
+
+// Nothing if the kernel cannot tell.
+std::optional<std::vector<TcpSocket>> tcp_sockets();
+bool can_list_tcp_sockets();
+
+// Counts that change when a socket starts to listen or to dial. Far cheaper than the list.
+std::string tcp_census();
+
+// Reports sockets as they are destroyed, which is all that a refused or brief connection leaves behind.
+class ClosedSockets {
+public:
+    ClosedSockets();
+    std::vector<TcpSocket> take();
+
+private:
+    UniqueFd subscription_;
+};
+
+// Interface by address, without loopback and link-local ones.
+std::map<std::string, std::string> own_addresses();
+
+// Through every RDMA port of the node, whoever sent it.
+uint64_t rdma_bytes(const std::string& devices = "/sys/class/infiniband");
+
+}  // namespace pmix_watch

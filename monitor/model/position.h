@@ -1,0 +1,57 @@
+// Where a thread is: what root reads of it, and what the worker makes of that.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/codec.h"
+
+namespace pmix_watch {
+
+struct Mapping {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t offset = 0;
+    std::string file;  // device and inode
+    std::string path;  // as the process sees it
+    bool operator==(const Mapping&) const = default;
+    PW_FIELDS(start, end, offset, file, path)
+};
+
+inline constexpr size_t frame_pointer = 6, stack_pointer = 7, program_counter = 16;  // DWARF's numbers
+
+struct Snapshot {
+    std::map<uint8_t, uint64_t> registers;
+    std::string stack;  // a copy from the stack pointer up; the rest is read as it is now
+    PW_FIELDS(registers, stack)
+};
+
+enum class Place : uint8_t {
+    unknown,
+    application,
+    resting,   // the application has called sleep or yield
+    openmp,    // in the OpenMP runtime, as at a barrier
+    in_call,   // of MPI, PMI or PMIx
+    callback,  // in the application again, called by MPI
+    helper,    // in a thread that MPI started
+};
+
+struct Position {
+    Place place = Place::unknown;
+    std::string call;
+    uint64_t return_address = 0;
+    uint64_t caller_stack = 0;  // the caller's stack pointer
+    uint64_t reentry = 0;       // an instruction that runs only when this call is made again, or 0
+    bool exact = false;         // nothing up to the call was guessed or read after the snapshot
+    bool guessed = false;
+    std::string inside;           // outside MPI: the library function that the application called
+    std::vector<uint64_t> trail;  // code addresses, from the application's innermost outwards
+
+    bool in_mpi() const { return place == Place::in_call || place == Place::callback; }
+    bool in_same_call(const Position& other) const {
+        return in_mpi() && return_address == other.return_address && caller_stack == other.caller_stack;
+    }
+    PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail)
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,38 @@
+#include "model/roster.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.h"
+
+namespace pmix_watch {
+
+bool Roster::has_failed() const {
+    return launcher_failed || std::any_of(ranks.begin(), ranks.end(), std::mem_fn(&RankEntry::has_failed));
+}
+
+bool Roster::has_live_ranks() const {
+    return std::any_of(ranks.begin(), ranks.end(), [](const RankEntry& entry) { return !entry.ending; });
+}
+
+uint16_t port_of_uri(std::string_view uri) {
+    return parse_number<uint16_t>(split(uri, ':').back()).value_or(0);
+}
+
+View view_of_roster(const Roster& roster, const std::string& node, Instant now) {
+    View view{.nodes = NodeSet(node), .rank_count = roster.rank_count, .facts = roster.facts};
+    view.wireup.directories = roster.directories_after;
+    for (const RankEntry& entry : roster.ranks) {
+        view.placement[node].insert(number(entry.rank));
+        if (entry.ending) {
+            view.add(Condition{.state = RankState::gone, .exit = entry.ending->exit},
+                     Members::of_rank(entry.rank, node, elapsed(entry.ending->at, now)));
+        } else {
+            view.add(Condition{.doubt = "reading /proc hangs"}, Members::of_rank(entry.rank, node));
+            view.clocks = {Millis(0), Millis(0), Millis(0)};
+        }
+    }
+    return view;
+}
+
+}  // namespace pmix_watch

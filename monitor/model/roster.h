@@ -1,0 +1,72 @@
+// What the loop knows of a launch on this node, and hands to the observer at each look.
+#pragma once
+
+#include <memory>
+
+#include "base/unique_fd.h"
+#include "model/verdict.h"
+#include "wire/events.h"
+#include "wire/requests.h"
+
+namespace pmix_watch {
+
+struct Ending {
+    Exit exit;
+    Instant at;
+};
+
+// What watch_pmi_socket() has reported.
+struct PmiTraffic {
+    std::shared_ptr<UniqueFd> watch;
+    std::optional<Instant> first_message;
+    Instant last_message;
+    bool server_hung_up = false;
+};
+
+struct RankEntry {
+    Rank rank{};
+    pid_t pid = 0;
+    uint16_t server_port = 0;  // PMIx's
+    PmiTraffic pmi;
+    std::optional<Ending> ending;
+
+    bool has_failed() const { return ending && ending->exit.failed(); }
+};
+
+struct Roster {
+    std::vector<RankEntry> ranks;
+    uint64_t rank_count = 0;       // on all nodes
+    std::vector<pid_t> launchers;  // mpirun and its daemons
+    std::string server_directory;
+    std::vector<std::string> other_directories;  // the PMIx clients'
+    std::optional<Millis> directories_after;
+    worker::InspectProgram program;  // the tasks', or else the launcher's
+    bool launcher_failed = false;
+    Facts facts;
+
+    bool has_failed() const;
+    bool has_live_ranks() const;
+};
+
+// What does not change.
+struct LaunchSetup {
+    Identity user;
+    Settings settings;
+    Launcher launcher = Launcher::srun;
+    Instant started;
+    pid_t stepd = 0;
+    std::string node;
+    bool spans_nodes = false;
+    bool is_first_node = false;
+    std::vector<std::string> names_to_check;
+    std::vector<std::string> scratch_directories;
+    uint16_t abort_port = 0;  // where mpi/pmix tells srun of an abort
+};
+
+// The port in a PMIX_SERVER_URI, or 0.
+uint16_t port_of_uri(std::string_view uri);
+
+// The roster alone, for when /proc cannot be read in time: live ranks are in doubt.
+View view_of_roster(const Roster& roster, const std::string& node, Instant now);
+
+}  // namespace pmix_watch

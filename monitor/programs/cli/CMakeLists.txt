@@ -1,0 +1,22 @@
+find_package(CLI11 REQUIRED)
+pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix)
+
+# Everything but the command line and `status`, which alone needs libslurm.
+file(GLOB sources CONFIGURE_DEPENDS base/*.cc check/*.cc commands/*.cc records/*.cc show/*.cc summary/*.cc)
+list(FILTER sources EXCLUDE REGEX "/status\\.cc$")
+add_library(pw_cli STATIC ${sources})
+target_link_libraries(pw_cli PUBLIC pw_record Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(pw_cli PRIVATE PMIX_WATCH_PROBE="${PMIX_WATCH_HELPER_DIR}/pmix-watch-probe")
+
+add_executable(pmix-watch main.cc commands/status.cc status/client.cc)
+target_link_libraries(pmix-watch PRIVATE pw_cli pw_slurm CLI11::CLI11)
+
+add_executable(pmix-watch-probe probe/main.cc probe/survey.cc)
+target_link_libraries(pmix-watch-probe PRIVATE pw_cli PkgConfig::PMIX)
+
+install(TARGETS pmix-watch DESTINATION bin)
+install(TARGETS pmix-watch-probe DESTINATION ${PMIX_WATCH_HELPER_DIR})
+install(FILES ${PROJECT_SOURCE_DIR}/docs/man/pmix-watch.1 DESTINATION share/man/man1)
+install(FILES ${PROJECT_SOURCE_DIR}/docs/man/spank_pmix_watch.8 DESTINATION share/man/man8)
+install(FILES ${PROJECT_SOURCE_DIR}/contrib/completion/pmix-watch DESTINATION share/bash-completion/completions)
+install(FILES ${PROJECT_SOURCE_DIR}/contrib/plugstack.conf DESTINATION share/doc/pmix-watch)

@@ -1,0 +1,87 @@
+#include "programs/cli/base/site.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "programs/cli/base/system.h"
+
+namespace pmix_watch::cli {
+namespace {
+
+constexpr size_t most_included_files = 256;  // which ends a loop of includes too
+
+std::string beside(const std::string& file, std::string_view path) {
+    return path.starts_with('/') ? std::string(path) : parent_of(file) + '/' + std::string(path);
+}
+
+std::vector<std::string> matching_paths(const std::string& pattern) {
+    glob_t found{};
+    glob(pattern.c_str(), 0, nullptr, &found);
+    std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    return paths;
+}
+
+// The lines of a file and of those that it includes, without comments. Both of Slurm's files work so.
+std::vector<std::string> config_lines(const std::string& path) {
+    std::vector<std::string> lines;
+    std::vector<std::string> files = {path};
+    for (size_t next = 0; next < std::min(files.size(), most_included_files); ++next) {
+        const std::string text = read_config_file(files[next]).value_or("");
+        for (std::string_view line : split(text, '\n')) {
+            line = line.substr(0, line.find('#'));
+            const auto parts = words(line);
+            if (parts.size() == 2 && lower_case(parts[0]) == "include") {
+                for (std::string& file : matching_paths(beside(files[next], parts[1])))
+                    files.push_back(std::move(file));
+            } else if (!parts.empty()) {
+                lines.emplace_back(line);
+            }
+        }
+    }
+    return lines;
+}
+
+template <class Lines>
+std::string value_of(std::string_view key, const Lines& lines) {
+    std::string_view value;
+    for (const std::string_view line : lines)
+        if (const size_t equals = line.find('=');
+            equals != std::string_view::npos && lower_case(trimmed(line.substr(0, equals))) == key)
+            value = trimmed(line.substr(equals + 1));
+    if (value.size() >= 2 && value.front() == '"') value = value.substr(1, value.size() - 2);
+    return std::string(value);
+}
+
+std::string find_slurm_conf() {
+    if (std::string named = variable("SLURM_CONF"); !named.empty()) return named;
+    // The last is where slurmd and sackd keep a configless cluster's files.
+    for (const char* path : {"/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"})
+        if (access(path, R_OK) == 0) return path;
+    return value_of("slurm_conf", split(run_program({"scontrol", "show", "config"}).out, '\n'));
+}
+
+}  // namespace
+
+Site read_site(const std::string& slurm_conf) {
+    Site site;
+    if (access(slurm_conf.c_str(), R_OK) != 0) return site;
+    const std::string named = value_of("plugstackconfig", config_lines(slurm_conf));
+    site.plugstack = beside(slurm_conf, named.empty() ? "plugstack.conf" : named);
+    for (const std::string& line : config_lines(site.plugstack)) {
+        const auto parts = words(line);
+        if (parts.size() < 2 || !contains(base_name(parts[1]), "pmix_watch")) continue;
+        site.plugins.emplace_back(parts[1]);
+        if (site.plugins.size() == 1)
+            site.errors =
+                apply_settings(site.settings, line.substr(parts[1].end() - line.data()), Source::site);
+    }
+    return site;
+}
+
+Site find_site() {
+    return read_site(find_slurm_conf());
+}
+
+}  // namespace pmix_watch::cli

@@ -1,0 +1,21 @@
+// The site's settings, found as Slurm finds them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "settings/settings.h"
+
+namespace pmix_watch::cli {
+
+struct Site {
+    std::string plugstack;  // the path of plugstack.conf; empty if Slurm's configuration is not here
+    std::vector<std::string> plugins;  // the path on each line that names the plugin; one is right
+    Settings settings;
+    std::vector<std::string> errors;
+};
+
+Site read_site(const std::string& slurm_conf);
+Site find_site();
+
+}  // namespace pmix_watch::cli

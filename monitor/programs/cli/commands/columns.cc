@@ -1,0 +1,124 @@
+#include "programs/cli/commands/columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/names.h"
+#include "programs/cli/base/failure.h"
+#include "programs/cli/base/terminal.h"
+#include "programs/cli/base/times.h"
+#include "programs/cli/records/selection.h"
+
+namespace pmix_watch::cli {
+namespace {
+
+template <auto ExchangeNode>
+std::string text_of(const Record& record) {
+    return record.*ExchangeNode;
+}
+
+template <auto ExchangeNode>
+std::string number_of(const Record& record) {
+    return std::to_string(record.*ExchangeNode);
+}
+
+template <auto ExchangeNode>
+std::string name_of(const Record& record) {
+    return std::string(name(record.*ExchangeNode));
+}
+
+template <auto ExchangeNode>
+std::string stall_word(const Record& record) {
+    return record.stall ? std::string(name((*record.stall).*ExchangeNode)) : "";
+}
+
+std::string whole_seconds(Millis duration) {
+    return std::to_string(duration.count() / 1000);
+}
+
+Millis run_time(const Record& record) {
+    return last_seen(record) - record.started_at;
+}
+
+std::string cause(const Record& record) {
+    const bool has_one = !record.findings.empty() && record.findings.front().severity != Severity::info;
+    return has_one ? record.findings.front().code : "";
+}
+
+constexpr Column columns[] = {
+    {"JobID", "id", sacct_id},
+    {"JobIDRaw", "raw_id", sacct_raw_id},
+    {"Job", "job_id", [](const Record& record) { return std::to_string(record.id.job); }, true},
+    {"Step", "step_id", [](const Record& record) { return record.id.step; }},
+    {"Launch", "launch", [](const Record& record) { return std::to_string(record.id.launch); }, true},
+    {"Restarts", "restart_count", number_of<&Record::restart_count>, true},
+    {"JobName", "job_name", text_of<&Record::job_name>},
+    {"User", "user", text_of<&Record::user>},
+    {"UID", "uid", number_of<&Record::uid>, true},
+    {"Cluster", "cluster", text_of<&Record::cluster>},
+    {"Partition", "partition", text_of<&Record::partition>},
+    {"Command", "command", text_of<&Record::command>},
+    {"Launcher", "launcher", name_of<&Record::launcher>},
+    {"NodeList", "nodes", text_of<&Record::nodes>},
+    {"NNodes", "node_count", number_of<&Record::node_count>, true},
+    {"NTasks", "rank_count", number_of<&Record::rank_count>, true},
+    {"Start", "start", [](const Record& record) { return local_text(record.started_at); }},
+    {"End", "end",
+     [](const Record& record) { return record.ended_at ? local_text(*record.ended_at) : "Unknown"; }},
+    {"Elapsed", "elapsed", [](const Record& record) { return elapsed_text(run_time(record)); }},
+    {"ElapsedRaw", "elapsed_seconds", [](const Record& record) { return whole_seconds(run_time(record)); },
+     true},
+    {"Verdict", "verdict", name_of<&Record::verdict>},
+    {"Action", "action", name_of<&Record::action>},
+    {"Cause", "cause", cause},
+    {"Summary", "summary",
+     [](const Record& record) { return record.findings.empty() ? "" : record.findings[0].summary; }},
+    {"Kind", "stall_kind", stall_word<&Stall::kind>},
+    {"Phase", "stall_phase", stall_word<&Stall::phase>},
+    {"StallRaw", "stall_seconds",
+     [](const Record& record) { return record.stall ? whole_seconds(record.stall->duration) : ""; }, true},
+    {"PastStalls", "past_stall_count", number_of<&Record::past_stall_count>, true},
+    {"Suspects", "suspect_ranks",
+     [](const Record& record) { return record.suspects.ranks + (record.suspects.truncated ? ",..." : ""); }},
+    {"SuspectNodes", "suspect_nodes", [](const Record& record) { return record.suspects.nodes; }},
+    {"MissingNodes", "missing_nodes", text_of<&Record::missing_nodes>},
+};
+
+Column parse_column(std::string_view item) {
+    const auto parts = split(item, '%');
+    const Column* known = std::find_if(std::begin(columns), std::end(columns), [&](const Column& column) {
+        return lower_case(column.name) == lower_case(parts[0]) || column.json_key == parts[0];
+    });
+    if (known == std::end(columns))
+        throw Failure(ExitCode::usage,
+                      fmt::format("unknown field {}: --helpformat lists the fields", in_quotes(parts[0])));
+    Column column = *known;
+    if (parts.size() == 1) return column;
+    const auto width = parse_number<int16_t>(parts[1]);
+    if (!width || parts.size() > 2)
+        throw Failure(ExitCode::usage,
+                      fmt::format("bad width in {}: write it as JobName%30", in_quotes(item)));
+    column.width = std::abs(*width);
+    return column;
+}
+
+}  // namespace
+
+std::span<const Column> all_columns() {
+    return columns;
+}
+
+std::vector<Column> parse_columns(const std::vector<std::string>& format) {
+    std::vector<Column> chosen;
+    for (const std::string& item : list_items(format)) {
+        if (lower_case(item) == "all")
+            chosen.insert(chosen.end(), std::begin(columns), std::end(columns));
+        else
+            chosen.push_back(parse_column(item));
+    }
+    if (chosen.empty()) throw Failure(ExitCode::usage, "--format names no field: --helpformat lists them");
+    return chosen;
+}
+
+}  // namespace pmix_watch::cli

@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "base/text.h"
+#include "programs/cli/base/system.h"
+#include "programs/cli/base/terminal.h"
+#include "programs/cli/base/times.h"
+#include "programs/cli/commands/commands.h"
+#include "programs/cli/records/scan.h"
+
+namespace pmix_watch::cli {
+namespace {
+
+WallTime parse_cutoff(std::string_view text) {
+    // Elsewhere a bare number means seconds, but whoever types 30 here means days.
+    if (parse_number<uint64_t>(trimmed(text)).value_or(0) != 0)
+        throw Failure(ExitCode::usage,
+                      fmt::format("--older-than {0} needs a unit: {0}d is {0} days", trimmed(text)));
+    if (const auto age = parse_age(text)) return wall_now() - *age;
+    if (const auto time = parse_time(text, wall_now())) return *time;
+    throw Failure(ExitCode::usage,
+                  fmt::format("bad --older-than {}: use an age such as 90d, 12w or 36h, or a "
+                              "date such as 2026-01-31",
+                              in_quotes(text)));
+}
+
+// An array task's link goes with its record.
+void remove_link_to(const Folder& folder, const std::string& name, const Record& record) {
+    if (!record.array) return;
+    const std::string launch = record.id.launch != 0 ? fmt::format(".{}", record.id.launch) : "";
+    const std::string link = folder.prefix() + sacct_id(record) + launch + ".json";
+    if (!contains(link, "/") && folder.link_target(link) == name) unlinkat(folder.fd(), link.c_str(), 0);
+}
+
+}  // namespace
+
+ExitCode prune(const PruneOptions& options) {
+    const WallTime cutoff = parse_cutoff(options.older_than);
+    const Selection selection = Selection::from(options.selection, "");
+    const std::vector<Root> roots = find_roots(options.selection.dir);
+    std::mutex mutex;
+    uint64_t removed = 0;
+    uint64_t refused = 0;
+    scan_records(roots, selection, [&](const Folder& folder, const std::string& name, const Record& record) {
+        // A copy under another name is one that somebody means to keep.
+        if (!RecordName::parse(name) ||
+            std::min(last_seen(record), folder.modified_at(name).value_or(cutoff)) >= cutoff)
+            return;
+        if (!options.dry_run && unlinkat(folder.fd(), name.c_str(), 0) != 0) {
+            const std::string cause = error_text();
+            const std::lock_guard lock(mutex);
+            note(fmt::format("cannot remove {}: {}", folder.path_of(name), cause));
+            ++refused;
+            return;
+        }
+        if (!options.dry_run) remove_link_to(folder, name, record);
+        const std::lock_guard lock(mutex);
+        ++removed;
+        if (options.dry_run || options.verbose) print(printable(folder.path_of(name), 4096) + '\n');
+    });
+    print(fmt::format("{} {} from before {} in {}.\n", options.dry_run ? "Would remove" : "Removed",
+                      counted(removed, "record"), local_text(cutoff),
+                      printable(describe_roots(roots), 4096)));
+    return refused == 0 ? ExitCode::ok : ExitCode::trouble;
+}
+
+}  // namespace pmix_watch::cli

@@ -1,0 +1,91 @@
+#include "programs/worker/actions.h"
+
+#include <netdb.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <memory>
+
+#include "base/files.h"
+#include "programs/worker/credentials.h"
+#include "programs/worker/record_store.h"
+#include "slurm/api.h"
+#include "wire/status.h"
+
+namespace pmix_watch::worker {
+namespace {
+
+constexpr unsigned hook_deadline_seconds = 60;
+
+// The hook may outlast the monitor, so a process of its own keeps its deadline.
+[[noreturn]] void supervise_hook(std::string program, const UniqueFd& input) {
+    setsid();
+    close(socket_fd);
+    const pid_t hook = fork();
+    if (hook == 0) {
+        char path[] = "PATH=/usr/local/bin:/usr/bin:/bin";
+        char* const argv[] = {program.data(), nullptr};
+        char* const environment[] = {path, nullptr};
+        dup2(input.get(), STDIN_FILENO);
+        std::signal(SIGPIPE, SIG_DFL);
+        execve(argv[0], argv, environment);
+        _exit(EXIT_FAILURE);
+    }
+    std::signal(SIGALRM, [](int) { kill(0, SIGKILL); });
+    alarm(hook_deadline_seconds);
+    waitpid(hook, nullptr, 0);
+    _exit(EXIT_SUCCESS);
+}
+
+}  // namespace
+
+Outcome serve(const Say& request, UniqueFd stderr_of_user) {
+    return write_all(stderr_of_user.get(), request.text) ? Outcome{} : failure("writing to stderr");
+}
+
+Outcome serve(const NotifyJob& request, UniqueFd /*none*/) {
+    return {slurm::notify_job(request.job, request.text).value_or("")};
+}
+
+Outcome serve(const KillStep& request, UniqueFd /*none*/) {
+    return {slurm::kill_step(request.job, request.step).value_or("")};
+}
+
+Outcome serve(const SendSignal& request, UniqueFd /*none*/) {
+    Outcome outcome;
+    for (const pid_t pid : request.pids)
+        if (pid > 1 && kill(pid, request.signal) != 0 && errno != ESRCH)
+            outcome = failure("sending the signal");
+    return outcome;
+}
+
+Outcome serve(const RunHook& request, UniqueFd /*none*/) {
+    if (access(request.program.c_str(), X_OK) != 0) return failure(request.program);
+    const UniqueFd input(memfd_create("record", MFD_CLOEXEC));
+    if (!write_all(input.get(), finished_json(request.record)) || lseek(input.get(), 0, SEEK_SET) != 0)
+        return failure("passing the record");
+    const pid_t supervisor = fork();
+    if (supervisor == 0) supervise_hook(request.program, input);
+    return supervisor < 0 ? failure("fork") : Outcome{};
+}
+
+Outcome serve(const CallBack& request, UniqueFd /*none*/) {
+    const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
+    addrinfo* address = nullptr;
+    if (getaddrinfo(request.host.c_str(), std::to_string(request.port).c_str(), &hints, &address) != 0)
+        return {"not an address: " + request.host};
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(address, freeaddrinfo);
+
+    status::Reply reply{request.token, {}, request.refusal};
+    for (const Record& record : request.records) reply.records.push_back(finished_json(record));
+    const UniqueFd connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (connect(connection.get(), address->ai_addr, address->ai_addrlen) != 0 ||
+        !write_all(connection.get(), encode(reply)))
+        return failure("calling " + request.host + " back");
+    return {};
+}
+
+}  // namespace pmix_watch::worker

@@ -1,0 +1,157 @@
+#include "programs/worker/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "runtime/mpi/calls.h"
+
+namespace pmix_watch::worker {
+namespace {
+
+std::string_view string_at(Elf* elf, size_t table, size_t offset) {
+    const char* text = elf_strptr(elf, table, offset);
+    return text != nullptr ? text : "";
+}
+
+size_t entry_count(const GElf_Shdr& header) {
+    return header.sh_entsize == 0 ? 0 : header.sh_size / header.sh_entsize;
+}
+
+}  // namespace
+
+ElfFile::~ElfFile() {
+    dwarf_cfi_end(unwind_tables_.value_or(nullptr));
+    elf_end(elf_.value_or(nullptr));
+}
+
+int ElfFile::descriptor() {
+    if (!file_) {
+        struct stat status {};
+        const bool regular = fstat(handle_.get(), &status) == 0 && S_ISREG(status.st_mode);
+        const std::string path = fmt::format("/proc/self/fd/{}", handle_.get());
+        file_ = UniqueFd(regular ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+        handle_.reset();
+    }
+    return file_->get();
+}
+
+Elf* ElfFile::elf() {
+    if (!elf_) {
+        elf_version(EV_CURRENT);
+        elf_ = elf_begin(descriptor(), ELF_C_READ_MMAP, nullptr);
+    }
+    return *elf_;
+}
+
+template <class Visit>
+void ElfFile::for_each_section(Visit visit) {
+    for (Elf_Scn* section = elf_nextscn(elf(), nullptr); section != nullptr;
+         section = elf_nextscn(elf(), section))
+        if (GElf_Shdr header; gelf_getshdr(section, &header) != nullptr) visit(section, header);
+}
+
+std::optional<uint64_t> ElfFile::address_of_offset(uint64_t offset) {
+    constexpr uint64_t page_mask = 0xfff;
+    GElf_Phdr segment;
+    for (int index = 0; gelf_getphdr(elf(), index, &segment) != nullptr; ++index)
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
+            (segment.p_offset & ~page_mask) <= offset && offset < segment.p_offset + segment.p_filesz)
+            return segment.p_vaddr + offset - segment.p_offset;
+    return std::nullopt;
+}
+
+Dwarf_CFI* ElfFile::unwind_tables() {
+    if (!unwind_tables_) unwind_tables_ = elf() != nullptr ? dwarf_getcfi_elf(elf()) : nullptr;
+    return *unwind_tables_;
+}
+
+const std::vector<ElfFile::Symbol>& ElfFile::functions() {
+    if (functions_) return *functions_;
+    std::vector<Symbol>& found = functions_.emplace();
+    for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
+        if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) return;
+        Elf_Data* data = elf_getdata(section, nullptr);
+        GElf_Sym symbol;
+        for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index)
+            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+                found.push_back(
+                    {symbol.st_value, symbol.st_size, string_at(elf(), header.sh_link, symbol.st_name)});
+    });
+    // Of several names for one address the shortest comes last: it is the public one.
+    std::sort(found.begin(), found.end(), [](const Symbol& one, const Symbol& other) {
+        return std::pair(one.address, other.name.size()) < std::pair(other.address, one.name.size());
+    });
+    return found;
+}
+
+std::optional<ElfFile::Symbol> ElfFile::function_at(uint64_t address) {
+    const auto& all = functions();
+    const auto after = std::partition_point(all.begin(), all.end(),
+                                            [=](const Symbol& symbol) { return symbol.address <= address; });
+    if (after == all.begin() || address - std::prev(after)->address >= std::prev(after)->size)
+        return std::nullopt;
+    return *std::prev(after);
+}
+
+std::optional<uint64_t> ElfFile::address_of_function(std::string_view name) {
+    if (const auto known = addresses_by_name_.find(name); known != addresses_by_name_.end())
+        return known->second;
+    const auto& all = functions();
+    const auto found =
+        std::find_if(all.begin(), all.end(), [&](const Symbol& symbol) { return symbol.name == name; });
+    return addresses_by_name_[std::string(name)] =
+               found != all.end() ? std::optional(found->address) : std::nullopt;
+}
+
+const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
+    if (mpi_imports_) return *mpi_imports_;
+    auto& found = mpi_imports_.emplace();
+    for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
+        Elf_Scn* table = elf_getscn(elf(), header.sh_link);
+        GElf_Shdr table_header;
+        if (header.sh_type != SHT_RELA || gelf_getshdr(table, &table_header) == nullptr) return;
+        Elf_Data* relocations = elf_getdata(section, nullptr);
+        Elf_Data* symbols = elf_getdata(table, nullptr);
+        for (int index = 0; static_cast<size_t>(index) < entry_count(header); ++index) {
+            GElf_Rela relocation;
+            GElf_Sym symbol;
+            if (gelf_getrela(relocations, index, &relocation) == nullptr) return;
+            const auto type = GELF_R_TYPE(relocation.r_info);
+            if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+                gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) == nullptr ||
+                symbol.st_shndx != SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+                continue;
+            const std::string_view name = string_at(elf(), table_header.sh_link, symbol.st_name);
+            if (call_of_symbol(name)) found[relocation.r_offset] = name;
+        }
+    });
+    return found;
+}
+
+std::string ElfFile::build_id() {
+    const void* bytes = nullptr;
+    const ssize_t size = elf() != nullptr ? dwelf_elf_gnu_build_id(elf(), &bytes) : 0;
+    std::string text;
+    for (ssize_t index = 0; index < std::min<ssize_t>(size, 32); ++index)
+        text += fmt::format("{:02x}", static_cast<const uint8_t*>(bytes)[index]);
+    return text;
+}
+
+std::string_view ElfFile::section(std::string_view name) {
+    std::string_view bytes;
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf(), &names) != 0) return bytes;
+    for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
+        if (string_at(elf(), names, header.sh_name) != name) return;
+        const Elf_Data* data = elf_getdata(section, nullptr);
+        if (data != nullptr && data->d_buf != nullptr)
+            bytes = {static_cast<const char*>(data->d_buf), data->d_size};
+    });
+    return bytes;
+}
+
+}  // namespace pmix_watch::worker

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/unique_fd.h"
+
+namespace pmix_watch::worker {
+
+// One program or library, shared by every rank that maps it. Each table is read when first needed.
+// Addresses are the file's own, as addr2line takes them. A malformed file just has nothing in it.
+class ElfFile {
+public:
+    struct Symbol {
+        uint64_t address = 0;
+        uint64_t size = 0;
+        std::string_view name;
+    };
+
+    // `handle` may be an O_PATH descriptor: the file is opened anew, with this process's own rights.
+    explicit ElfFile(UniqueFd handle) : handle_(std::move(handle)) {}
+    ElfFile(const ElfFile&) = delete;
+    ElfFile& operator=(const ElfFile&) = delete;
+    ~ElfFile();
+
+    int descriptor();
+    std::optional<uint64_t> address_of_offset(uint64_t offset);
+    Dwarf_CFI* unwind_tables();
+    std::optional<Symbol> function_at(uint64_t address);
+    std::optional<uint64_t> address_of_function(std::string_view name);
+    const std::map<uint64_t, std::string_view>& mpi_imports();  // symbol by the address of its GOT slot
+    std::string build_id();
+    std::string_view section(std::string_view name);
+
+private:
+    Elf* elf();
+    const std::vector<Symbol>& functions();
+    template <class Visit>
+    void for_each_section(Visit visit);
+
+    UniqueFd handle_;
+    std::optional<UniqueFd> file_;
+    std::optional<Elf*> elf_;
+    std::optional<Dwarf_CFI*> unwind_tables_;
+    std::optional<std::vector<Symbol>> functions_;  // by address
+    std::map<std::string, std::optional<uint64_t>, std::less<>> addresses_by_name_;
+    std::optional<std::map<uint64_t, std::string_view>> mpi_imports_;
+};
+
+}  // namespace pmix_watch::worker

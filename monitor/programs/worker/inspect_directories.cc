@@ -1,0 +1,75 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <ctime>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "programs/worker/credentials.h"
+#include "programs/worker/inspect.h"
+
+namespace pmix_watch::worker {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t most_entries = 256;
+constexpr time_t seconds_to_hand_over = 2;
+constexpr uint64_t least_useful_space = 1 << 20;
+
+void check_owner(const std::string& path, FactList& facts) {
+    struct stat status {};
+    if (lstat(path.c_str(), &status) != 0 || status.st_uid == getuid() || S_ISLNK(status.st_mode)) return;
+    const bool is_lock = contains(base_name(path), "lock");
+    // The server adds data files while clients connect, and hands each over only once it is filled.
+    if (S_ISREG(status.st_mode) && !is_lock && std::time(nullptr) - status.st_ctime <= seconds_to_hand_over)
+        return;
+    // Clients write to the locks and only read the rest.
+    const int needed = S_ISDIR(status.st_mode) ? R_OK | X_OK : is_lock ? R_OK | W_OK : R_OK;
+    if (access(path.c_str(), needed) == 0) return;
+    facts.insert(
+        {Topic::dir_owner, path, fmt::format("{} {:04o}", user_name(status.st_uid), status.st_mode & 07777)});
+}
+
+}  // namespace
+
+FactList serve(const InspectDirectories& request, UniqueFd /*none*/) {
+    FactList facts;
+    for (const std::string& directory : request.pmix) {
+        check_owner(directory, facts);
+        std::error_code error;
+        fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied,
+                                               error);
+        for (size_t seen = 0; entry != fs::end(entry) && !error && seen < most_entries;
+             ++seen, entry.increment(error)) {
+            check_owner(entry->path().lexically_normal(), facts);
+            if (entry.depth() > 0) entry.disable_recursion_pending();
+        }
+    }
+    for (const std::string& directory : request.scratch) {
+        struct statvfs space {};
+        if (statvfs(directory.c_str(), &space) != 0 || space.f_blocks == 0 || (space.f_flag & ST_RDONLY) != 0)
+            continue;
+        const uint64_t free_bytes =
+            space.f_files != 0 && space.f_favail == 0 ? 0 : space.f_bavail * space.f_frsize;
+        if (free_bytes < least_useful_space)
+            facts.insert({Topic::no_space, directory, std::to_string(free_bytes)});
+    }
+    return facts;
+}
+
+FactList serve(const InspectMounts& request, UniqueFd root) {
+    struct stat ours {
+    }, theirs{};
+    if (stat(request.server_directory.c_str(), &ours) != 0) return {};
+    const std::string relative = '.' + request.server_directory;
+    if (fstatat(root.get(), relative.c_str(), &theirs, 0) == 0 && ours.st_dev == theirs.st_dev &&
+        ours.st_ino == theirs.st_ino)
+        return {};
+    return {{Topic::dir_hidden, request.server_directory}};
+}
+
+}  // namespace pmix_watch::worker

@@ -1,0 +1,167 @@
+#include "programs/worker/locate.h"
+
+#include <algorithm>
+
+#include "programs/worker/demangle.h"
+#include "programs/worker/unwind.h"
+#include "runtime/mpi/calls.h"
+#include "runtime/mpi/libraries.h"
+
+namespace pmix_watch::worker {
+namespace {
+
+using Frames = std::vector<RawFrame>;
+
+Role role(const RawFrame& frame) {
+    return frame.module != nullptr ? frame.module->role : Role::application;
+}
+
+bool is_mpi_own(const RawFrame& frame) {
+    return role(frame) == Role::mpi || role(frame) == Role::transport;
+}
+
+std::string_view symbol_of(const RawFrame& frame) {
+    if (frame.module == nullptr) return {};
+    const auto function = frame.module->file->function_at(frame.instruction - frame.module->bias());
+    return function ? function->name : std::string_view();
+}
+
+uint64_t entry_point_of(const RawFrame& frame) {
+    const uint64_t bias = frame.module->bias();
+    const auto function = frame.module->file->function_at(frame.instruction - bias);
+    return function && call_of_symbol(function->name) ? function->address + bias : 0;
+}
+
+// The first frame in [from, to) with the role, or `to`.
+size_t find_role(const Frames& frames, Role wanted, size_t from, size_t to) {
+    while (from < to && role(frames[from]) != wanted) ++from;
+    return from;
+}
+
+bool started_by_mpi(const Backtrace& trace) {
+    const auto root = std::find_if(trace.frames.rbegin(), trace.frames.rend(),
+                                   [](const RawFrame& frame) { return role(frame) != Role::system; });
+    return trace.complete && root != trace.frames.rend() && is_mpi_own(*root);
+}
+
+std::optional<std::string> name_from_symbols(const Frames& frames, size_t outermost) {
+    for (size_t index = outermost + 1; index-- > 0 && is_mpi_own(frames[index]);) {
+        auto call =
+            role(frames[index]) == Role::mpi ? call_of_symbol(symbol_of(frames[index])) : std::nullopt;
+        // MPI's own use of PMI says nothing about what the application called.
+        if (call && (call->starts_with("MPI_") || index == outermost)) return call;
+    }
+    return std::nullopt;
+}
+
+// Finds the outermost step from the application into MPI and returns its caller's index. Libraries tell where
+// that is; names cannot, since an entry point may jump on and leave no frame.
+std::optional<size_t> find_call(const AddressSpace& space, const Backtrace& trace, Position& position) {
+    const Frames& frames = trace.frames;
+    for (size_t caller = frames.size(); caller-- > 1;) {
+        if (!is_mpi_own(frames[caller - 1]) || is_mpi_own(frames[caller])) continue;
+        if (find_role(frames, Role::application, caller, frames.size()) == frames.size()) continue;
+        const auto site = space.call_before(frames[caller].pc);
+        if (!site) continue;
+        auto call = call_of_symbol(site->import);
+        if (!call) call = name_from_symbols(frames, caller - 1);
+        if (!call && trace.complete && find_role(frames, Role::mpi, 0, caller) < caller) call = unnamed_call;
+        if (!call) continue;
+        position.call = *call;
+        position.return_address = frames[caller].pc;
+        position.caller_stack = frames[caller].sp;
+        position.reentry = site->import.empty() ? entry_point_of(frames[caller - 1]) : site->address;
+        return caller;
+    }
+    return std::nullopt;
+}
+
+Place place_outside_mpi(const Backtrace& trace, size_t application) {
+    const Frames& frames = trace.frames;
+    if (find_role(frames, Role::mpi, 0, application) < application) return Place::unknown;
+    if (find_role(frames, Role::openmp, 0, application) < application) return Place::openmp;
+    if (application == frames.size() && !trace.complete) return Place::unknown;
+    for (size_t index = 0; index < application; ++index)
+        if (is_resting(symbol_of(frames[index]))) return Place::resting;
+    return Place::application;
+}
+
+struct Import {
+    std::string_view symbol;
+    std::string call;
+    bool bound = false;  // its GOT slot is filled in: it has been called, or the program binds at start
+};
+
+std::vector<Import> imports_of(const AddressSpace& space) {
+    std::vector<Import> imports;
+    for (const Module& module : space.modules()) {
+        if (module.role != Role::application) continue;
+        for (const auto& [slot, symbol] : module.file->mpi_imports()) {
+            const Module* target = space.module_at(space.read_word(module.bias() + slot).value_or(0));
+            imports.push_back(
+                {symbol, call_of_symbol(symbol).value_or(""), target != nullptr && target != &module});
+        }
+    }
+    // A program that finds MPI with dlsym imports nothing.
+    if (imports.empty())
+        for (const std::string_view call : common_calls()) imports.push_back({call, std::string(call)});
+    return imports;
+}
+
+}  // namespace
+
+Position locate(const AddressSpace& space, const Snapshot& snapshot) {
+    const Backtrace trace = unwind(space, snapshot);
+    const Frames& frames = trace.frames;
+    Position position;
+    if (frames.empty()) return position;
+
+    const size_t application = find_role(frames, Role::application, 0, frames.size());
+    const auto caller = find_call(space, trace, position);
+    if (started_by_mpi(trace))
+        position.place = Place::helper;
+    else if (caller)
+        position.place = application < *caller ? Place::callback : Place::in_call;
+    else
+        position.place = place_outside_mpi(trace, application);
+
+    // Only a whole stack shows that there is no MPI call further out.
+    const RawFrame& decisive = caller ? frames[*caller] : frames.back();
+    position.guessed = decisive.guessed;
+    position.exact = decisive.from_copy && !decisive.guessed && (caller || trace.complete);
+    if (position.place != Place::in_call && application > 0)
+        position.inside = source_name(symbol_of(frames[application - 1]));
+    for (size_t index = application; index < frames.size() && position.trail.size() < most_frames; ++index)
+        if (role(frames[index]) == Role::application) position.trail.push_back(frames[index].instruction);
+    return position;
+}
+
+EntryPoints entry_points(const AddressSpace& space) {
+    std::vector<Import> imports = imports_of(space);
+    const bool binds_lazily =
+        std::any_of(imports.begin(), imports.end(), [](const Import& one) { return !one.bound; });
+    std::erase_if(imports,
+                  [](const Import& import) { return kind_of(import.call) != CallKind::communicating; });
+    const auto likelihood = [](const Import& import) {
+        return std::pair(!import.bound || initializes(import.call), rarity(import.call));
+    };
+    std::stable_sort(imports.begin(), imports.end(), [&](const Import& one, const Import& other) {
+        return likelihood(one) < likelihood(other);
+    });
+
+    EntryPoints points;
+    for (const Import& import : imports) {
+        points.can_connect_out |= reaches_other_launches(import.call);
+        points.has_connected_out |= reaches_other_launches(import.call) && import.bound && binds_lazily;
+        for (const Module& module : space.modules()) {
+            const auto address =
+                module.role == Role::mpi ? module.file->address_of_function(import.symbol) : std::nullopt;
+            if (address &&
+                std::count(points.addresses.begin(), points.addresses.end(), module.bias() + *address) == 0)
+                points.addresses.push_back(module.bias() + *address);
+        }
+    }
+    return points;
+}
+
+}  // namespace pmix_watch::worker

@@ -1,0 +1,97 @@
+#include "record/describe.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr size_t widest_list = 40;
+
+// Cuts a rank or host list at a comma.
+std::string shortened(const std::string& list, bool truncated) {
+    if (list.size() <= widest_list) return truncated ? list + ",..." : list;
+    return list.substr(0, std::min(list.rfind(',', widest_list), widest_list)) + ",...";
+}
+
+std::string activity(const Condition& condition) {
+    switch (condition.reason) {
+        case Reason::progressing: return "running";
+        case Reason::stopped: return "stopped by a signal";
+        case Reason::traced: return "held by a debugger";
+        case Reason::suspended: return "suspended";
+        case Reason::file_system: return "blocked on a file system";
+        case Reason::dumping_core: return "dumping core";
+        case Reason::data_moves: return "moving data";
+        case Reason::other_thread: return "working, with another thread";
+        case Reason::program_ended: return "left behind by its MPI program";
+        case Reason::unseen: return "gone before it was seen";
+        default: break;
+    }
+    switch (condition.state) {
+        case RankState::gone: return condition.exit.value_or(Exit{}).text();
+        case RankState::waiting: return "waiting";
+        case RankState::polling: return "polling";
+        case RankState::idle: return "asleep";
+        case RankState::paused: return "paused";
+        default: return "busy";
+    }
+}
+
+}  // namespace
+
+std::string describe_ranks(const Who& who) {
+    if (who.count == 1) return "rank " + who.ranks;
+    const std::string list = shortened(who.ranks, who.truncated);
+    return list == who.ranks ? "ranks " + list : fmt::format("{} ranks {}", who.count, list);
+}
+
+std::string describe_function(const Frame& frame) {
+    if (frame.function.empty()) return fmt::format("{}+{:#x}", frame.module, frame.offset);
+    return contains(frame.function, "(") ? frame.function : frame.function + "()";
+}
+
+std::string describe_line(const Frame& frame) {
+    return frame.file.empty() ? "" : fmt::format("{}:{}", frame.file, frame.line);
+}
+
+std::string describe_condition(const Condition& condition) {
+    std::string text = activity(condition);
+    if (text.starts_with("was ")) text.erase(0, 4);
+    const bool called_back = condition.reason == Reason::callback;
+    if (!condition.stack.empty() && (condition.call.empty() || called_back))
+        text += " in " + describe_function(condition.stack.front());
+    if (!condition.call.empty()) text += (called_back ? ", called by " : " in ") + condition.call;
+    if (condition.stage == Stage::finalized && condition.state != RankState::gone &&
+        condition.reason != Reason::program_ended && condition.call.empty())
+        text += " after finalizing";
+    if (!condition.child.empty()) text += ", running `" + condition.child + '`';
+    if (!condition.doubt.empty()) text += " (" + condition.doubt + ')';
+    return text;
+}
+
+std::vector<std::string> group_table(const std::vector<Group>& groups) {
+    std::vector<std::array<std::string, 4>> rows;
+    std::array<size_t, 4> widths{};
+    for (const auto& [who, condition] : groups) {
+        std::string place = condition.stack.empty() ? "" : describe_line(condition.stack.front());
+        if (place.empty() && !condition.stack.empty() && !condition.call.empty())
+            place = "from " + describe_function(condition.stack.front());
+        rows.push_back(
+            {describe_ranks(who), shortened(who.nodes, false), describe_condition(condition), place});
+        for (size_t column = 0; column < widths.size(); ++column)
+            widths[column] = std::max(widths[column], rows.back()[column].size());
+    }
+    std::vector<std::string> lines;
+    lines.reserve(rows.size());
+    for (const auto& row : rows)
+        lines.emplace_back(trimmed(fmt::format("{:{}}  {:{}}  {:{}}  {}", row[0], widths[0], row[1],
+                                               widths[1], row[2], widths[2], row[3])));
+    return lines;
+}
+
+}  // namespace pmix_watch

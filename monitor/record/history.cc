@@ -1,0 +1,116 @@
+#include "record/history.h"
+
+#include "judge/query.h"
+#include "judge/traced.h"
+#include "record/compose.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr size_t most_past_stalls = 16;
+constexpr Millis time_for_a_cancel = std::chrono::seconds(10);
+
+uint64_t ranks_lost(const View& step) {
+    return ranks_where(step, [](const Condition& rank) { return rank.exit && !exited_cleanly(rank); }).count;
+}
+
+}  // namespace
+
+History::Told History::told_by(const Ruling& ruling) {
+    if (!ruling.stall || ruling.due == Due::nothing) return Told::nothing;
+    if (ruling.due == Due::kill) return Told::limit;
+    return ruling.stall->duration >= ruling.limit ? Told::doubt : Told::warning;
+}
+
+bool History::is_news(const Ruling& ruling) const {
+    return told_by(ruling) > told_;
+}
+
+bool History::has_passed(const View& step, const Ruling& ruling) const {
+    // The ranks that wait may be on a node that did not answer.
+    if (!is_stalled() || ruling.paused || !ruling.doubts.empty()) return false;
+    // Being cancelled ends a stall too, and only the launch's end tells that from a recovery.
+    const bool is_dying = !any_rank(step, is_live) || ranks_lost(step) > lost_in_stall_;
+    if (is_dying && !any_rank(step, is_progressing)) return false;
+    return !ruling.stall || ruling.stalled_for < std::min(stalled_for_, settings_.shortest_limit()) / 2;
+}
+
+void History::note_stall(const View& step, const Ruling& ruling) {
+    told_ = told_by(ruling);
+    stalled_for_ = ruling.stalled_for;
+    lost_in_stall_ = ranks_lost(step);
+    record_.verdict = Verdict::stalled;
+    record_.action = ruling.due == Due::kill && settings_.kill ? ActionTaken::killed : ActionTaken::warned;
+    record_.stall = ruling.stall;
+    describe_launch_in(record_, step);
+    describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::stalled));
+}
+
+bool History::note_partial_deadlock(const View& step) {
+    // A step that has all but stopped is about to be reported as a whole.
+    const bool goes_on = !is_stalled() && step.clocks.since_progress < settings_.timeout / 2;
+    if (told_of_partial_deadlock_ || !goes_on || !partial_deadlock(step)) return false;
+    told_of_partial_deadlock_ = true;
+    record_.action = ActionTaken::warned;
+    describe_launch_in(record_, step);
+    describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::going_well));
+    return true;
+}
+
+void History::note_lasting(const Ruling& ruling) {
+    if (record_.stall && ruling.stall && ruling.stall->kind == record_.stall->kind)
+        record_.stall->duration = std::max(record_.stall->duration, ruling.stall->duration);
+}
+
+void History::note_passing(Instant now) {
+    last_passing_ = Passing{now, record_};
+    file_stall_as_past();
+}
+
+void History::file_stall_as_past() {
+    if (!record_.stall) return;
+    if (record_.past_stalls.size() == most_past_stalls)
+        record_.past_stalls.erase(record_.past_stalls.begin());
+    record_.past_stalls.push_back(*record_.stall);
+    ++record_.past_stall_count;
+    record_.stall.reset();
+    record_.verdict = Verdict::running;
+    describe_ranks_in(record_, {}, {});
+    told_ = Told::nothing;
+}
+
+// A cancel's signals wake the ranks before they end them, which looks like a recovery.
+void History::take_back_recent_passing(Instant now) {
+    if (is_stalled() || !last_passing_ || now - last_passing_->when > time_for_a_cancel) return;
+    last_passing_->before.time_limit_at = record_.time_limit_at;
+    record_ = std::move(last_passing_->before);
+    last_passing_.reset();
+}
+
+void History::note_end(const View& step, bool job_ended_from_outside, Instant now) {
+    if (was_killed()) return describe_launch_in(record_, step);
+    const Outcome outcome = outcome_of(step, circumstances_, job_ended_from_outside);
+    if (outcome.verdict == Verdict::cancelled) take_back_recent_passing(now);
+    describe_launch_in(record_, step);
+    // People cancel what hangs, and what the ranks did then says more than how they died.
+    if (!is_stalled() || outcome.verdict != Verdict::cancelled) {
+        file_stall_as_past();
+        describe_ranks_in(record_, step, outcome.diagnosis);
+    }
+    record_.verdict =
+        outcome.verdict == Verdict::healthy && ever_stalled() ? Verdict::degraded : outcome.verdict;
+}
+
+Record History::snapshot(const View& step, const Ruling& ruling) const {
+    Record record = record_;
+    const bool stalled = ruling.stall && ruling.stalled_for >= settings_.shortest_limit();
+    record.verdict = stalled ? Verdict::stalled : Verdict::running;
+    record.stall = stalled ? ruling.stall : std::nullopt;
+    if (step.clocks.since_progress < longest_duration) record.since_progress = step.clocks.since_progress;
+    describe_launch_in(record, step);
+    describe_ranks_in(record, step,
+                      diagnose(step, circumstances_, stalled ? Situation::stalled : Situation::going_well));
+    return record;
+}
+
+}  // namespace pmix_watch

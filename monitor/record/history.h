@@ -1,0 +1,59 @@
+#pragma once
+
+#include "judge/outcome.h"
+#include "judge/rule.h"
+#include "record/record.h"
+
+namespace pmix_watch {
+
+// A launch's record as it changes: stalls come, are reported, and pass or end it.
+class History {
+public:
+    History(Record blank, Settings settings, Circumstances circumstances)
+        : record_(std::move(blank)),
+          settings_(std::move(settings)),
+          circumstances_(std::move(circumstances)) {}
+
+    Record& record() { return record_; }
+    bool is_stalled() const { return record_.stall.has_value(); }
+    bool ever_stalled() const { return record_.action != ActionTaken::none; }
+    bool was_killed() const { return record_.action == ActionTaken::killed; }
+
+    // Whether the user has yet to be told of this ruling.
+    bool is_news(const Ruling& ruling) const;
+    // Whether the stall that was reported is no longer the present one.
+    bool has_passed(const View& step, const Ruling& ruling) const;
+
+    void note_stall(const View& step, const Ruling& ruling);
+    // For a step that goes on. True if some of its ranks are deadlocked, and the user has yet to be told.
+    bool note_partial_deadlock(const View& step);
+    void note_lasting(const Ruling& ruling);
+    void note_passing(Instant now);
+    void note_end(const View& step, bool job_ended_from_outside, Instant now);
+
+    // For `pmix-watch status`.
+    Record snapshot(const View& step, const Ruling& ruling) const;
+
+private:
+    // Each is told once for a stall.
+    enum class Told : uint8_t { nothing, warning, doubt, limit };
+    static Told told_by(const Ruling& ruling);
+    void file_stall_as_past();
+    void take_back_recent_passing(Instant now);
+
+    struct Passing {
+        Instant when;
+        Record before;
+    };
+
+    Record record_;
+    Settings settings_;
+    Circumstances circumstances_;
+    Told told_ = Told::nothing;
+    Millis stalled_for_{};
+    uint64_t lost_in_stall_ = 0;
+    bool told_of_partial_deadlock_ = false;
+    std::optional<Passing> last_passing_;
+};
+
+}  // namespace pmix_watch

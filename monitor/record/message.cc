@@ -1,0 +1,115 @@
+#include "record/message.h"
+
+#include <fmt/core.h>
+
+#include "model/names.h"
+#include "record/describe.h"
+
+namespace pmix_watch {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+constexpr size_t most_rows = 8;
+constexpr size_t most_doubts = 4;
+constexpr size_t longest_line = 1024;
+
+std::string whole_seconds(Millis duration) {
+    return format_duration(std::chrono::floor<std::chrono::seconds>(duration));
+}
+
+std::string setting_for(StallKind kind) {
+    return kind == StallKind::deadlock ? "timeout" : std::string(name(kind));
+}
+
+std::string headline(const Record& record, const Ruling& ruling, const Stall& stall,
+                     const Settings& settings) {
+    const std::string stalled = fmt::format("step {} has made no progress for {}", record.id.text(),
+                                            whole_seconds(ruling.stalled_for));
+    const std::string setting = setting_for(stall.kind);
+    const std::string limit = fmt::format("{} ({}={})", stalled, setting, format_duration(ruling.limit));
+    if (ruling.due == Due::kill)
+        return limit + (settings.kill ? ": cancelling it" : ": it would be killed now, but for action=warn");
+    if (ruling.limit == forever)
+        return fmt::format("{}: it will not be killed unless {}= is set to a duration", limit, setting);
+    if (stall.duration >= ruling.limit) return limit + ": it is not killed while in doubt";
+    const std::string left = whole_seconds(ruling.limit - stall.duration + Millis(999));
+    if (!settings.kill) return fmt::format("{}: it would be killed in {}, but for action=warn", limit, left);
+    return fmt::format("{}: it will be killed in {} unless it goes on; {}= changes that", limit, left,
+                       setting);
+}
+
+void add_groups(Lines& lines, const std::vector<Group>& groups) {
+    const size_t shown = std::min(groups.size(), most_rows);
+    for (const std::string& row : group_table({groups.begin(), groups.begin() + static_cast<long>(shown)}))
+        lines.push_back("  " + row);
+    if (shown < groups.size())
+        lines.push_back(fmt::format("  and {} more groups of ranks", groups.size() - shown));
+}
+
+void add_details(Lines& lines, const Record& record, const Whereabouts& where) {
+    if (where.trouble.empty() && where.path.empty()) return;
+    if (where.trouble.empty())
+        lines.push_back("Details: pmix-watch show " + record.id.text());
+    else if (where.path.empty())
+        lines.push_back("The record could not be written: " + where.trouble);
+    else
+        lines.insert(lines.end(),
+                     {fmt::format("The record is on {}'s own disk, since {}", where.node, where.trouble),
+                      fmt::format("Details, on {}: pmix-watch show {}", where.node, where.path)});
+}
+
+std::string text_of(const Lines& lines) {
+    std::string text;
+    for (const std::string& line : lines) text += "pmix-watch: " + printable(line, longest_line) + '\n';
+    return text;
+}
+
+}  // namespace
+
+std::string stall_message(const Record& record, const Ruling& ruling, const Settings& settings,
+                          const Whereabouts& where) {
+    Lines lines{headline(record, ruling, ruling.stall.value_or(Stall()), settings)};
+    add_groups(lines, record.groups);
+    for (const Finding& finding : record.findings) {
+        if (finding.severity != Severity::info) lines.push_back(finding.summary);
+        // The table says it all where ranks are to blame; a fault around the program needs its remedy.
+        if (finding.severity == Severity::error && record.suspects.count == 0)
+            lines.push_back(finding.advice);
+    }
+    for (size_t index = 0; index < std::min(ruling.doubts.size(), most_doubts); ++index)
+        lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
+    if (record.action == ActionTaken::killed && settings.signal)
+        lines.push_back(fmt::format("Sending {} first; the kill follows in {}.",
+                                    signal_name(settings.signal->number),
+                                    format_duration(settings.signal->lead)));
+    add_details(lines, record, where);
+    return text_of(lines);
+}
+
+std::string partial_deadlock_message(const Record& record, const Whereabouts& where) {
+    Lines lines{fmt::format("step {} has deadlocked ranks: it is not killed while others make progress",
+                            record.id.text())};
+    for (const Finding& finding : record.findings)
+        if (finding.severity != Severity::info) lines.push_back(finding.summary);
+    add_details(lines, record, where);
+    return text_of(lines);
+}
+
+std::string whereabouts_message(const Record& record, const Whereabouts& where) {
+    Lines lines;
+    add_details(lines, record, where);
+    return text_of(lines);
+}
+
+std::string failure_message(const Record& record, const Whereabouts& where) {
+    Lines lines{fmt::format("step {} failed: {}", record.id.text(), record.findings.front().summary),
+                record.findings.front().advice};
+    for (size_t index = 1; index < record.findings.size(); ++index)
+        if (record.findings[index].severity != Severity::info)
+            lines.push_back(record.findings[index].summary);
+    add_details(lines, record, where);
+    return text_of(lines);
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,25 @@
+// Where records live, for those who write them and those who look for them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "record/record.h"
+
+namespace pmix_watch {
+
+// On the node's own disk, for when the proper place fails. Laid out like report_dir.
+inline constexpr std::string_view fallback_report_dir = "/var/spool/pmix-watch";
+inline constexpr std::string_view working_directory_prefix = "pmix-watch-";
+
+// Below REPORT_DIR/USER/, or after working_directory_prefix in a working directory.
+inline std::string record_file_name(const RecordId& id) {
+    return id.text() + ".json";
+}
+
+// What a record is renamed to when a later run of the job needs its name.
+inline std::string earlier_file_name(const RecordId& id, unsigned run) {
+    return id.text() + ".run" + std::to_string(run) + ".json";
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,87 @@
+// The health record of one launch. docs/record.md describes each field.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/verdict.h"
+
+namespace pmix_watch {
+
+inline constexpr int record_schema_version = 1;
+
+using WallTime = std::chrono::time_point<std::chrono::system_clock, Millis>;
+
+inline WallTime wall_time_now() {
+    return std::chrono::time_point_cast<Millis>(std::chrono::system_clock::now());
+}
+
+struct RecordId {
+    uint32_t job = 0;
+    std::string step;     // "0", "batch", "interactive"
+    uint32_t launch = 0;  // 0 for the first in its Slurm step
+
+    std::string text() const;  // "4711.0", "4711.batch.1"
+    PW_FIELDS(job, step, launch)
+};
+
+struct Group {
+    Who who;
+    Condition condition;
+    PW_FIELDS(who, condition)
+};
+
+struct ExitGroup {
+    Who who;
+    Exit exit;
+    PW_FIELDS(who, exit)
+};
+
+struct Record {
+    RecordId id;
+    uint32_t restart_count = 0;
+    std::optional<std::pair<uint32_t, uint32_t>> array;  // job and task
+    std::string cluster;
+    std::string partition;
+    std::string job_name;
+    std::string user;
+    uint32_t uid = 0;
+    std::string command;
+    Launcher launcher = Launcher::srun;
+    std::string nodes;
+    uint64_t node_count = 0;
+    uint64_t rank_count = 0;
+    std::map<std::string, std::string> placement;  // ranks by node; empty for very large launches
+
+    WallTime started_at;
+    WallTime updated_at;
+    std::optional<WallTime> ended_at;
+    std::optional<WallTime> time_limit_at;  // when Slurm would have ended the job; asked only after trouble
+
+    Verdict verdict = Verdict::running;
+    ActionTaken action = ActionTaken::none;
+    std::optional<Millis> since_progress;  // only in an answer to `status`
+    std::optional<Stall> stall;
+    std::vector<Stall> past_stalls;  // the latest of those that ended by themselves
+    uint64_t past_stall_count = 0;
+    Who suspects;
+    std::vector<Group> groups;  // suspects first
+    bool stacks_cut = false;
+    std::vector<Finding> findings;  // the leading one first
+    std::string missing_nodes;
+    std::vector<ExitGroup> exits;
+    Wireup wireup;
+
+    std::map<std::string, std::string> settings;
+    std::map<std::string, std::string> versions;
+
+    PW_FIELDS(id, restart_count, array, cluster, partition, job_name, user, uid, command, launcher, nodes,
+              node_count, rank_count, placement, started_at, updated_at, ended_at, time_limit_at, verdict,
+              action, since_progress, stall, past_stalls, past_stall_count, suspects, groups, stacks_cut,
+              findings, missing_nodes, exits, wireup, settings, versions)
+};
+
+}  // namespace pmix_watch

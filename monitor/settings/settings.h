@@ -1,0 +1,66 @@
+// The settings, and their one parser: for the option, the variable and plugstack.conf.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/codec.h"
+#include "base/duration.h"
+#include "base/signals.h"
+
+namespace pmix_watch {
+
+inline constexpr size_t longest_settings_text = 4096;
+
+enum class Source : uint8_t { site, user };
+
+struct EarlySignal {
+    int number = 0;
+    Millis lead{};  // how long before the kill
+    bool operator==(const EarlySignal&) const = default;
+    PW_FIELDS(number, lead)
+};
+
+struct Settings {
+    Millis timeout = std::chrono::minutes(10);
+    std::optional<Millis> idle;  // as somebody set it; `forever` is "never"
+    std::optional<Millis> busy;
+    bool kill = true;
+    std::optional<EarlySignal> signal;
+    bool trace = false;
+    bool asked = false;  // the user wants this step watched
+    bool off = false;
+    bool help = false;
+
+    std::string report_dir;
+    bool on_by_default = false;
+    std::vector<std::string> partitions;
+    std::string on_stall;
+    std::string on_stall_user = "nobody";
+
+    Millis idle_limit() const { return idle.value_or(asked ? timeout : forever); }
+    Millis busy_limit() const { return busy.value_or(asked ? 6 * timeout : forever); }
+    Millis shortest_limit() const;
+    bool watches(std::string_view partition) const;
+
+    PW_FIELDS(timeout, idle, busy, kill, signal, trace, asked, off, help, report_dir, on_by_default,
+              partitions, on_stall, on_stall_user)
+};
+
+// Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.
+std::vector<std::string> apply_settings(Settings& settings, std::string_view text, Source source);
+
+struct ResolvedSettings {
+    Settings settings;
+    std::vector<std::string> site_errors;
+    std::vector<std::string> user_errors;
+};
+
+// The site's line, then the user's texts from weakest to strongest. Any error turns killing off.
+ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers);
+
+std::string_view settings_help();
+
+}  // namespace pmix_watch

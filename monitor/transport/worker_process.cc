@@ -1,0 +1,58 @@
+#include "transport/worker_process.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <thread>
+
+#include "linux/proc.h"
+#include "wire/framing.h"
+
+namespace pmix_watch {
+namespace {
+
+std::string worker_path() {
+    const std::string monitor = proc::link(getpid(), "exe");
+    return monitor.substr(0, monitor.rfind('/') + 1) + "pmix-watch-worker";
+}
+
+}  // namespace
+
+bool WorkerProcess::start(Instant deadline) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return false;
+    socket_ = UniqueFd(ends[0]);
+    UniqueFd theirs(ends[1]);
+
+    std::string program = worker_path();
+    char* const argv[] = {program.data(), nullptr};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, theirs.get(), worker::socket_fd);
+    if (posix_spawn(&pid_, argv[0], &actions, nullptr, argv, environ) != 0) pid_ = 0;
+    posix_spawn_file_actions_destroy(&actions);
+    theirs.reset();
+    if (pid_ == 0) return false;
+
+    const auto reply = round_trip(encode(worker::Request(role_)), -1, deadline);
+    const auto outcome = reply ? decode<worker::Outcome>(*reply) : std::nullopt;
+    return outcome && outcome->error.empty();
+}
+
+std::optional<std::string> WorkerProcess::round_trip(const std::string& request, int fd, Instant deadline) {
+    if (pid_ == 0 && !start(deadline)) return std::nullopt;
+    if (!worker::send_message(socket_.get(), request, fd, deadline)) return std::nullopt;
+    return worker::receive_message(socket_.get(), nullptr, worker::largest_reply, deadline);
+}
+
+void WorkerProcess::stop() {
+    socket_.reset();
+    if (pid_ == 0) return;
+    ++generation_;
+    kill(pid_, SIGKILL);
+    // One that is stuck in a dead file system dies only when that comes back.
+    std::thread([pid = std::exchange(pid_, 0)] { waitpid(pid, nullptr, 0); }).detach();
+}
+
+}  // namespace pmix_watch

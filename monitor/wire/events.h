@@ -1,0 +1,88 @@
+// What the plugin tells the monitor, one packet an event, and the three bytes that can come back.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/codec.h"
+#include "base/variables.h"
+#include "settings/settings.h"
+
+namespace pmix_watch {
+
+inline constexpr int events_fd = 3;
+inline constexpr size_t largest_event = 192 * 1024;
+
+// How long the last task's exit may wait so that a failure can still be explained on the step's stderr.
+inline constexpr Millis longest_hold{5000};
+
+// Set for a watched step's tasks, so that a step which they start can find its way back: NODE/JOB/STEP.
+inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";
+// Set by an srun inside a watched step: its parent, which is the mpirun if it starts one's daemons.
+inline constexpr const char* parent_variable = "SLURM_PMIX_WATCH_PARENT";
+
+struct Identity {
+    uid_t uid = 0;
+    gid_t gid = 0;
+    std::vector<gid_t> groups;
+    PW_FIELDS(uid, gid, groups)
+};
+
+struct StepStarted {
+    Instant at;
+    Identity user;
+    Settings settings;
+    std::vector<std::string> site_errors;
+    uint32_t job = 0;
+    uint32_t step = 0;
+    uint32_t restart_count = 0;
+    std::optional<std::pair<uint32_t, uint32_t>> array;  // job and task
+    uint32_t local_tasks = 0;
+    uint32_t total_tasks = 0;  // of this heterogeneous component
+    pid_t stepd = 0;
+    std::string node;
+    std::string slurm_version;
+    std::vector<std::string> command;
+    Variables variables;
+    PW_FIELDS(at, user, settings, site_errors, job, step, restart_count, array, local_tasks, total_tasks,
+              stepd, node, slurm_version, command, variables)
+};
+
+struct TaskForked {
+    uint32_t task = 0;
+    uint32_t rank = 0;  // within its heterogeneous component
+    pid_t pid = 0;
+    PW_FIELDS(task, rank, pid)
+};
+
+// Sent by the task just before its exec. Under PMI, a descriptor that reports the task's first message rides
+// along.
+struct TaskStarted {
+    uint32_t task = 0;
+    Instant at;
+    std::string directory;
+    Variables variables;
+    PW_FIELDS(task, at, directory, variables)
+};
+
+struct TaskExited {
+    uint32_t task = 0;
+    Instant at;
+    int wait_status = 0;
+    bool holding = false;  // slurmstepd waits for Cue::go
+    PW_FIELDS(task, at, wait_status, holding)
+};
+
+using Event = std::variant<StepStarted, TaskForked, TaskStarted, TaskExited>;
+
+enum class Cue : char {
+    hold = 'H',     // there may be something to say, even if every task here succeeds
+    no_hold = 'N',  // no longer
+    go = 'G',
+};
+
+}  // namespace pmix_watch

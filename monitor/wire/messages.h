@@ -1,0 +1,98 @@
+// What monitors tell each other. Any message may be lost, doubled or late.
+#pragma once
+
+#include <variant>
+
+#include "model/view.h"
+#include "wire/status.h"
+
+namespace pmix_watch {
+
+inline constexpr size_t largest_message = 64 * 1024;
+inline constexpr size_t largest_view = largest_message - 4096;
+
+// Down the tree: what do your ranks, and those below you, do now?
+struct Ask {
+    uint64_t survey = 0;        // counts up for each asker
+    Millis patience{};          // answer within this, with whatever has come
+    bool alone = false;         // the asker asks your children itself
+    bool every_stack = false;   // of progressing ranks too
+    bool confirming = false;    // a kill may follow
+    bool script_ended = false;  // so a daemon that has outlived its ranks is not waited for
+    int signal = 0;             // to send to the ranks first
+    PW_FIELDS(survey, patience, alone, every_stack, confirming, script_ended, signal)
+};
+
+struct Answer {
+    uint64_t survey = 0;
+    View view;
+    PW_FIELDS(survey, view)
+};
+
+// Up the tree: the last views of subtrees whose ranks have all ended, by their tops.
+struct Final {
+    std::map<Address, View> views;
+    PW_FIELDS(views)
+};
+
+// Down the tree: the step is over, so send what has come by then.
+struct LastCall {
+    Millis within{};
+    PW_FIELDS(within)
+};
+
+struct Ping {};
+struct Pong {};
+
+// From the step of a launcher's daemons to the monitor that watches the launcher.
+struct Hello {
+    pid_t launcher = 0;
+    NodeSet nodes;
+    PW_FIELDS(launcher, nodes)
+};
+
+struct Welcome {
+    bool accepted = false;
+    PW_FIELDS(accepted)
+};
+
+// To a monitor that still has the user's stderr.
+struct Say {
+    uint64_t serial = 0;
+    std::string text;
+    PW_FIELDS(serial, text)
+};
+
+struct Said {
+    uint64_t serial = 0;
+    bool written = false;
+    PW_FIELDS(serial, written)
+};
+
+// To that monitor: the lead may have something to say in a moment, or no longer.
+struct Stay {
+    bool needed = false;
+    PW_FIELDS(needed)
+};
+
+// A question from `pmix-watch status`, on its way to the lead.
+struct Inquiry {
+    status::Question question;
+    PW_FIELDS(question)
+};
+
+using Message =
+    std::variant<Ask, Answer, Final, LastCall, Ping, Pong, Hello, Welcome, Say, Said, Stay, Inquiry>;
+
+// This layout never changes, so that any release can tell that a message is another's.
+struct Envelope {
+    std::string version;
+    uid_t uid = 0;  // the job's, as SPANK gave it
+    Address from;
+    std::string from_ip;  // for an answer, in case the sender's name resolves wrongly at the receiver
+    uint32_t to_launch = 0;
+    std::string message;
+    PW_FIELDS(version, uid, from, from_ip, to_launch, message)
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,183 @@
+// What the root monitor asks of a worker. Each request names its Reply, which root must treat as hostile.
+#pragma once
+
+#include <array>
+#include <set>
+#include <variant>
+
+#include "model/position.h"
+#include "record/record.h"
+#include "wire/events.h"
+#include "wire/recording_requests.h"
+
+namespace pmix_watch::worker {
+
+inline constexpr int socket_fd = 3;
+inline constexpr size_t largest_message = 8 << 20;
+inline constexpr size_t largest_reply = 256 * 1024;
+inline constexpr size_t most_frames = 24;
+
+struct Outcome {
+    std::string error;  // empty on success
+    PW_FIELDS(error)
+};
+
+// Always the first request, and the only one that is served as root.
+struct Become {
+    using Reply = Outcome;
+    Identity identity;
+    std::string account;     // if set, this user in place of `identity`
+    std::string report_dir;  // if set, and only root can write there, gets a folder for the user first
+    PW_FIELDS(identity, account, report_dir)
+};
+
+// Reading ranks.
+
+struct AddFile {  // with an O_PATH descriptor, which also reaches deleted files and those of containers
+    using Reply = Outcome;
+    std::string file;  // as Mapping::file
+    PW_FIELDS(file)
+};
+
+struct Attach {  // with the process's memory, read-only
+    using Reply = Outcome;
+    pid_t pid = 0;
+    std::vector<Mapping> code;
+    std::vector<Mapping> devices;  // never to be read
+    PW_FIELDS(pid, code, devices)
+};
+
+struct Locate {
+    using Reply = std::vector<Position>;
+    pid_t pid = 0;
+    std::vector<Snapshot> snapshots;
+    PW_FIELDS(pid, snapshots)
+};
+
+struct Describe {
+    using Reply = std::vector<Frame>;
+    pid_t pid = 0;
+    std::vector<uint64_t> trail;
+    PW_FIELDS(pid, trail)
+};
+
+struct EntryPoints {
+    std::vector<uint64_t> addresses;  // of the communicating calls that the program imports, likeliest first
+    bool can_connect_out = false;     // it imports accept, connect, join or spawn
+    bool has_connected_out = false;   // and lazy binding shows that it has called one
+    PW_FIELDS(addresses, can_connect_out, has_connected_out)
+};
+
+struct ListEntryPoints {
+    using Reply = EntryPoints;
+    pid_t pid = 0;
+    PW_FIELDS(pid)
+};
+
+// Looking at what the job names.
+
+using FactList = std::set<Fact>;
+
+struct InspectDirectories {
+    using Reply = FactList;
+    std::vector<std::string> pmix;     // the server's and the clients'
+    std::vector<std::string> scratch;  // where MPI needs space
+    PW_FIELDS(pmix, scratch)
+};
+
+struct InspectMounts {  // with the rank's root directory
+    using Reply = FactList;
+    std::string server_directory;
+    PW_FIELDS(server_directory)
+};
+
+struct InspectVersion {  // with an O_PATH descriptor of an MPI or PMIx library
+    using Reply = FactList;
+    std::string path;
+    PW_FIELDS(path)
+};
+
+// What a program would load, for one that ended too soon to be asked.
+struct InspectProgram {
+    using Reply = FactList;
+    std::string program;
+    std::string directory;
+    std::string search_path;
+    std::string library_path;
+    bool with_builds = false;  // the build id of each MPI library and component
+    PW_FIELDS(program, directory, search_path, library_path, with_builds)
+};
+
+struct InspectNames {
+    using Reply = FactList;
+    std::vector<std::string> names;
+    PW_FIELDS(names)
+};
+
+// Acting for the user.
+
+struct Written {
+    std::string path;
+    std::string error;
+    PW_FIELDS(path, error)
+};
+
+struct WriteRecord {
+    using Reply = Written;
+    Record record;
+    std::string directory;
+    bool is_report_dir = false;  // as opposed to a working directory
+    bool replaces_own = false;   // this launch has written there before
+    PW_FIELDS(record, directory, is_report_dir, replaces_own)
+};
+
+struct Say {  // with the user's stderr
+    using Reply = Outcome;
+    std::string text;
+    PW_FIELDS(text)
+};
+
+struct NotifyJob {
+    using Reply = Outcome;
+    uint32_t job = 0;
+    std::string text;
+    PW_FIELDS(job, text)
+};
+
+struct KillStep {
+    using Reply = Outcome;
+    uint32_t job = 0;
+    uint32_t step = 0;
+    PW_FIELDS(job, step)
+};
+
+struct SendSignal {
+    using Reply = Outcome;
+    std::vector<pid_t> pids;
+    int signal = 0;
+    PW_FIELDS(pids, signal)
+};
+
+struct RunHook {
+    using Reply = Outcome;
+    std::string program;
+    Record record;
+    PW_FIELDS(program, record)
+};
+
+struct CallBack {
+    using Reply = Outcome;
+    std::string host;
+    uint16_t port = 0;
+    std::string token;
+    std::vector<Record> records;
+    std::string refusal;
+    PW_FIELDS(host, port, token, records, refusal)
+};
+
+using Request = std::variant<Become, AddFile, Attach, Locate, Describe, ListEntryPoints, InspectDirectories,
+                             InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord, Say,
+                             NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
+                             ReadRecording, ReadPython>;
+
+}  // namespace pmix_watch::worker

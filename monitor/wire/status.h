@@ -1,0 +1,30 @@
+// How `pmix-watch status` asks a running step. The question travels through slurmd, which vouches for the
+// asker. A login node has no slurmd, so the answer comes over a TCP connection, as a task's output does.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/codec.h"
+#include "base/duration.h"
+#include "wire/socket_paths.h"
+
+namespace pmix_watch::status {
+
+inline constexpr Millis least_interval{2000};
+
+struct Question {
+    std::string host;  // the asker's address
+    uint16_t port = 0;
+    std::string token;  // which the answer must repeat
+    PW_FIELDS(host, port, token)
+};
+
+struct Reply {
+    std::string token;
+    std::vector<std::string> records;
+    std::string refusal;
+    PW_FIELDS(token, records, refusal)
+};
+
+}  // namespace pmix_watch::status

@@ -1,4 +1,4 @@
-"""H7: real applications, bare and in Apptainer, run without a word from pmix-watch."""
+"""Real applications, bare and in Apptainer, run without a word from pmix-watch."""
 import pytest
 
 from harness import SEVERAL_TIMEOUTS
@@ -23,7 +23,7 @@ def container(site, contained):
 
 @choices(via=("srun", "sbatch"))
 @needs_pmix
-def test_h7_lammps(launch, container):
+def test_lammps_is_left_alone(launch, container):
     script = launch.program("melt.lammps")
     job = launch.run(*container, "lmp", "-in", script, "-var", "seconds", SEVERAL_TIMEOUTS)
 
@@ -33,7 +33,7 @@ def test_h7_lammps(launch, container):
 
 @choices(via=("srun", "sbatch"))
 @needs_pmix
-def test_h7_hpcc(launch, container):
+def test_hpcc_is_left_alone(launch, container):
     write_hpcc_input(launch.site.work_dir)
     launch.run(*container, "hpcc", environment=YIELDING).healthy()
 
@@ -42,7 +42,7 @@ def test_h7_hpcc(launch, container):
 
 
 @choices(mpi=(INTEL,), via=("srun", "sbatch"))
-def test_h7_intel_mpi_benchmarks(launch, container):
+def test_the_intel_mpi_benchmarks_are_left_alone(launch, container):
     job = launch.run(*container, *intel_benchmarks(seconds_each=0.25), environment=YIELDING)
 
     job.healthy()
@@ -51,7 +51,7 @@ def test_h7_intel_mpi_benchmarks(launch, container):
 
 @choices(via=("srun", "sbatch"))
 @needs_pmix
-def test_h7_mpi4py(launch, container):
+def test_an_mpi4py_program_is_left_alone(launch, container):
     job = launch.run(*container, launch.program("monte_carlo.py"), SEVERAL_TIMEOUTS)
 
     job.healthy()

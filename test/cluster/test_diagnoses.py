@@ -31,7 +31,7 @@ def sole_cause(record, code):
 
 @choices()
 @needs_pmix
-def test_l1_heterogeneous_components_out_of_order(launch):
+def test_heterogeneous_components_out_of_order(launch):
     job = launch.site.run_heterogeneous(
         f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 srun --mpi=pmix : {launch.program('hello')}"
     )
@@ -47,7 +47,7 @@ def test_l1_heterogeneous_components_out_of_order(launch):
 
 @choices()
 @needs_open_mpi_4
-def test_l2_pmix_store_files_belong_to_root(launch):
+def test_pmix_store_files_belong_to_root(launch):
     site = launch.site
     held_back = site.script("held_back", 'echo held; until [ -e go ]; do sleep 0.05; done; exec "$@"')
     job = launch.run(held_back, launch.program("hello"))
@@ -65,7 +65,7 @@ def test_l2_pmix_store_files_belong_to_root(launch):
 
 
 @choices(mpi=(MPICH4, MPICH5, INTEL), via=("sbatch", "salloc"), nodes=(4,))
-def test_l3_a_rank_never_sends_init_to_hydra(launch):
+def test_a_rank_never_sends_init_to_hydra(launch):
     job = launch.start("never_init")
     record = job.killed()
 
@@ -77,7 +77,7 @@ def test_l3_a_rank_never_sends_init_to_hydra(launch):
 @pytest.mark.own_cluster
 @choices(mpi=(MPICH5,), via=("sbatch",))
 @pytest.mark.parametrize("wrong", ["loopback", "another_node"])
-def test_l4_a_node_resolves_the_first_nodes_name_wrongly(launch, wrong):
+def test_a_node_resolves_the_first_nodes_name_wrongly(launch, wrong):
     cluster = launch.site.cluster
     address = "127.0.1.1" if wrong == "loopback" else cluster.address("n3")
     faults.set_hosts_entry(cluster, "n2", "n1", f"{address} n1")
@@ -99,7 +99,7 @@ def test_l4_a_node_resolves_the_first_nodes_name_wrongly(launch, wrong):
     pytest.param(OPENMPI4, f"/usr/lib/{MULTIARCH}/libopen-rte.so.40", "orte_init", marks=needs_open_mpi_4),
     (OPENMPI5, CONDA / "openmpi5/lib/libprrte.so.3", "prte_oob_base_select"),
 ], ids=["orted", "prted"])
-def test_l5_a_daemon_crashes_on_a_node_with_another_library(launch, library, function):
+def test_a_daemon_crashes_on_a_node_with_another_library(launch, library, function):
     other_build = faults.install_crashing_build(launch.site, "n3", library, function)
     record = launch.start("hello").failed()
 
@@ -116,7 +116,7 @@ def test_l5_a_daemon_crashes_on_a_node_with_another_library(launch, library, fun
 @choices(nodes=(4,))
 @pytest.mark.parametrize("direct", ["true", "false"], ids=["step_daemons", "ranks"])
 @pytest.mark.parametrize("verdict", ["drop", "reject"])
-def test_l6_a_firewall_passes_only_slurms_ports(launch, verdict, direct):
+def test_a_firewall_passes_only_slurms_ports(launch, verdict, direct):
     faults.block_new_connections(launch.site.cluster, "n2", verdict)
     record = launch.start("send_to_one", environment={"SLURM_PMIX_DIRECT_CONN": direct}).failed()
 
@@ -132,7 +132,7 @@ def test_l6_a_firewall_passes_only_slurms_ports(launch, verdict, direct):
 @pytest.mark.parametrize("seconds, then, code", [
     (0.5, "receive", "deadlock"), (0.5, "fail", "rank_exited"), (1.5, "sleep", "rank_absent"),
 ])
-def test_l6_a_call_that_mpi_gave_up_for_the_peers_is_not_the_cause(launch, seconds, then, code):
+def test_a_call_that_mpi_gave_up_for_the_peers_is_not_the_cause(launch, seconds, then, code):
     # The firewall holds the first call for as long as a slow network might.
     faults.block_new_connections(launch.site.cluster, "n1", "drop")
     job = launch.start("crossed_calls", seconds, then, watch=4, environment={"SLURM_PMIX_DIRECT_CONN": "false"})
@@ -143,7 +143,7 @@ def test_l6_a_call_that_mpi_gave_up_for_the_peers_is_not_the_cause(launch, secon
 @pytest.mark.own_cluster
 @choices(via=("srun", "sbatch"))
 @needs_pmix
-def test_l7_every_node_has_a_docker0_with_the_same_address(launch):
+def test_every_node_has_a_docker0_with_the_same_address(launch):
     for node in "n1", "n2":
         faults.add_docker_bridge(launch.site.cluster, node, "172.17.0.1")
     finding = sole_cause(launch.start("hello").failed(), "wrong_interface")
@@ -155,7 +155,7 @@ def test_l7_every_node_has_a_docker0_with_the_same_address(launch):
 @pytest.mark.parametrize("mpi, plugin", [
     pytest.param(MPICH4, "pmix", marks=needs_pmix), (MPICH5, "none"),
 ], ids=["pmix", "none"])
-def test_l8_tasks_start_as_singletons(launch, plugin):
+def test_tasks_start_as_singletons(launch, plugin):
     job = launch.run(f"--mpi={plugin}", launch.program("hello"))
     record = job.completed()
 
@@ -166,7 +166,7 @@ def test_l8_tasks_start_as_singletons(launch, plugin):
 
 @choices()
 @needs_open_mpi_4
-def test_l9_open_mpi_without_pmix(launch):
+def test_open_mpi_without_pmix(launch):
     job = launch.run("--mpi=none", launch.program("hello"))
 
     assert "--mpi=pmix" in sole_cause(job.failed(), "launcher_mismatch")["advice"]
@@ -175,7 +175,7 @@ def test_l9_open_mpi_without_pmix(launch):
 
 @choices(mpi=(MPICH5,), via=("sbatch", "salloc"))
 @needs_open_mpi_4
-def test_l9_open_mpi_under_hydra(launch):
+def test_open_mpi_under_hydra(launch):
     job = launch.run(launch.site.program(OPENMPI4, "hello"))
 
     sole_cause(job.failed(), "launcher_mismatch")
@@ -193,7 +193,7 @@ def test_l9_open_mpi_under_hydra(launch):
     'PMIX_MCA_psec=none exec unshare --map-current-user --mount "$1"',
 ], ids=["hidden_directory", "other_user_id", "no_common_security_module"])
 @needs_pmix
-def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
+def test_a_container_keeps_ranks_from_the_pmix_server(launch, container):
     job = launch.run(launch.site.script("container", container), launch.program("hello"))
     finding = sole_cause(job.failed(), "pmix_unreachable")
 
@@ -208,7 +208,7 @@ def test_l10_a_container_keeps_ranks_from_the_pmix_server(launch, container):
     (OPENMPI4, "srun", "/dev/shm", True),
     (OPENMPI4, "sbatch", "/tmp", False),
 ], ids=["mpich_hangs", "openmpi_runs_on", "mpirun_fails"])
-def test_l11_a_nodes_scratch_space_is_full(launch, directory, ends_well):
+def test_a_nodes_scratch_space_is_full(launch, directory, ends_well):
     faults.fill(launch.site.cluster, "n2", directory)
     job = launch.start("hello")
     # Open MPI 5's mpirun may exit with 0 on losing a daemon.
@@ -220,7 +220,7 @@ def test_l11_a_nodes_scratch_space_is_full(launch, directory, ends_well):
 
 @choices(nodes=(4,))
 @needs_pmix
-def test_l12_a_rank_reaches_its_descriptor_limit(launch):
+def test_a_rank_reaches_its_descriptor_limit(launch):
     job = launch.run("prlimit", "--nofile=100", launch.program("leak_descriptors"), launch.culprit)
     finding = sole_cause(job.failed(), "fd_limit")
 
@@ -231,7 +231,7 @@ def test_l12_a_rank_reaches_its_descriptor_limit(launch):
 
 @choices(mpi=(OPENMPI4, MPICH5))
 @needs_slurm_22
-def test_l13_mpirun_inside_a_step_that_has_all_cpus(launch):
+def test_mpirun_inside_a_step_that_has_all_cpus(launch):
     task = launch.site.script("task", f"""
         if [ "$SLURM_PROCID" = 0 ]; then {launch.mpirun(launch.program("hello"))}; else sleep 600; fi""")
     job = launch.run("--mpi=none", "--cpus-per-task=256", task)
@@ -246,7 +246,7 @@ def test_l13_mpirun_inside_a_step_that_has_all_cpus(launch):
 
 @choices(mpi=(OPENMPI4, OPENMPI5), nodes=(4,), per_node=(1, 2))
 @pytest.mark.parametrize("options", [[], ["--kill-on-bad-exit"]], ids=["rest_left_alone", "rest_killed"])
-def test_l14_a_rank_crashes(launch, options):
+def test_a_rank_crashes(launch, options):
     job = launch.run(*options, launch.program("die_midway"), launch.culprit, int(signal.SIGSEGV))
     record = job.failed()
 

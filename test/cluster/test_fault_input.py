@@ -1,4 +1,4 @@
-"""F5 and F6: whatever a job or another user puts in the monitor's way, it judges that job and no other."""
+"""Whatever a job or another user puts in the monitor's way, it judges that job and no other."""
 import os
 import random
 import shutil
@@ -36,7 +36,7 @@ def check_sleeper_is_named(launch, job):
 
 @pytest.mark.own_cluster
 @needs_pmix
-def test_f5_links_fifos_and_very_many_files_where_the_monitor_looks(launch, request):
+def test_links_fifos_and_very_many_files_where_the_monitor_looks(launch, request):
     files = 1_000_000 if request.config.getoption("full") else 20_000
     task = launch.site.script("task", f"""
         if [ $SLURM_PROCID = 0 ]; then (
@@ -68,14 +68,14 @@ def garble_section_table(path):
 @pytest.mark.parametrize("spoil", [
     garble_debug_sections, garble_section_table, lambda path: os.truncate(path, 1 << 36),
 ], ids=["malformed_dwarf", "malformed_elf", "huge"])
-def test_f5_the_binary_is_spoilt(launch, spoil):
+def test_the_binary_is_spoilt(launch, spoil):
     program = launch.program("absent_rank")
     spoil(launch.site.work_dir / program)
 
     check_sleeper_is_named(launch, launch.run(program, launch.culprit))
 
 
-def test_f5_the_binary_is_deleted(launch):
+def test_the_binary_is_deleted(launch):
     job = launch.start("absent_rank", watch=2 * TIMEOUT)
     job.wait_for_start()
     (launch.site.work_dir / "absent_rank").unlink()
@@ -84,7 +84,7 @@ def test_f5_the_binary_is_deleted(launch):
     assert "wait_for_licence" in job.message
 
 
-def test_f5_names_hold_control_characters_and_invalid_utf8(launch):
+def test_names_hold_control_characters_and_invalid_utf8(launch):
     name = os.fsdecode(b"a\x1b[2J\n\xff)b")
     program = launch.site.work_dir / launch.program("absent_rank")
     output_of("objcopy", f"--redefine-sym=wait_for_licence={name}", "--strip-debug", program, program.with_name(name))
@@ -103,7 +103,7 @@ def start_with_false_variables(launch, *command, **variables):
 
 
 @pytest.mark.own_cluster
-def test_f5_the_environment_claims_another_users_job(launch):
+def test_the_environment_claims_another_users_job(launch):
     site = launch.site
     srun = ["srun", f"--mpi={launch.mpi.slurm_plugin}", *launch.options()]
     bystander = site.start([*srun, launch.program("loop_until_file")], user="bob")
@@ -122,7 +122,7 @@ def test_f5_the_environment_claims_another_users_job(launch):
     assert [record.outcome for record in site.any_records() if record["user"] == "bob"] == [("healthy", "none")]
 
 
-def test_f5_the_environment_holds_site_settings(launch):
+def test_the_environment_holds_site_settings(launch):
     site = launch.site
     hook = site.work_dir / site.script("hook", f"touch {site.work_dir}/hook_ran")
     settings = f"report_dir={site.work_dir},on_stall={hook},on_stall_user=root"
@@ -135,7 +135,7 @@ def test_f5_the_environment_holds_site_settings(launch):
     assert "report_dir" in (site.cluster.dir / "log/slurmd.n1").read_text()
 
 
-def test_f5_a_setuid_child_shows_nothing_but_its_name(launch):
+def test_a_setuid_child_shows_nothing_but_its_name(launch):
     shutil.copy("/usr/bin/sleep", launch.site.work_dir / "privileged")
     (launch.site.work_dir / "privileged").chmod(0o4755)
     record = check_sleeper_is_named(launch, launch.start("run_child", 0, "exec ./privileged 4711"))
@@ -143,7 +143,7 @@ def test_f5_a_setuid_child_shows_nothing_but_its_name(launch):
     assert record.group_of(launch.culprit)["child"] == "privileged"
 
 
-def test_f6_users_cannot_write_to_the_monitors_socket(launch):
+def test_users_cannot_write_to_the_monitors_socket(launch):
     site = launch.site
     job = launch.start("loop_until_file")
     job.wait_for_start()
@@ -156,7 +156,7 @@ def test_f6_users_cannot_write_to_the_monitors_socket(launch):
     job.healthy()
 
 
-def test_f6_nonsense_of_any_size_does_not_upset_a_monitor(launch):
+def test_nonsense_of_any_size_does_not_upset_a_monitor(launch):
     site = launch.site
     job = launch.start("loop_until_file")
     job.wait_for_start()

@@ -1,4 +1,4 @@
-"""F1, F2 and F7: the watcher is dead, absent or blind on some node. The job is unharmed, and doubt never kills."""
+"""The watcher is dead, absent or blind on some node. The job is unharmed, and doubt never kills."""
 import shutil
 import time
 
@@ -36,7 +36,7 @@ def check_doubted(job, words):
 @on_the_lead_or_another_node
 @choices(probes=("sentinel", "all"))
 @pytest.mark.parametrize("signal", ["KILL", "SEGV", "STOP"])
-def test_f1_a_monitor_is_struck_with_probes_armed(launch, node, signal, probes):
+def test_a_monitor_is_struck_with_probes_armed(launch, node, signal, probes):
     site = launch.site
     if probes == "all":
         job = launch.start("run_child", 0, UNTIL_STOP, watch=f"{TIMEOUT},idle=10m,busy=10m")
@@ -54,7 +54,7 @@ def test_f1_a_monitor_is_struck_with_probes_armed(launch, node, signal, probes):
 
 
 @on_the_lead_or_another_node
-def test_f1_a_deadlock_with_a_dead_monitor_is_only_warned_of(launch, node):
+def test_a_deadlock_with_a_dead_monitor_is_only_warned_of(launch, node):
     job = launch.start("receive_first", watch=2 * TIMEOUT)
     job.wait_for_start()
     launch.site.cluster.on(node, f"kill -KILL {launch.site.cluster.monitor_on(node)}")
@@ -64,7 +64,7 @@ def test_f1_a_deadlock_with_a_dead_monitor_is_only_warned_of(launch, node):
 
 @pytest.mark.own_cluster
 @on_the_lead_or_another_node
-@pytest.mark.parametrize("missing", ["libexec", "lib"], ids=["f1_monitor", "f2_plugin"])
+@pytest.mark.parametrize("missing", ["libexec", "lib"], ids=["monitor", "plugin"])
 def test_a_node_lacks_a_part(launch, node, missing):
     cluster = launch.site.cluster
     launch.site.configure(kind="optional")
@@ -75,7 +75,7 @@ def test_a_node_lacks_a_part(launch, node, missing):
 
 
 @pytest.mark.own_cluster
-def test_f2_a_node_has_another_version(launch):
+def test_a_node_has_another_version(launch):
     cluster = launch.site.cluster
     version = cluster.on("head", f"{cluster.prefix}/bin/pmix-watch --version").split()[-1].encode()
     other = shutil.copytree(cluster.prefix, launch.site.dir / "other")
@@ -92,7 +92,7 @@ def test_f2_a_node_has_another_version(launch):
 
 
 @pytest.mark.own_cluster
-def test_f7_a_node_has_no_perf_events(launch):
+def test_a_node_has_no_perf_events(launch):
     faults.preload_on(launch.site, "n2", "refuse_perf")
     record = check_doubted(launch.start("receive_first"), "rank 1 on n2 cannot be read")
 
@@ -100,7 +100,7 @@ def test_f7_a_node_has_no_perf_events(launch):
 
 
 @pytest.mark.own_cluster
-def test_f7_no_node_has_perf_events_and_the_job_is_healthy(launch):
+def test_no_node_has_perf_events_and_the_job_is_healthy(launch):
     for rank in launch.ranks:
         faults.preload_on(launch.site, launch.node_of(rank), "refuse_perf")
     record = check_unharmed(launch, launch.start("allreduce_loop", 2 * TIMEOUT))
@@ -109,7 +109,7 @@ def test_f7_no_node_has_perf_events_and_the_job_is_healthy(launch):
 
 
 @pytest.mark.own_cluster
-def test_f7_all_debug_registers_are_taken(launch):
+def test_all_debug_registers_are_taken(launch):
     site = launch.site
     taker = site.work_dir / site.program(NO_MPI, "take_debug_registers")
     held_back = site.script("held_back", f'echo $$ >pid.$SLURM_PROCID; echo held; {UNTIL_STOP}; exec "$@"')
@@ -121,7 +121,7 @@ def test_f7_all_debug_registers_are_taken(launch):
     check_doubted(job, "no hardware breakpoint can be set")
 
 
-def test_f7_the_ranks_are_not_dumpable(launch):
+def test_the_ranks_are_not_dumpable(launch):
     program = launch.program("receive_first")
     (launch.site.work_dir / program).chmod(0o711)
 
@@ -130,7 +130,7 @@ def test_f7_the_ranks_are_not_dumpable(launch):
 
 
 @choices()
-def test_f7_the_ranks_are_static(launch):
+def test_the_ranks_are_static(launch):
     program = launch.site.program(NO_MPI, "pmi_barrier", ("-static",))
     job = launch.run("--mpi=pmi2", program, launch.culprit, watch=f"{TIMEOUT},idle={TIMEOUT}")
 

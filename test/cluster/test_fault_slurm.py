@@ -1,4 +1,4 @@
-"""F3 and F8: Slurm's daemons come and go, clocks jump, and steps end at any moment."""
+"""Slurm's daemons come and go, clocks jump, and steps end at any moment."""
 import random
 import time
 
@@ -18,7 +18,7 @@ def nodes():
 
 @pytest.mark.own_cluster
 @choices()
-def test_f3_the_daemons_restart_and_the_step_is_still_watched(launch):
+def test_the_daemons_restart_and_the_step_is_still_watched(launch):
     site = launch.site
     job = launch.start("loop_until_file")
     job.wait_for_start()
@@ -36,7 +36,7 @@ def test_f3_the_daemons_restart_and_the_step_is_still_watched(launch):
     ("kill -STOP $(pgrep --exact slurmd)", "kill -CONT $(pgrep --exact slurmd)"),
     (faults.firewall_command("tcp dport 6818 reject with tcp reset"), "nft flush ruleset"),
 ], ids=["messages_are_late", "messages_are_lost"])
-def test_f3_the_kill_waits_until_every_node_answers(launch, cut_off, restore):
+def test_the_kill_waits_until_every_node_answers(launch, cut_off, restore):
     cluster = launch.site.cluster
     job = launch.start("absent_rank", watch=2 * TIMEOUT)
     job.wait_for_start()
@@ -50,7 +50,7 @@ def test_f3_the_kill_waits_until_every_node_answers(launch, cut_off, restore):
 
 
 @pytest.mark.own_cluster
-def test_f3_a_deadlock_is_ended_while_slurmctld_is_away(launch):
+def test_a_deadlock_is_ended_while_slurmctld_is_away(launch):
     cluster = launch.site.cluster
     job = launch.start("receive_first", watch=2 * TIMEOUT)
     job.wait_for_start()
@@ -63,7 +63,7 @@ def test_f3_a_deadlock_is_ended_while_slurmctld_is_away(launch):
 
 
 @pytest.mark.own_cluster
-def test_f3_the_wall_clock_jumps(launch):
+def test_the_wall_clock_jumps(launch):
     site = launch.site
     for node in "n1", "n2":
         faults.preload_on(site, node, "jump_clock")
@@ -80,7 +80,7 @@ def test_f3_the_wall_clock_jumps(launch):
 
 
 @choices()
-def test_f8_many_short_steps_at_once(site):
+def test_many_short_steps_at_once(site):
     steps = 200
     job = site.sbatch("--pmix-watch --nodelist=n[1-2] --nodes=2 --ntasks=2", f"""
         seq {steps} | xargs --max-procs=16 --replace srun --overlap --nodes=2 echo {{}}""")
@@ -91,7 +91,7 @@ def test_f8_many_short_steps_at_once(site):
 
 
 @choices()
-def test_f8_steps_are_cancelled_at_any_moment(launch):
+def test_steps_are_cancelled_at_any_moment(launch):
     moments = sorted(random.Random(8).uniform(0, 0.7) ** 2 for _ in range(12))
     task = launch.site.script("task", f"touch began; exec {launch.program('loop_until_file')}")
     job = launch.site.sbatch(launch.options("10m"), f"""
@@ -111,7 +111,7 @@ def test_f8_steps_are_cancelled_at_any_moment(launch):
 
 
 @needs_pmix
-def test_f8_the_time_limit_ends_a_stalled_step(launch):
+def test_the_time_limit_ends_a_stalled_step(launch):
     site = launch.site
     job = launch.run(launch.program("pmix_skip_fence", pmix_flags()), launch.culprit, watch=f"{TIMEOUT},action=warn")
     job.warned()
@@ -124,7 +124,7 @@ def test_f8_the_time_limit_ends_a_stalled_step(launch):
 
 
 @choices()
-def test_f8_a_requeued_job_keeps_its_earlier_record(launch):
+def test_a_requeued_job_keeps_its_earlier_record(launch):
     site = launch.site
     srun = f"srun --mpi={launch.mpi.slurm_plugin} {launch.program('loop_until_file')}"
     job = site.sbatch([*launch.options(), "--requeue"], srun)
@@ -146,7 +146,7 @@ def test_f8_a_requeued_job_keeps_its_earlier_record(launch):
 
 @pytest.mark.own_cluster
 @choices(via=("srun", "sbatch"))
-def test_f8_a_process_that_gets_a_ranks_pid_is_left_alone(launch):
+def test_a_process_that_gets_a_ranks_pid_is_left_alone(launch):
     site = launch.site
     task = site.script("task", 'echo $$ >pid.${PMIX_RANK-$PMI_RANK}; exec "$@"')
     allow_leaving = {"OMPI_MCA_orte_allowed_exit_without_sync": 1}

@@ -1,4 +1,4 @@
-"""F4, and F5 and F6 where they concern the record: its place is broken or taken, and the kill is on time."""
+"""The record's place is broken or taken, and the kill is on time."""
 import os
 
 import pytest
@@ -29,13 +29,13 @@ def check_kept_on_the_node(launch, cause):
     ("mount -t tmpfs -o ro tmpfs {0}", "Read-only"),
     ("bindfs {0} {0}; kill -STOP $(pgrep --exact bindfs)", "does not answer"),
 ], ids=["missing", "full", "read_only", "hung"])
-def test_f4_report_dir_is_of_no_use(launch, spoil, cause):
+def test_report_dir_is_of_no_use(launch, spoil, cause):
     launch.site.cluster.on("n1", spoil.format(launch.site.report_dir))
 
     check_kept_on_the_node(launch, cause)
 
 
-def test_f4_root_is_squashed(launch):
+def test_root_is_squashed(launch):
     site = launch.site
     site.report_dir.chmod(0o1777)
     faults.shut_out_all_but(site, "n1", "alice", site.report_dir)
@@ -74,7 +74,7 @@ def test_another_monitor_has_made_the_socket_folder_and_not_yet_opened_it(launch
 
 
 @pytest.mark.parametrize("plant", ["ln -s {victim}", "mkfifo", "mkdir"], ids=["link", "fifo", "folder"])
-def test_f5_the_records_name_is_taken(launch, plant):
+def test_the_records_name_is_taken(launch, plant):
     site = launch.site
     site.configure(report_dir=False)
     victim = site.dir / "victim"
@@ -86,7 +86,7 @@ def test_f5_the_records_name_is_taken(launch, plant):
 
 
 @pytest.mark.parametrize("prepare", ["mkdir --mode=777 {0}/alice", "ln -s {1} {0}/alice"], ids=["folder", "link"])
-def test_f6_another_user_prepares_the_owners_folder(launch, prepare):
+def test_another_user_prepares_the_owners_folder(launch, prepare):
     site = launch.site
     site.report_dir.chmod(0o1777)
     elsewhere = site.dir / "elsewhere"

@@ -9,7 +9,7 @@ from harness.record import nodes_of
 
 
 @under_srun()
-def test_h1_a_tight_allreduce_loop(launch):
+def test_a_tight_allreduce_loop(launch):
     job = launch.start("allreduce_loop", SEVERAL_TIMEOUTS)
     record = job.healthy()
 
@@ -22,18 +22,18 @@ def test_h1_a_tight_allreduce_loop(launch):
 
 @under_srun(nodes=(2,))
 @pytest.mark.parametrize("program, seconds_between", [("compute_loop", 0.25), ("sleep_loop", TIMEOUT / 2)])
-def test_h2_ranks_are_rarely_inside_mpi(launch, program, seconds_between):
+def test_ranks_are_rarely_inside_mpi(launch, program, seconds_between):
     launch.start(program, SEVERAL_TIMEOUTS, seconds_between).healthy()
 
 
 @under_srun()
-def test_h3_the_first_node_waits_while_the_others_iterate(launch):
+def test_the_first_node_waits_while_the_others_iterate(launch):
     first_rank_of_n2 = launch.per_node
     launch.run(launch.program("some_ranks_wait"), first_rank_of_n2, SEVERAL_TIMEOUTS).healthy()
 
 
 @under_srun(nodes=(1,), per_node=(2,))
-def test_h4_only_nonblocking_calls_over_shared_memory(launch):
+def test_only_nonblocking_calls_over_shared_memory(launch):
     launch.start("nonblocking_loop", SEVERAL_TIMEOUTS).healthy()
 
 
@@ -41,7 +41,7 @@ def test_h4_only_nonblocking_calls_over_shared_memory(launch):
 @pytest.mark.parametrize("pause, resume", [
     ("scontrol suspend", "scontrol resume"), ("scancel --signal=STOP", "scancel --signal=CONT"),
 ], ids=["suspend", "scancel_stop"])
-def test_h5_the_step_is_paused(launch, pause, resume):
+def test_the_step_is_paused(launch, pause, resume):
     site = launch.site
     job = launch.start("loop_until_file")
     job.wait_for_start()
@@ -56,7 +56,7 @@ def test_h5_the_step_is_paused(launch, pause, resume):
 
 
 @under_srun(nodes=(2,))
-def test_h5_a_debugger_holds_one_rank(launch):
+def test_a_debugger_holds_one_rank(launch):
     job = launch.start("loop_until_file")
     job.wait_for_start()
 
@@ -70,15 +70,15 @@ def test_h5_a_debugger_holds_one_rank(launch):
 
 @under_srun()
 @pytest.mark.parametrize("program", ["late_finalize", "post_process"])
-def test_h6_one_rank_computes_after_the_rest_are_done(launch, program):
+def test_one_rank_computes_after_the_rest_are_done(launch, program):
     launch.start(program, SEVERAL_TIMEOUTS).healthy()
 
 
 @choices()
-def test_h6_a_step_without_mpi_sleeps(launch):
+def test_a_step_without_mpi_sleeps(launch):
     launch.run("sleep", SEVERAL_TIMEOUTS, watch=f"{TIMEOUT},idle={TIMEOUT},busy={TIMEOUT}").healthy()
 
 
 @under_srun(nodes=(2,))
-def test_h6_a_limit_that_was_set_ends_at_finalize(launch):
+def test_a_limit_that_was_set_ends_at_finalize(launch):
     launch.start("post_process", SEVERAL_TIMEOUTS, watch=f"{TIMEOUT},busy={TIMEOUT}").healthy()

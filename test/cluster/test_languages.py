@@ -54,7 +54,7 @@ def check_frame(group, function, source, text):
 
 @for_each_language
 @with_debians_mpis
-def test_s1_one_rank_sleeps(launch, language):
+def test_one_rank_sleeps(launch, language):
     job = launch.run(launch.program(language.program, language.flags), launch.culprit, 0, "absent")
     record = job.killed()
 
@@ -68,7 +68,7 @@ def test_s1_one_rank_sleeps(launch, language):
 
 @for_each_language
 @with_debians_mpis
-def test_s5_one_rank_calls_another_collective(launch, language):
+def test_one_rank_calls_another_collective(launch, language):
     job = launch.run(launch.program(language.program, language.flags), launch.culprit, 0, "mismatch")
     record = job.killed()
 
@@ -80,7 +80,7 @@ def test_s5_one_rank_calls_another_collective(launch, language):
 
 
 @choices()
-def test_s1_spinning_openmp_workers_are_not_work(launch):
+def test_spinning_openmp_workers_are_not_work(launch):
     program = launch.program("solver_openmp", ("-fopenmp",))
     spin = {"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "infinite"}
     record = launch.run(program, launch.culprit, 0, "absent", environment=spin).killed()
@@ -92,9 +92,9 @@ def test_s1_spinning_openmp_workers_are_not_work(launch):
 @choices(via=("srun", "sbatch"))
 @pytest.mark.parametrize("fault, kind, code, call", [
     ("absent", "idle", "rank_absent", None), ("mismatch", "deadlock", "collective_mismatch", "MPI_Barrier"),
-], ids=["s1", "s5"])
+], ids=["absent_rank", "mismatch"])
 @needs_pmix
-def test_mpi4py(launch, fault, kind, code, call):
+def test_an_mpi4py_hang_names_its_call(launch, fault, kind, code, call):
     record = launch.start("solver.py", 0, fault).killed()
 
     assert record.stall == (kind, "run")
@@ -106,7 +106,7 @@ def test_mpi4py(launch, fault, kind, code, call):
 @under_srun(per_node=(1,))
 @pytest.mark.parametrize("program, code, function", [
     ("absent_rank", "rank_absent", "wait_for_licence"), ("mismatch", "collective_mismatch", "main"),
-], ids=["s1", "s5"])
+], ids=["absent_rank", "mismatch"])
 def test_a_stripped_binary_gives_module_offset_and_build_id(launch, program, code, function):
     with_symbols = launch.site.work_dir / launch.program(program)
     output_of("strip", "-o", launch.site.work_dir / "stripped", with_symbols)

@@ -39,7 +39,7 @@ def check_one_launch(launch, record):
 
 @for_each_launcher
 @in_an_allocation
-def test_s1_one_rank_sleeps(launch):
+def test_one_rank_sleeps(launch):
     job = launch.start("absent_rank")
     record = job.killed()
 
@@ -52,7 +52,7 @@ def test_s1_one_rank_sleeps(launch):
 
 @for_each_launcher
 @in_an_allocation
-def test_s2_one_rank_never_calls_init(launch):
+def test_one_rank_never_calls_init(launch):
     record = launch.start("never_init").killed()
 
     check_one_launch(launch, record)
@@ -62,7 +62,7 @@ def test_s2_one_rank_never_calls_init(launch):
 
 @for_each_launcher
 @in_an_allocation
-def test_s4_one_rank_finalizes_early(launch):
+def test_one_rank_finalizes_early(launch):
     record = launch.start("early_finalize").killed()
 
     check_one_launch(launch, record)
@@ -72,7 +72,7 @@ def test_s4_one_rank_finalizes_early(launch):
 
 @for_each_launcher
 @in_an_allocation
-def test_s6_every_rank_receives_first(launch):
+def test_every_rank_receives_first(launch):
     record = launch.start("receive_first").killed()
 
     check_one_launch(launch, record)
@@ -83,13 +83,13 @@ def test_s6_every_rank_receives_first(launch):
 
 @for_each_launcher
 @in_an_allocation
-def test_h1_a_tight_allreduce_loop(launch):
+def test_a_tight_allreduce_loop(launch):
     check_one_launch(launch, launch.start("allreduce_loop", SEVERAL_TIMEOUTS).healthy())
 
 
 @for_each_launcher
 @in_an_allocation
-def test_h8_one_rank_computes_while_the_rest_wait(launch):
+def test_one_rank_computes_while_the_rest_wait(launch):
     record = launch.start("serial_phase", SEVERAL_TIMEOUTS, watch=f"{TIMEOUT},busy=10m").survived()
 
     check_one_launch(launch, record)

@@ -21,7 +21,7 @@ def check_quiet(job, ranks=2):
 
 @choices()
 @needs_pmix
-def test_l1_heterogeneous_components_in_sorted_order(launch):
+def test_heterogeneous_components_in_sorted_order(launch):
     check_quiet(launch.site.run_heterogeneous(
         f"salloc --pmix-watch={TIMEOUT} --nodelist=n1 : --nodelist=n2 "
         f"srun --mpi=pmix : {launch.program('hello')}"
@@ -29,26 +29,26 @@ def test_l1_heterogeneous_components_in_sorted_order(launch):
 
 
 @choices()
-def test_l2_a_file_of_roots_beside_the_pmix_directory(launch):
+def test_a_file_of_roots_beside_the_pmix_directory(launch):
     launch.site.cluster.on("n2", "install --mode=600 /dev/null /tmp/dstore_sm.lock")
     check_quiet(launch.start("hello"))
 
 
 @choices(mpi=(MPICH5,), via=("sbatch", "salloc"))
-def test_l3_a_rank_sends_init_late(launch):
+def test_a_rank_sends_init_late(launch):
     check_quiet(launch.start("late_init", TIMEOUT / 2, watch=10 * TIMEOUT))
 
 
 @pytest.mark.own_cluster
 @either_mpi
-def test_l4_an_alias_in_the_hosts_file(launch):
+def test_an_alias_in_the_hosts_file(launch):
     cluster = launch.site.cluster
     faults.set_hosts_entry(cluster, "n2", "n1", f"{cluster.address('n1')} n1.cluster.test n1 login")
     check_quiet(launch.start("hello"))
 
 
 @choices(mpi=(OPENMPI4, MPICH5))
-def test_l5_different_programs_with_different_libraries(launch):
+def test_different_programs_with_different_libraries(launch):
     with_another_library = launch.program("post_process", ("-Wl,--no-as-needed", "-lgomp"))
     (launch.site.work_dir / "programs.conf").write_text(
         f"0 {launch.program('hello')}\n1 {with_another_library}\n"
@@ -58,14 +58,14 @@ def test_l5_different_programs_with_different_libraries(launch):
 
 @pytest.mark.own_cluster
 @either_mpi
-def test_l6_a_firewall_on_a_node_outside_the_job(launch):
+def test_a_firewall_on_a_node_outside_the_job(launch):
     faults.block_new_connections(launch.site.cluster, "n3", "drop")
     check_quiet(launch.start("hello"))
 
 
 @pytest.mark.own_cluster
 @either_mpi
-def test_l7_nodes_on_two_networks(launch):
+def test_nodes_on_two_networks(launch):
     faults.add_second_network(launch.site.cluster, "n1", "n2")
     check_quiet(launch.start("hello"))
 
@@ -73,7 +73,7 @@ def test_l7_nodes_on_two_networks(launch):
 @pytest.mark.own_cluster
 @choices()
 @needs_pmix
-def test_l7_a_docker0_that_mpi_is_told_to_leave_out(launch):
+def test_a_docker0_that_mpi_is_told_to_leave_out(launch):
     for node in "n1", "n2":
         faults.add_docker_bridge(launch.site.cluster, node, "172.17.0.1")
     check_quiet(launch.start("hello", environment={"OMPI_MCA_btl_tcp_if_include": "eth0"}))
@@ -81,17 +81,17 @@ def test_l7_a_docker0_that_mpi_is_told_to_leave_out(launch):
 
 @choices(per_node=(2,))
 @pytest.mark.parametrize("plugin", ["none", pytest.param("pmix", marks=needs_pmix), "pmi2"])
-def test_l8_independent_copies_of_a_program_without_mpi(launch, plugin):
+def test_independent_copies_of_a_program_without_mpi(launch, plugin):
     assert launch.run(f"--mpi={plugin}", "sleep", 0.5).healthy()["rank_count"] == 4
 
 
 @choices(nodes=(1,))
-def test_l8_a_step_of_one_task(launch):
+def test_a_step_of_one_task(launch):
     check_quiet(launch.run("--mpi=none", launch.site.program(MPICH5, "hello")), ranks=1)
 
 
 @choices(mpi=(OPENMPI5,))
-def test_l9_a_pmix_client_of_another_version_without_the_munge_module(launch):
+def test_a_pmix_client_of_another_version_without_the_munge_module(launch):
     job = launch.start("hello", watch=10 * TIMEOUT)
 
     check_quiet(job)
@@ -105,29 +105,29 @@ def test_l9_a_pmix_client_of_another_version_without_the_munge_module(launch):
     'exec unshare --map-root-user "$1"',
 ], ids=["hidden_directory", "other_user_id"])
 @needs_pmix
-def test_l10_a_container_whose_ranks_connect_all_the_same(launch, container):
+def test_a_container_whose_ranks_connect_all_the_same(launch, container):
     check_quiet(launch.run(launch.site.script("container", container), launch.program("hello")))
 
 
 @pytest.mark.own_cluster
 @either_mpi
-def test_l11_a_full_file_system_that_mpi_does_not_use(launch):
+def test_a_full_file_system_that_mpi_does_not_use(launch):
     faults.fill(launch.site.cluster, "n2", "/mnt")
     check_quiet(launch.start("hello"))
 
 
 @either_mpi
-def test_l12_low_limits_that_are_enough(launch):
+def test_low_limits_that_are_enough(launch):
     check_quiet(launch.run("prlimit", "--nofile=256", "--memlock=65536", launch.program("hello")))
 
 
 @choices(nodes=(1,))
-def test_l13_a_nested_srun_that_may_overlap(launch):
+def test_a_nested_srun_that_may_overlap(launch):
     job = launch.run("--cpus-per-task=256", "srun", "--overlap", "--pmix-watch=off", "sleep", TIMEOUT + 1)
 
     assert job.healthy()["step_id"] == "0"
 
 
 @choices()
-def test_l14_a_child_of_a_rank_crashes(launch):
+def test_a_child_of_a_rank_crashes(launch):
     check_quiet(launch.start("run_child", 0, "kill -SEGV $$"))

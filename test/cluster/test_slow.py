@@ -25,7 +25,7 @@ def stall_kinds(record):
 
 @under_srun()
 @pytest.mark.parametrize("program", ["serial_phase", "slow_writer", "late_init"])
-def test_h8_one_rank_works_while_the_rest_wait(launch, program):
+def test_one_rank_works_while_the_rest_wait(launch, program):
     job = launch.start(program, SEVERAL_TIMEOUTS, watch=PATIENT_WITH_BUSY)
     record = job.survived()
 
@@ -34,7 +34,7 @@ def test_h8_one_rank_works_while_the_rest_wait(launch, program):
 
 
 @under_srun(nodes=(2,))
-def test_h8_work_is_never_killed_where_only_the_site_watches(launch):
+def test_work_is_never_killed_where_only_the_site_watches(launch):
     launch.site.configure("default=on timeout=1")
     beyond_the_busy_limit_of_a_user = 9
     record = launch.start("serial_phase", beyond_the_busy_limit_of_a_user, watch=None).survived()
@@ -43,7 +43,7 @@ def test_h8_work_is_never_killed_where_only_the_site_watches(launch):
 
 
 @under_srun()
-def test_h9_the_work_is_in_a_child_process(launch):
+def test_the_work_is_in_a_child_process(launch):
     work = f"timeout {SEVERAL_TIMEOUTS} sh -c 'while :; do :; done'"
     record = launch.start("run_child", 0, work, watch=PATIENT_WITH_BUSY).survived()
 
@@ -51,7 +51,7 @@ def test_h9_the_work_is_in_a_child_process(launch):
 
 
 @under_srun()
-def test_h9_the_work_is_in_another_thread(launch):
+def test_the_work_is_in_another_thread(launch):
     job = launch.start("helper_thread", SEVERAL_TIMEOUTS, "compute", watch=PATIENT_WITH_BUSY)
 
     assert stall_kinds(job.survived()) == {"busy"}
@@ -59,7 +59,7 @@ def test_h9_the_work_is_in_another_thread(launch):
 
 @pytest.mark.own_cluster
 @under_srun(nodes=(2,), per_node=(1,))
-def test_h10_one_huge_collective_over_a_slow_link(launch):
+def test_one_huge_collective_over_a_slow_link(launch):
     faults.slow_down_link(launch.site.cluster, launch.node_of(launch.culprit), MIB)
     record = launch.start("huge_broadcast", SEVERAL_TIMEOUTS, watch=PATIENT_WITH_BUSY).survived()
 
@@ -68,7 +68,7 @@ def test_h10_one_huge_collective_over_a_slow_link(launch):
 
 @pytest.mark.own_cluster
 @under_srun(nodes=(1,), per_node=(2,))
-def test_h10_a_slow_collective_write(launch):
+def test_a_slow_collective_write(launch):
     faults.mount_fuse(launch.site, "n1", f"--write-rate={MIB}")
     job = launch.start("collective_write", SEVERAL_TIMEOUTS, "/run/fuse/field", watch=PATIENT_WITH_BUSY)
 
@@ -78,7 +78,7 @@ def test_h10_a_slow_collective_write(launch):
 
 @pytest.mark.own_cluster
 @under_srun()
-def test_h11_a_file_system_hangs_and_comes_back(launch):
+def test_a_file_system_hangs_and_comes_back(launch):
     site = launch.site
     daemon = faults.mount_fuse(site, "n2")
     site.cluster.on("n2", f"kill -STOP {daemon}")
@@ -96,7 +96,7 @@ def test_h11_a_file_system_hangs_and_comes_back(launch):
 )
 @pytest.mark.own_cluster
 @under_srun()
-def test_h12_a_crashed_rank_is_still_writing_its_core_file(launch):
+def test_a_crashed_rank_is_still_writing_its_core_file(launch):
     faults.mount_fuse(launch.site, "n2", f"--write-rate={MIB}")
     record = launch.start("dump_core", SEVERAL_TIMEOUTS, "/run/fuse", watch=PATIENT_WITH_BUSY).failed()
 
@@ -106,7 +106,7 @@ def test_h12_a_crashed_rank_is_still_writing_its_core_file(launch):
 
 
 @under_srun(per_node=(1,))
-def test_h13_blocked_calls_are_not_disturbed(launch):
+def test_blocked_calls_are_not_disturbed(launch):
     job = launch.start("fragile_calls", SEVERAL_TIMEOUTS, watch=PATIENT)
 
     examined = job.warned()
@@ -118,7 +118,7 @@ def test_h13_blocked_calls_are_not_disturbed(launch):
 
 @under_srun(nodes=(2,))
 @pytest.mark.parametrize("event", ["timer", "socket"])
-def test_h14_another_thread_waits_and_then_sends(launch, event):
+def test_another_thread_waits_and_then_sends(launch, event):
     launch.site.configure(f"default=on timeout={TIMEOUT}")
     record = launch.start("helper_thread", SEVERAL_TIMEOUTS, event, watch=None).survived()
 
@@ -126,14 +126,14 @@ def test_h14_another_thread_waits_and_then_sends(launch, event):
 
 
 @under_srun(nodes=(2,))
-def test_h14_a_reduction_computes_for_long(launch):
+def test_a_reduction_computes_for_long(launch):
     record = launch.start("slow_reduction", SEVERAL_TIMEOUTS, watch=PATIENT_WITH_BUSY).survived()
 
     assert stall_kinds(record) == {"busy"}
 
 
 @choices(mpi=(MPICH5,), nodes=(2,), per_node=(1, 2))
-def test_h14_a_server_waits_in_accept(launch):
+def test_a_server_waits_in_accept(launch):
     # Of the MPIs here, only MPICH over libfabric can connect two jobs under srun.
     over_libfabric = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
     server = launch.start("server", watch=PATIENT, environment=over_libfabric)

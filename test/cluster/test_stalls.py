@@ -15,7 +15,7 @@ BUSY_LIMIT = 2 * TIMEOUT
 
 
 @under_srun(mpi=(OPENMPI4, MPICH4, MPICH5))
-def test_s1_one_rank_sleeps_instead_of_entering_an_allreduce(launch):
+def test_one_rank_sleeps_instead_of_entering_an_allreduce(launch):
     job = launch.start("absent_rank")
     record = job.killed()
 
@@ -39,7 +39,7 @@ def test_s1_one_rank_sleeps_instead_of_entering_an_allreduce(launch):
 
 @under_srun(per_node=(2,))
 @pytest.mark.parametrize("nodes", [1, 4], ids=["one_node", "four_nodes"])
-def test_s2_one_rank_never_calls_init(launch):
+def test_one_rank_never_calls_init(launch):
     record = launch.start("never_init").killed()
 
     assert record.stall == ("idle", "wireup")
@@ -50,7 +50,7 @@ def test_s2_one_rank_never_calls_init(launch):
 
 
 @choices(mpi=(MPICH5,), nodes=(3,))
-def test_s2_ranks_fall_asleep_in_init_just_after_it_has_called_other_code(launch):
+def test_ranks_fall_asleep_in_init_just_after_it_has_called_other_code(launch):
     library = launch.site.work_dir / launch.site.program(NO_MPI, "slow_requests", SHARED)
     record = launch.run("env", f"LD_PRELOAD={library}", launch.program("never_init"), launch.culprit).killed()
 
@@ -59,7 +59,7 @@ def test_s2_ranks_fall_asleep_in_init_just_after_it_has_called_other_code(launch
 
 
 @under_srun()
-def test_s3_one_task_exits_before_init(launch):
+def test_one_task_exits_before_init(launch):
     record = launch.start("exit_before_init").killed()
 
     assert record.stall == ("deadlock", "wireup")
@@ -69,7 +69,7 @@ def test_s3_one_task_exits_before_init(launch):
 
 
 @under_srun()
-def test_s4_one_rank_finalizes_early(launch):
+def test_one_rank_finalizes_early(launch):
     record = launch.start("early_finalize").killed()
 
     assert record.stall == ("deadlock", "run")
@@ -78,7 +78,7 @@ def test_s4_one_rank_finalizes_early(launch):
 
 
 @under_srun()
-def test_s5_one_rank_calls_another_collective(launch):
+def test_one_rank_calls_another_collective(launch):
     job = launch.start("mismatch")
     record = job.killed()
 
@@ -90,7 +90,7 @@ def test_s5_one_rank_calls_another_collective(launch):
 
 
 @under_srun()
-def test_s6_every_rank_receives_first(launch):
+def test_every_rank_receives_first(launch):
     record = launch.start("receive_first").killed()
 
     assert record.stall == ("deadlock", "run")
@@ -100,7 +100,7 @@ def test_s6_every_rank_receives_first(launch):
 
 
 @under_srun()
-def test_s7_every_rank_polls_for_ever(launch):
+def test_every_rank_polls_for_ever(launch):
     job = launch.start("endless_poll", watch=f"{TIMEOUT},busy={BUSY_LIMIT}")
     limit, kind, warnings = (TIMEOUT, "deadlock", 0) if launch.site.traces else (BUSY_LIMIT, "busy", 1)
     record = job.killed(limit)
@@ -112,7 +112,7 @@ def test_s7_every_rank_polls_for_ever(launch):
 
 
 @under_srun()
-def test_s8_one_rank_loops_for_ever(launch):
+def test_one_rank_loops_for_ever(launch):
     job = launch.start("endless_loop")
     record = job.killed(limit=6 * TIMEOUT)
 
@@ -126,7 +126,7 @@ def test_s8_one_rank_loops_for_ever(launch):
 
 @under_srun()
 @pytest.mark.parametrize("program", ["stop_outside_mpi", "stop_inside_mpi"])
-def test_s9_one_rank_is_stopped(launch, program):
+def test_one_rank_is_stopped(launch, program):
     record = launch.start(program).killed()
 
     assert record.stall == ("idle", "run")
@@ -137,7 +137,7 @@ def test_s9_one_rank_is_stopped(launch, program):
 @pytest.mark.parametrize("program, how, number", [
     ("exit_midway", "code", 3), ("die_midway", "signal", int(signal.SIGKILL)),
 ])
-def test_s10_one_rank_ends_in_mid_run_under_pmi2(launch, program, how, number):
+def test_one_rank_ends_in_mid_run_under_pmi2(launch, program, how, number):
     record = launch.start(program, number).killed()
 
     assert record.stall == ("deadlock", "run")
@@ -146,7 +146,7 @@ def test_s10_one_rank_ends_in_mid_run_under_pmi2(launch, program, how, number):
 
 
 @under_srun()
-def test_s11_one_rank_never_finalizes(launch):
+def test_one_rank_never_finalizes(launch):
     record = launch.start("never_finalize").killed()
 
     assert record.stall == ("idle", "finalize")
@@ -154,7 +154,7 @@ def test_s11_one_rank_never_finalizes(launch):
 
 
 @under_srun()
-def test_s12_one_process_never_exits(launch):
+def test_one_process_never_exits(launch):
     job = launch.start("never_exit")
     record = job.killed()
 
@@ -165,7 +165,7 @@ def test_s12_one_process_never_exits(launch):
 
 @choices(per_node=(1, 2))
 @needs_pmix
-def test_s13_a_pmix_client_skips_a_fence(launch):
+def test_a_pmix_client_skips_a_fence(launch):
     client = launch.program("pmix_skip_fence", pmix_flags())
     assert "libmpi" not in output_of("ldd", launch.site.work_dir / client)
     record = launch.run(client, launch.culprit).killed()
@@ -178,7 +178,7 @@ def test_s13_a_pmix_client_skips_a_fence(launch):
 @choices(per_node=(1, 2))
 @pytest.mark.parametrize("via", ["srun", "sbatch"])
 @needs_pmix
-def test_s14_one_python_rank_raises(launch):
+def test_one_python_rank_raises(launch):
     job = launch.start("solver.py", 0, "raise")
     record = job.killed()
 
@@ -189,7 +189,7 @@ def test_s14_one_python_rank_raises(launch):
 
 @pytest.mark.own_cluster
 @under_srun(nodes=(2,))
-def test_s15_a_link_fails_in_mid_run(launch):
+def test_a_link_fails_in_mid_run(launch):
     job = launch.start("loop_until_file")
     job.wait_for_start()
     faults.cut_link(launch.site.cluster, "n1", "n2")

@@ -1,6 +1,7 @@
 // Causes between the nodes: names, addresses, firewalls and links. None of them blames a rank.
 #include <fmt/core.h>
 
+#include "base/hosts.h"
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
@@ -8,10 +9,6 @@
 
 namespace pmix_watch {
 namespace {
-
-bool is_loopback(std::string_view address) {
-    return address.starts_with("127.") || address == "::1";
-}
 
 NodeSet owners_of(const View& step, std::string_view address) {
     return witnesses(step, Topic::address, address).nodes;

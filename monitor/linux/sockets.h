@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/hosts.h"
 #include "base/unique_fd.h"
 
 namespace pmix_watch {
@@ -15,7 +16,7 @@ namespace pmix_watch {
 struct Endpoint {
     std::string address;
     uint16_t port = 0;
-    bool is_loopback() const { return address.starts_with("127.") || address == "::1"; }
+    bool is_loopback() const { return pmix_watch::is_loopback(address); }
     bool is_unspecified() const { return address == "0.0.0.0" || address == "::"; }
     auto operator<=>(const Endpoint&) const = default;
 };

@@ -16,9 +16,10 @@ endif()
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
-set(patterns base/* settings/* model/* runtime/mpi/* judge/* linux/proc record/describe record/record
-             programs/cli/base/system programs/cli/base/terminal programs/cli/base/times programs/cli/show/*
-             programs/cli/records/accounting programs/cli/records/job_spec programs/cli/records/reader programs/cli/records/selection)
+set(cli base/system base/terminal base/times show/* records/accounting records/job_spec records/selection)
+list(TRANSFORM cli PREPEND programs/cli/)
+set(patterns base/* settings/* model/* runtime/mpi/* judge/* linux/proc record/describe record/reader record/record
+             ${cli})
 list(TRANSFORM patterns REPLACE "(.+)" "${root}/monitor/\\1.cc")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(parsers STATIC entry.cc judging.cc ${sources})

@@ -1,18 +1,18 @@
 // Records, which any user can write and root may show.
 #include "../unit/cli/samples.h"
 #include "base/text.h"
-#include "programs/cli/records/reader.h"
 #include "programs/cli/show/page.h"
 #include "programs/cli/show/text_report.h"
+#include "record/reader.h"
 #include "target.h"
 
 namespace pmix_watch {
 namespace {
 
-std::optional<Record> read(const std::string& bytes, cli::Detail detail) {
+std::optional<Record> read(const std::string& bytes, Detail detail) {
     try {
-        return cli::parse_record(cli::as_utf8(bytes), detail);
-    } catch (const cli::BadRecord&) {
+        return parse_record(as_utf8(bytes), detail);
+    } catch (const BadRecord&) {
         return std::nullopt;
     }
 }
@@ -21,13 +21,12 @@ std::optional<Record> read(const std::string& bytes, cli::Detail detail) {
 
 void fuzz(std::string_view input) {
     const std::string bytes(input);
-    const bool listed = read(bytes, cli::Detail::outline).has_value();
-    const auto record = read(bytes, cli::Detail::everything);
+    const bool listed = read(bytes, Detail::outline).has_value();
+    const auto record = read(bytes, Detail::everything);
     if (!record) return;
     expect(listed, "a record that can be shown can be listed");
     expect_safe_to_print(cli::full_text({.record = *record}, {}));
-    expect(read(cli::ascii_json(cli::as_utf8(bytes)), cli::Detail::everything).has_value(),
-           "--json prints a record");
+    expect(read(ascii_json(as_utf8(bytes)), Detail::everything).has_value(), "--json prints a record");
     expect(!contains(cli::html_page({&*record}, {}), "<script"), "job text stays text in the page");
 }
 

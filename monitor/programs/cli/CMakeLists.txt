@@ -1,17 +1,20 @@
+set(folder_uses base settings model record wire slurm)  # test/includes holds the sources to this
+
 find_package(CLI11 REQUIRED)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix)
 
-# Everything but the command line and `status`, which alone needs libslurm.
+# Everything but the command line and `status`, which alone needs libslurm. The probe must start without
+# it, to name a node that has another release of Slurm.
 file(GLOB sources CONFIGURE_DEPENDS base/*.cc check/*.cc commands/*.cc records/*.cc show/*.cc summary/*.cc)
 list(FILTER sources EXCLUDE REGEX "/status\\.cc$")
 add_library(pw_cli STATIC ${sources})
 target_link_libraries(pw_cli PUBLIC pw_record Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(pw_cli PRIVATE PMIX_WATCH_PROBE="${PMIX_WATCH_HELPER_DIR}/pmix-watch-probe")
 
-add_executable(pmix-watch main.cc commands/status.cc status/client.cc)
+add_executable(pmix-watch main.cc commands/status.cc)
 target_link_libraries(pmix-watch PRIVATE pw_cli pw_slurm CLI11::CLI11)
 
-add_executable(pmix-watch-probe probe/main.cc probe/survey.cc)
+add_executable(pmix-watch-probe probe/main.cc)
 target_link_libraries(pmix-watch-probe PRIVATE pw_cli PkgConfig::PMIX)
 
 install(TARGETS pmix-watch DESTINATION bin)

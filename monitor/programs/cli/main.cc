@@ -21,15 +21,6 @@ constexpr const char* overview = R"(Examples:
 To have a step watched, give srun, sbatch or salloc the option --pmix-watch.
 Exit codes: 0 done, 1 nothing to show or a check failed, 2 bad usage, 3 could not read or write.)";
 
-struct Options {
-    ShowOptions show;
-    ListOptions list;
-    StatusOptions status;
-    CheckOptions check;
-    SummaryOptions summary;
-    PruneOptions prune;
-};
-
 // As in Slurm's commands, the last of a repeated option wins.
 CLI::Option* add_text(CLI::App& command, const char* names, std::string& text, const char* kind,
                       const char* help) {
@@ -131,20 +122,20 @@ ExitCode run(int argc, char** argv) {
     app.get_formatter()->column_width(32);
     app.require_subcommand(0, 1);
 
-    Options options;
     std::optional<ExitCode> result;
-    const auto add = [&](const char* name, auto& its_options, auto action, const char* help) {
+    const auto add = [&]<class Options>(const char* name, ExitCode (*action)(const Options&),
+                                        const char* help) {
         CLI::App& command = *app.add_subcommand(name, help);
-        declare(command, its_options);
-        command.callback([&, action] { result = action(its_options); });
+        const auto options = std::make_shared<Options>();
+        declare(command, *options);
+        command.callback([&result, action, options] { result = action(*options); });
     };
-    add("show", options.show, show, "Explain a step: cause, suspects, stacks and advice");
-    add("list", options.list, list, "Print a line for each step, as sacct does");
-    add("status", options.status, status, "Say what each rank of a running step is doing now");
-    add("check", options.check, check, "Test the cluster as an MPI job would meet it");
-    add("summary", options.summary, summary,
-        "Count stalls, node-hours saved and suspect nodes over a period");
-    add("prune", options.prune, prune, "Remove old records");
+    add("show", show, "Explain a step: cause, suspects, stacks and advice");
+    add("list", list, "Print a line for each step, as sacct does");
+    add("status", status, "Say what each rank of a running step is doing now");
+    add("check", check, "Test the cluster as an MPI job would meet it");
+    add("summary", summary, "Count stalls, node-hours saved and suspect nodes over a period");
+    add("prune", prune, "Remove old records");
     app.footer(overview);  // after the subcommands, which would inherit it
 
     try {
@@ -172,7 +163,7 @@ int main(int argc, char** argv) {
         return static_cast<int>(run(argc, argv));
     } catch (const Failure& failure) {
         note(failure.what());
-        return static_cast<int>(failure.code());
+        return static_cast<int>(failure.code);
     } catch (const std::exception& error) {
         note(error.what());
         return static_cast<int>(ExitCode::trouble);

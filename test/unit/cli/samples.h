@@ -1,12 +1,12 @@
 #pragma once
 
-#include "programs/cli/base/system.h"
-#include "programs/cli/records/reader.h"
+#include "base/files.h"
+#include "record/reader.h"
 
 namespace pmix_watch::cli {
 
 inline std::string sample_json(const std::string& name = "stalled") {
-    return read_config_file(SAMPLES "/format-1-" + name + ".json").value();
+    return read_file(SAMPLES "/format-1-" + name + ".json");
 }
 
 // Four ranks on n[1-2]; rank 3 sleeps while the others wait in an allreduce.

@@ -9,13 +9,9 @@ namespace pmix_watch::cli {
 enum class ExitCode : int { ok = 0, negative = 1, usage = 2, trouble = 3 };
 
 // Ends the command with one message.
-class Failure : public std::runtime_error {
-public:
-    Failure(ExitCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
-    ExitCode code() const { return code_; }
-
-private:
-    ExitCode code_;
+struct Failure : std::runtime_error {
+    Failure(ExitCode code, const std::string& message) : runtime_error(message), code(code) {}
+    ExitCode code;
 };
 
 }  // namespace pmix_watch::cli

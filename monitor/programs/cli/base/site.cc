@@ -1,7 +1,11 @@
 #include "programs/cli/base/site.h"
 
+#include <dlfcn.h>
+#include <fmt/core.h>
 #include <glob.h>
 #include <unistd.h>
+
+#include <filesystem>
 
 #include "base/text.h"
 #include "programs/cli/base/system.h"
@@ -11,8 +15,8 @@ namespace {
 
 constexpr size_t most_included_files = 256;  // which ends a loop of includes too
 
-std::string beside(const std::string& file, std::string_view path) {
-    return path.starts_with('/') ? std::string(path) : parent_of(file) + '/' + std::string(path);
+std::string beside(const std::filesystem::path& file, std::string_view path) {
+    return (file.has_parent_path() ? file.parent_path() : ".") / path;
 }
 
 std::vector<std::string> matching_paths(const std::string& pattern) {
@@ -28,7 +32,7 @@ std::vector<std::string> config_lines(const std::string& path) {
     std::vector<std::string> lines;
     std::vector<std::string> files = {path};
     for (size_t next = 0; next < std::min(files.size(), most_included_files); ++next) {
-        const std::string text = read_config_file(files[next]).value_or("");
+        const std::string text = read_file(files[next], size_t{16} << 20);
         for (std::string_view line : split(text, '\n')) {
             line = line.substr(0, line.find('#'));
             const auto parts = words(line);
@@ -62,9 +66,31 @@ std::string find_slurm_conf() {
     return value_of("slurm_conf", split(run_program({"scontrol", "show", "config"}).out, '\n'));
 }
 
+// "22.05", from "slurm-wlm 22.05.8". Unlike srun, sinfo runs even if a required plugin is broken.
+std::string installed_release() {
+    const Output output = run_program({"sinfo", "--version"});
+    const auto parts = words(output.out);
+    return parts.size() == 2 ? std::string(parts[1].substr(0, parts[1].rfind('.'))) : "";
+}
+
+std::string library_problem(const std::string& path) {
+    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (library == nullptr) return dlerror();
+    const auto* version = static_cast<const uint32_t*>(dlsym(library, "plugin_version"));
+    if (version == nullptr) return path + " is no Slurm plugin";
+    const std::string built_for = fmt::format("{}.{:02}", *version >> 16, *version >> 8 & 0xff);
+    const std::string installed = installed_release();
+    if (installed.empty() || installed == built_for) return {};
+    return fmt::format(
+        "{} was built for Slurm {}, but this is Slurm {}, which skips an optional plugin of "
+        "another release without a word",
+        path, built_for, installed);
+}
+
 }  // namespace
 
-Site read_site(const std::string& slurm_conf) {
+Site find_site() {
+    const std::string slurm_conf = find_slurm_conf();
     Site site;
     if (access(slurm_conf.c_str(), R_OK) != 0) return site;
     const std::string named = value_of("plugstackconfig", config_lines(slurm_conf));
@@ -80,8 +106,12 @@ Site read_site(const std::string& slurm_conf) {
     return site;
 }
 
-Site find_site() {
-    return read_site(find_slurm_conf());
+std::string plugin_problem(const Site& site) {
+    if (site.plugstack.empty()) return {};
+    if (site.plugins.empty()) return "no line of " + site.plugstack + " names spank_pmix_watch.so";
+    if (site.plugins.size() > 1) return site.plugstack + " names the plugin more than once";
+    // Slurm looks for a bare name in its PluginDir.
+    return site.plugins[0].starts_with('/') ? library_problem(site.plugins[0]) : "";
 }
 
 }  // namespace pmix_watch::cli

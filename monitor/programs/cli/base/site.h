@@ -15,7 +15,9 @@ struct Site {
     std::vector<std::string> errors;
 };
 
-Site read_site(const std::string& slurm_conf);
 Site find_site();
+
+// Why Slurm on this host cannot load the plugin, or empty if nothing seems to stand in its way.
+std::string plugin_problem(const Site& site);
 
 }  // namespace pmix_watch::cli

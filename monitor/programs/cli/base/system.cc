@@ -2,21 +2,18 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <pwd.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 #include <cstring>
-#include <map>
-#include <mutex>
 #include <thread>
 
 #include "base/unique_fd.h"
 #include "programs/cli/base/failure.h"
+#include "programs/cli/base/lists.h"
 #include "programs/cli/base/terminal.h"
 
 namespace pmix_watch::cli {
@@ -49,16 +46,6 @@ std::string error_text() {
     return strerror(errno);
 }
 
-std::string parent_of(std::string_view path) {
-    const size_t slash = path.rfind('/');
-    return slash == std::string_view::npos ? "." : std::string(path.substr(0, std::max<size_t>(slash, 1)));
-}
-
-std::optional<std::string> read_config_file(const std::string& path) {
-    const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    return file ? read_all(file.get(), size_t{16} << 20) : std::nullopt;
-}
-
 void write_file(const std::string& path, std::string_view text) {
     if (path == "-") return print(text);
     struct stat status {};
@@ -75,9 +62,7 @@ void write_file(const std::string& path, std::string_view text) {
 }
 
 Output run_program(const std::vector<std::string>& command, Millis deadline) {
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+    auto arguments = mapped(command, [](const std::string& word) { return const_cast<char*>(word.c_str()); });
     arguments.push_back(nullptr);
 
     // Files, unlike pipes, never fill up while we wait.

@@ -1,9 +1,6 @@
-// Files, accounts and other programs.
+// Files and other programs.
 #pragma once
 
-#include <sys/types.h>
-
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,9 +12,6 @@ namespace pmix_watch::cli {
 
 std::string variable(const char* name);  // empty if unset
 std::string error_text();                // of errno
-std::string parent_of(std::string_view path);
-
-std::optional<std::string> read_config_file(const std::string& path);
 
 // A regular file is replaced atomically, so that no reader sees half of it. "-" is standard output.
 void write_file(const std::string& path, std::string_view text);

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 #include "base/text.h"
+#include "programs/cli/base/system.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -16,13 +16,7 @@ namespace {
 bool progress_is_shown = false;
 
 bool is_capable_terminal(int fd) {
-    const char* kind = getenv("TERM");
-    return isatty(fd) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
-bool wants_colour() {
-    const char* refusal = getenv("NO_COLOR");
-    return is_capable_terminal(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');
+    return isatty(fd) == 1 && variable("TERM") != "dumb";
 }
 
 void erase_progress() {
@@ -32,7 +26,7 @@ void erase_progress() {
 }  // namespace
 
 std::string painted(std::string_view text, Colour colour) {
-    static const bool wanted = wants_colour();
+    static const bool wanted = is_capable_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty();
     if (!wanted || colour == Colour::plain) return std::string(text);
     return fmt::format("\033[{}m{}\033[0m", static_cast<int>(colour), text);
 }

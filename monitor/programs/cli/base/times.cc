@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "base/text.h"
+#include "record/reader.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -37,18 +38,12 @@ std::optional<WallTime> parse_relative(std::string_view rest, WallTime now) {
 }
 
 std::optional<WallTime> parse_named_time(std::string_view word, tm today) {
-    struct Named {
-        std::string_view word;
-        int days;
-        int hour;
-    };
-    constexpr Named names[] = {{"today", 0, 0}, {"midnight", 0, 0}, {"yesterday", -1, 0}, {"tomorrow", 1, 0},
-                               {"noon", 0, 12}, {"fika", 0, 15},    {"teatime", 0, 16}};
-    for (const Named& named : names) {
-        if (named.word != word) continue;
-        today.tm_mday += named.days;
-        today.tm_hour = named.hour;
-        return from_local(today);
+    constexpr std::pair<std::string_view, int> hours[] = {{"yesterday", -24}, {"today", 0}, {"midnight", 0},
+                                                          {"noon", 12},       {"fika", 15}, {"teatime", 16},
+                                                          {"tomorrow", 24}};
+    for (const auto& [name, hour] : hours) {
+        today.tm_hour = hour;
+        if (name == word) return from_local(today);
     }
     return std::nullopt;
 }
@@ -74,36 +69,6 @@ std::optional<WallTime> parse_calendar_time(const std::string& text, const tm& t
 }
 
 }  // namespace
-
-WallTime wall_now() {
-    return std::chrono::time_point_cast<Millis>(std::chrono::system_clock::now());
-}
-
-std::optional<WallTime> parse_timestamp(std::string_view text) {
-    using namespace std::chrono;
-    if (text.size() < 20 || !contains("Tt ", text.substr(10, 1))) return std::nullopt;
-    // Not strptime, which works out the local zone each time: a scan parses 400,000 of these.
-    bool all_numbers = true;
-    const auto number = [&](size_t at, size_t digits) {
-        const auto value = parse_number<uint16_t>(text.substr(at, digits));
-        all_numbers &= value.has_value();
-        return value.value_or(0);
-    };
-    const year_month_day date = year(number(0, 4)) / month(number(5, 2)) / day(number(8, 2));
-    WallTime time = sys_days(date) + hours(number(11, 2)) + minutes(number(14, 2)) + seconds(number(17, 2));
-    text.remove_prefix(19);
-    if (text.front() == '.') {
-        const size_t end = std::min(text.find_first_not_of("0123456789", 1), text.size());
-        time += Millis(
-            parse_number<int>((std::string(text.substr(1, end - 1)) + "000").substr(0, 3)).value_or(0));
-        text.remove_prefix(end);
-    }
-    if (text != "Z" && text != "z") {
-        if ((text.size() != 5 && text.size() != 6) || !contains("+-", text.substr(0, 1))) return std::nullopt;
-        time -= (text.front() == '-' ? -1 : 1) * (hours(number(1, 2)) + minutes(number(text.size() - 2, 2)));
-    }
-    return all_numbers && date.ok() ? std::optional(time) : std::nullopt;
-}
 
 std::optional<WallTime> parse_time(std::string_view text, WallTime now) {
     const std::string lower = lower_case(trimmed(text));

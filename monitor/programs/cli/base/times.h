@@ -12,10 +12,6 @@ namespace pmix_watch::cli {
 inline constexpr std::string_view time_forms =
     "YYYY-MM-DD[THH:MM[:SS]], MM/DD[/YY][-HH:MM[:SS]], HH:MM[:SS], today, yesterday, noon, now or now-7days";
 
-WallTime wall_now();
-
-// A record's time: ISO 8601 with a zone.
-std::optional<WallTime> parse_timestamp(std::string_view text);
 // A user's time, which is local unless it names a zone.
 std::optional<WallTime> parse_time(std::string_view text, WallTime now);
 // A duration, or a count of weeks.

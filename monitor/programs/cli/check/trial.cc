@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <filesystem>
 #include <thread>
 
 #include "base/text.h"
@@ -30,10 +30,7 @@ seconds duration_option(std::string_view option, const std::string& text) {
 }
 
 std::string probe_path() {
-    std::array<char, 4096> self{};
-    if (readlink("/proc/self/exe", self.data(), self.size() - 1) < 0)
-        throw Failure(ExitCode::trouble, "cannot find my own path: " + error_text());
-    return parent_of(parent_of(self.data())) + "/" PMIX_WATCH_PROBE;
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / PMIX_WATCH_PROBE;
 }
 
 // srun's options for one task on each node.

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "programs/cli/base/terminal.h"
-#include "programs/cli/check/plugin_file.h"
 #include "programs/cli/check/results.h"
 
 namespace pmix_watch::cli {

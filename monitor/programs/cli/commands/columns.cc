@@ -13,27 +13,27 @@
 namespace pmix_watch::cli {
 namespace {
 
-template <auto ExchangeNode>
+template <auto member>
 std::string text_of(const Record& record) {
-    return record.*ExchangeNode;
+    return record.*member;
 }
 
-template <auto ExchangeNode>
+template <auto member>
 std::string number_of(const Record& record) {
-    return std::to_string(record.*ExchangeNode);
+    return std::to_string(record.*member);
 }
 
-template <auto ExchangeNode>
+template <auto member>
 std::string name_of(const Record& record) {
-    return std::string(name(record.*ExchangeNode));
+    return std::string(name(record.*member));
 }
 
-template <auto ExchangeNode>
+template <auto member>
 std::string stall_word(const Record& record) {
-    return record.stall ? std::string(name((*record.stall).*ExchangeNode)) : "";
+    return record.stall ? std::string(name((*record.stall).*member)) : "";
 }
 
-std::string whole_seconds(Millis duration) {
+std::string raw_seconds(Millis duration) {
     return std::to_string(duration.count() / 1000);
 }
 
@@ -67,7 +67,7 @@ constexpr Column columns[] = {
     {"End", "end",
      [](const Record& record) { return record.ended_at ? local_text(*record.ended_at) : "Unknown"; }},
     {"Elapsed", "elapsed", [](const Record& record) { return elapsed_text(run_time(record)); }},
-    {"ElapsedRaw", "elapsed_seconds", [](const Record& record) { return whole_seconds(run_time(record)); },
+    {"ElapsedRaw", "elapsed_seconds", [](const Record& record) { return raw_seconds(run_time(record)); },
      true},
     {"Verdict", "verdict", name_of<&Record::verdict>},
     {"Action", "action", name_of<&Record::action>},
@@ -77,7 +77,7 @@ constexpr Column columns[] = {
     {"Kind", "stall_kind", stall_word<&Stall::kind>},
     {"Phase", "stall_phase", stall_word<&Stall::phase>},
     {"StallRaw", "stall_seconds",
-     [](const Record& record) { return record.stall ? whole_seconds(record.stall->duration) : ""; }, true},
+     [](const Record& record) { return record.stall ? raw_seconds(record.stall->duration) : ""; }, true},
     {"PastStalls", "past_stall_count", number_of<&Record::past_stall_count>, true},
     {"Suspects", "suspect_ranks",
      [](const Record& record) { return record.suspects.ranks + (record.suspects.truncated ? ",..." : ""); }},

@@ -2,23 +2,23 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "base/text.h"
+#include "programs/cli/base/lists.h"
 #include "programs/cli/base/terminal.h"
 #include "programs/cli/base/times.h"
 #include "programs/cli/commands/columns.h"
 #include "programs/cli/commands/commands.h"
 #include "programs/cli/records/scan.h"
 #include "programs/cli/show/story.h"
+#include "record/ordered_json.h"
 
 namespace pmix_watch::cli {
 namespace {
 
 constexpr size_t widest_usual_column = 30;
 
-// A row's cells share one string to save memory. No cell can hold this, since a record's text has no
-// controls.
+// A row's cells share one string to save memory. A record's text has no controls, so no cell holds this.
 constexpr char cell_end = '\t';
 
 struct Row {
@@ -31,7 +31,8 @@ Row make_row(const Record& record, const std::vector<Column>& columns) {
     const auto [job, task] = record.array.value_or(std::pair(record.id.job, 0));
     const int64_t step = parse_number<int64_t>(record.id.step).value_or(-1);
     Row row{{job, task, record.restart_count, step, record.id.launch}, record.verdict};
-    for (const Column& column : columns) row.cells += column.value(record) + cell_end;
+    row.cells =
+        join(mapped(columns, [&](const Column& column) { return column.value(record); }), {&cell_end, 1});
     row.cells.shrink_to_fit();
     return row;
 }
@@ -44,27 +45,28 @@ std::string parsable_cell(std::string_view cell) {
 }
 
 void print_parsable(const std::vector<Row>& rows, const std::vector<Column>& columns, bool with_header) {
-    std::vector<std::string> line(columns.size());
-    for (size_t index = 0; index < columns.size(); ++index) line[index] = columns[index].name;
-    if (with_header) print(join(line, "|") + '\n');
-    for (const Row& row : rows) {
-        const auto cells = split(row.cells, cell_end);
-        for (size_t index = 0; index < columns.size(); ++index) line[index] = parsable_cell(cells[index]);
-        print(join(line, "|") + '\n');
-    }
+    if (with_header)
+        print(join(mapped(columns, [](const Column& column) { return std::string(column.name); }), "|") +
+              '\n');
+    for (const Row& row : rows) print(join(mapped(split(row.cells, cell_end), parsable_cell), "|") + '\n');
 }
 
+// Row by row, to save memory, and each on a line of its own.
 void print_json(const std::vector<Row>& rows, const std::vector<Column>& columns) {
+    using Json = OrderedJson;
     print("[");
     for (const Row& row : rows) {
-        const auto cells = split(row.cells, cell_end);
-        std::string line = &row == &rows.front() ? "\n  {" : ",\n  {";
-        for (size_t index = 0; index < columns.size(); ++index) {
-            const std::string_view cell = cells[index];
-            line += fmt::format("{}\"{}\": ", index == 0 ? "" : ", ", columns[index].json_key);
-            line += cell.empty() ? "null" : columns[index].is_number ? std::string(cell) : json_string(cell);
+        Json object;
+        auto column = columns.begin();
+        for (const std::string_view cell : split(row.cells, cell_end)) {
+            Json& value = object[std::string(column->json_key)];
+            if (!cell.empty())
+                value = column->is_number ? Json(parse_number<int64_t>(cell).value_or(0)) : Json(cell);
+            ++column;
         }
-        print(line + '}');
+        std::string line = object.dump(0, ' ', true, Json::error_handler_t::replace);
+        std::ranges::replace(line, '\n', ' ');
+        print((&row == &rows.front() ? "\n  " : ",\n  ") + line);
     }
     print("\n]\n");
 }
@@ -115,12 +117,9 @@ void print_table(const std::vector<Row>& rows, const std::vector<Column>& column
 std::vector<Row> collect_rows(const SelectionOptions& options, const std::vector<Column>& columns) {
     const Selection selection = Selection::from(options, "today");
     const std::vector<Root> roots = find_roots(options.dir);
-    std::mutex mutex;
     std::vector<Row> rows;
     scan_records(roots, selection, [&](const Folder&, const std::string&, const Record& record) {
-        Row row = make_row(record, columns);
-        const std::lock_guard lock(mutex);
-        rows.push_back(std::move(row));
+        rows.push_back(make_row(record, columns));
     });
     std::sort(rows.begin(), rows.end(), [](const Row& left, const Row& right) {
         return std::tie(left.order, left.cells) < std::tie(right.order, right.cells);

@@ -1,14 +1,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <mutex>
-
 #include "base/text.h"
 #include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
 #include "programs/cli/base/times.h"
 #include "programs/cli/commands/commands.h"
 #include "programs/cli/records/scan.h"
+#include "programs/cli/show/story.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -18,8 +17,8 @@ WallTime parse_cutoff(std::string_view text) {
     if (parse_number<uint64_t>(trimmed(text)).value_or(0) != 0)
         throw Failure(ExitCode::usage,
                       fmt::format("--older-than {0} needs a unit: {0}d is {0} days", trimmed(text)));
-    if (const auto age = parse_age(text)) return wall_now() - *age;
-    if (const auto time = parse_time(text, wall_now())) return *time;
+    if (const auto age = parse_age(text)) return wall_time_now() - *age;
+    if (const auto time = parse_time(text, wall_time_now())) return *time;
     throw Failure(ExitCode::usage,
                   fmt::format("bad --older-than {}: use an age such as 90d, 12w or 36h, or a "
                               "date such as 2026-01-31",
@@ -29,8 +28,7 @@ WallTime parse_cutoff(std::string_view text) {
 // An array task's link goes with its record.
 void remove_link_to(const Folder& folder, const std::string& name, const Record& record) {
     if (!record.array) return;
-    const std::string launch = record.id.launch != 0 ? fmt::format(".{}", record.id.launch) : "";
-    const std::string link = folder.prefix() + sacct_id(record) + launch + ".json";
+    const std::string link = folder.prefix() + step_name(record) + ".json";
     if (!contains(link, "/") && folder.link_target(link) == name) unlinkat(folder.fd(), link.c_str(), 0);
 }
 
@@ -40,7 +38,6 @@ ExitCode prune(const PruneOptions& options) {
     const WallTime cutoff = parse_cutoff(options.older_than);
     const Selection selection = Selection::from(options.selection, "");
     const std::vector<Root> roots = find_roots(options.selection.dir);
-    std::mutex mutex;
     uint64_t removed = 0;
     uint64_t refused = 0;
     scan_records(roots, selection, [&](const Folder& folder, const std::string& name, const Record& record) {
@@ -50,13 +47,11 @@ ExitCode prune(const PruneOptions& options) {
             return;
         if (!options.dry_run && unlinkat(folder.fd(), name.c_str(), 0) != 0) {
             const std::string cause = error_text();
-            const std::lock_guard lock(mutex);
             note(fmt::format("cannot remove {}: {}", folder.path_of(name), cause));
             ++refused;
             return;
         }
         if (!options.dry_run) remove_link_to(folder, name, record);
-        const std::lock_guard lock(mutex);
         ++removed;
         if (options.dry_run || options.verbose) print(printable(folder.path_of(name), 4096) + '\n');
     });

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "programs/cli/base/lists.h"
 #include "programs/cli/base/system.h"
 #include "programs/cli/commands/commands.h"
 #include "programs/cli/records/lookup.h"
@@ -73,9 +74,7 @@ void print_text(const std::vector<FoundRecord>& records, const Accounting& accou
 
 void write_page(const std::string& path, const std::vector<FoundRecord>& records,
                 const Accounting& accounting) {
-    std::vector<const Record*> shown;
-    shown.reserve(records.size());
-    for (const FoundRecord& found : records) shown.push_back(&found.record);
+    auto shown = mapped(records, [](const FoundRecord& found) { return &found.record; });
     std::stable_partition(shown.begin(), shown.end(),
                           [](const Record* record) { return record->verdict != Verdict::healthy; });
     write_file(path, html_page(shown, accounting));

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <mutex>
-
 #include "base/text.h"
 #include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
@@ -24,19 +22,17 @@ std::string title(const Selection& selection, uint64_t steps) {
 
 ExitCode summary(const SummaryOptions& options) {
     const Selection selection = Selection::from(options.selection, "now-30days");
-    std::mutex mutex;
     Tally tally;
     uint64_t steps = 0;
-    tally.skipped_files = scan_records(find_roots(options.selection.dir), selection,
-                                       [&](const Folder&, const std::string&, const Record& record) {
-                                           const std::lock_guard lock(mutex);
-                                           tally.add(record);
-                                           ++steps;
-                                       });
+    const auto count = [&](const Folder&, const std::string&, const Record& record) {
+        tally.add(record);
+        ++steps;
+    };
+    tally.skipped_files = scan_records(find_roots(options.selection.dir), selection, count);
     if (options.prometheus.empty())
         print(painted(title(selection, steps), Colour::bold) + '\n' + summary_table(tally));
     else
-        write_file(options.prometheus, prometheus_text(tally, wall_now()));
+        write_file(options.prometheus, prometheus_text(tally, wall_time_now()));
     return ExitCode::ok;
 }
 

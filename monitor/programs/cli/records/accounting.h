@@ -23,7 +23,8 @@ Accounting ask_accounting(const JobSpec& job);
 // "step CANCELLED, exit code 0:9; job FAILED, exit code 1:0", or empty.
 std::string describe_accounting(const Accounting& accounting, const Record& record);
 
-// For a job that the controller still knows; else empty.
+// For a job that the controller still knows; else empty. It runs squeue, since libslurm has no deadline and
+// ends a process whose slurm.conf is missing or bad.
 std::string ask_controller(const JobSpec& job, std::string_view squeue_format);
 
 }  // namespace pmix_watch::cli

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "programs/cli/base/failure.h"
+#include "programs/cli/base/lists.h"
 #include "programs/cli/base/site.h"
 #include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
@@ -61,10 +62,10 @@ std::vector<Root> find_roots(const std::string& named_dir) {
 }
 
 std::string describe_roots(const std::vector<Root>& roots) {
-    std::vector<std::string> places;
-    places.reserve(roots.size());
-    for (const Root& root : roots) places.push_back(root.path == "." ? "the current directory" : root.path);
-    return join(places, " or ");
+    const auto place = [](const Root& root) {
+        return root.path == "." ? "the current directory" : root.path;
+    };
+    return join(mapped(roots, place), " or ");
 }
 
 std::shared_ptr<Folder> Folder::open(const Root& root, const std::string& user) {
@@ -88,10 +89,6 @@ std::optional<Folder::Entry> Folder::next_entry() {
         return entry;
     }
     return std::nullopt;
-}
-
-bool Folder::has(const std::string& name) const {
-    return modified_at(name).has_value();
 }
 
 std::optional<WallTime> Folder::modified_at(const std::string& name) const {
@@ -122,8 +119,7 @@ std::vector<std::string> user_folders(const Root& root) {
     const auto top = root.is_report_dir ? Folder::open(root, "") : nullptr;
     while (auto entry = top ? top->next_entry() : std::nullopt)
         if (entry->type == DT_DIR && entry->name != "lost+found") users.push_back(std::move(entry->name));
-    std::sort(users.begin(), users.end());
-    return users;
+    return sorted_unique(std::move(users));
 }
 
 StoredRecord load_named_file(const std::string& path) {

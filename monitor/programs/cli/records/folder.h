@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "programs/cli/records/reader.h"
+#include "record/reader.h"
 
 namespace pmix_watch::cli {
 
@@ -44,16 +44,13 @@ public:
     const std::string& prefix() const { return prefix_; }  // that its records' names have
 
     std::optional<Entry> next_entry();
-    bool has(const std::string& name) const;
+    bool has(const std::string& name) const { return modified_at(name).has_value(); }
     std::optional<WallTime> modified_at(const std::string& name) const;
     std::string link_target(const std::string& name) const;  // the name itself, unless it is a link
     StoredRecord load(const std::string& name, Detail detail) const;
 
 private:
-    struct Close {
-        void operator()(DIR* stream) const { closedir(stream); }
-    };
-    std::unique_ptr<DIR, Close> stream_;
+    std::unique_ptr<DIR, int (*)(DIR*)> stream_{nullptr, closedir};
     std::string path_;
     std::string user_;
     std::string prefix_;

@@ -50,7 +50,9 @@ private:
         if (selection_.start && folder.modified_at(name) < *selection_.start - clock_slack) return;
         try {
             const StoredRecord stored = folder.load(name, Detail::outline);
-            if (selection_.matches(stored.record)) visit(folder, name, stored.record);
+            if (!selection_.matches(stored.record)) return;
+            const std::lock_guard lock(mutex_);
+            visit(folder, name, stored.record);
         } catch (const BadRecord& bad) {
             if (!folder.has(name)) return;  // pruned meanwhile
             const std::lock_guard lock(mutex_);

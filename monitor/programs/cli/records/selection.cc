@@ -7,6 +7,7 @@
 
 #include "model/names.h"
 #include "programs/cli/base/failure.h"
+#include "programs/cli/base/lists.h"
 #include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
 #include "programs/cli/base/times.h"
@@ -31,9 +32,7 @@ std::vector<std::string> chosen_users(const SelectionOptions& options) {
                           fmt::format("bad --user {}: use a name or a uid", in_quotes(user)));
         if (const auto uid = parse_number<uid_t>(user)) user = account_name(*uid).value_or(user);
     }
-    std::sort(users.begin(), users.end());
-    users.erase(std::unique(users.begin(), users.end()), users.end());
-    return users;
+    return sorted_unique(std::move(users));
 }
 
 template <class T>
@@ -62,8 +61,7 @@ std::vector<std::string> list_items(const std::vector<std::string>& lists) {
 
 Selection Selection::from(const SelectionOptions& options, std::string_view usual_start) {
     Selection selection{.users = chosen_users(options), .partitions = list_items(options.partitions)};
-    for (const std::string& job : list_items(options.jobs))
-        selection.jobs.push_back(JobSpec::parse_or_fail(job));
+    selection.jobs = mapped(list_items(options.jobs), JobSpec::parse_or_fail);
     for (const std::string& nodes : list_items(options.nodes))
         selection.nodes.insert(
             or_fail(NodeSet::parse(nodes), "--nodelist", nodes, "a host list, such as n[1-4]"));
@@ -71,7 +69,7 @@ Selection Selection::from(const SelectionOptions& options, std::string_view usua
         selection.verdicts.push_back(or_fail(named<Verdict>(lower_case(word)), "--verdict", word,
                                              "any of " + std::string(names_of<Verdict>)));
 
-    const WallTime now = wall_now();
+    const WallTime now = wall_time_now();
     const bool unbounded = options.start.empty() && options.end.empty() && selection.jobs.empty();
     const std::string_view start = unbounded ? usual_start : options.start;
     if (!start.empty()) selection.start = or_fail(parse_time(start, now), "--starttime", start, time_forms);

@@ -22,8 +22,7 @@ struct TileRow {
 };
 
 struct RankMap {
-    bool by_node =
-        false;  // a row for each node with a tile for each rank; else one row of nodes, one of ranks
+    bool by_node = false;  // a row of ranks for each node; else one row of nodes and one of ranks
     std::vector<TileRow> rows;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/names.h"
+#include "programs/cli/base/lists.h"
 #include "programs/cli/base/times.h"
 #include "programs/cli/records/selection.h"
 #include "record/describe.h"
@@ -40,14 +41,12 @@ std::string pairs_text(const std::map<std::string, std::string>& pairs, std::str
 }
 
 std::string describe_exits(const Record& record) {
-    std::vector<std::string> parts;
-    parts.reserve(record.exits.size());
-    for (const auto& [who, exit] : record.exits) {
-        std::string how = exit.text();
-        if (who.count != 1 && how.starts_with("was ")) how.replace(0, 3, "were");
-        parts.push_back(describe_ranks(who) + ' ' + how);
-    }
-    return join(parts, "; ");
+    const auto describe = [](const ExitGroup& group) {
+        std::string how = group.exit.text();
+        if (group.who.count != 1 && how.starts_with("was ")) how.replace(0, 3, "were");
+        return describe_ranks(group.who) + ' ' + how;
+    };
+    return join(mapped(record.exits, describe), "; ");
 }
 
 void add_wireup(const Record& record, std::vector<Event>& events) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/names.h"
+#include "programs/cli/base/lists.h"
 #include "programs/cli/base/terminal.h"
 #include "programs/cli/summary/tally.h"
 
@@ -26,20 +27,16 @@ std::string node_hours(double node_seconds) {
 }
 
 std::string counts_text(const Tally& tally) {
-    std::vector<TableRow> verdicts;
-    std::vector<TableRow> stalls;
-    std::vector<TableRow> failures;
-    verdicts.reserve(tally.verdicts.size());
-    stalls.reserve(tally.stalls_by_cause.size());
-    failures.reserve(tally.failures_by_cause.size());
-    for (const auto& [verdict, steps] : tally.verdicts)
-        verdicts.push_back({std::string(name(verdict)), to_string(steps)});
-    for (const auto& [cause, count] : tally.stalls_by_cause)
-        stalls.push_back({cause, to_string(count.steps), to_string(count.killed)});
-    for (const auto& [cause, steps] : tally.failures_by_cause) failures.push_back({cause, to_string(steps)});
-    return ranked_table({"Verdict", "Steps"}, verdicts) +
-           ranked_table({"Stalls by cause", "Steps", "Killed"}, stalls) +
-           ranked_table({"Failures by cause", "Steps"}, failures);
+    const auto verdict = [](const auto& of) {
+        return TableRow{std::string(name(of.first)), to_string(of.second)};
+    };
+    const auto stall = [](const auto& of) {
+        return TableRow{of.first, to_string(of.second.steps), to_string(of.second.killed)};
+    };
+    const auto failure = [](const auto& of) { return TableRow{of.first, to_string(of.second)}; };
+    return ranked_table({"Verdict", "Steps"}, mapped(tally.verdicts, verdict)) +
+           ranked_table({"Stalls by cause", "Steps", "Killed"}, mapped(tally.stalls_by_cause, stall)) +
+           ranked_table({"Failures by cause", "Steps"}, mapped(tally.failures_by_cause, failure));
 }
 
 std::string effect_text(const Tally& tally) {

@@ -7,7 +7,7 @@
 
 #include "record/record.h"
 
-namespace pmix_watch::cli {
+namespace pmix_watch {
 
 inline constexpr size_t largest_record = size_t{4} << 20;
 inline constexpr size_t deepest_record = 16;
@@ -24,10 +24,10 @@ enum class Detail : uint8_t { outline, everything };
 // The document in UTF-8 without a byte order mark, however an editor saved it.
 std::string as_utf8(std::string bytes);
 
-Record parse_record(std::string_view json, Detail detail);
+Record parse_record(std::string_view document, Detail detail);
+std::optional<WallTime> parse_timestamp(std::string_view text);  // ISO 8601 with a zone
 
 // The same valid document, with everything outside printable ASCII written as \uXXXX.
-std::string ascii_json(std::string_view json);
-std::string json_string(std::string_view text);
+std::string ascii_json(std::string_view document);
 
-}  // namespace pmix_watch::cli
+}  // namespace pmix_watch

@@ -1,3 +1,5 @@
+set(folder_uses base settings wire linux slurm)  # below monitor/; test/includes holds the sources to this
+
 file(RELATIVE_PATH monitor_from_plugin /${PMIX_WATCH_PLUGIN_DIR} /${PMIX_WATCH_HELPER_DIR}/pmix-watch-monitor)
 file(RELATIVE_PATH recorder_from_plugin /${PMIX_WATCH_PLUGIN_DIR}
      /${PMIX_WATCH_HELPER_DIR}/libpmix_watch_recorder.so)

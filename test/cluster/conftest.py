@@ -1,12 +1,13 @@
 """Fixtures and hooks. The scenarios use `site`, or `launch`, which builds on it."""
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BUILD, matrix, release  # noqa: E402
+from harness import BUILD, conda, matrix, release  # noqa: E402
 from harness.cluster import Cluster, output_of  # noqa: E402
 from harness.launch import Launch  # noqa: E402
 from harness.mpi import MPICH5, OPENMPI4  # noqa: E402
@@ -19,11 +20,14 @@ FAILED = pytest.StashKey[bool]()
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run each scenario in all of its ways")
     parser.addoption("--recorder", action="store_true", help="run each scenario with the site's setting `trace`")
+    parser.addoption("--no-skips", action="store_true", help="fail if this machine cannot run a scenario")
 
 
-def pytest_configure():
+def pytest_configure(config):
     if os.geteuid() != 0:
         raise pytest.UsageError("the scenarios start a Slurm cluster, which takes root")
+    if config.getoption("no_skips") and conda.MISSING:
+        raise pytest.UsageError(f"conda-forge's {', '.join(conda.MISSING)} are missing. {conda.REMEDY}")
     os.umask(0o022)
 
 
@@ -34,8 +38,8 @@ def pytest_generate_tests(metafunc):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if not matrix.can_run(item):
-            item.add_marker(pytest.mark.skip(release.WITHOUT_PMIX))
+        if reason := matrix.reason_to_skip(item):
+            item.add_marker(pytest.mark.skip(reason))
     if config.getoption("full"):
         return
     whole_suite = not config.getoption("keyword") and all(Path(each).is_dir() for each in config.args)
@@ -48,9 +52,23 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_makereport(item, call):
     """Dumps the cluster's state into the report while the failed test's job is still there."""
     report = (yield).get_result()
-    if report.failed and call.when == "call" and "site" in item.funcargs:
+    if report.skipped and item.config.getoption("no_skips"):
+        report.outcome, report.longrepr = "failed", f"--no-skips forbids this: {report.longrepr[2]}"
+    elif report.failed and call.when == "call" and "site" in item.funcargs:
         item.stash[FAILED] = True
         report.sections.extend(item.funcargs["site"].describe())
+
+
+def pytest_terminal_summary(terminalreporter):
+    left_out = defaultdict(list)
+    for report in terminalreporter.stats.get("skipped", []):
+        left_out[report.longrepr[2].removeprefix("Skipped: ")].append(report.nodeid)
+    if left_out or conda.MISSING:
+        terminalreporter.section("left out")
+    for reason, scenarios in sorted(left_out.items()):
+        terminalreporter.line("\n  ".join([f"{reason}:", *sorted(scenarios)]))
+    if conda.MISSING:
+        terminalreporter.line(f"Nothing ran with conda-forge's {', '.join(conda.MISSING)}. {conda.REMEDY}")
 
 
 @pytest.fixture(scope="session")

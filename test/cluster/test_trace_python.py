@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import CONDA, TIMEOUT
+from harness import CONDA, TIMEOUT, conda
 from harness.matrix import choices
 from harness.programs import line_of
 from harness.record import place_of
@@ -22,6 +22,7 @@ def path_with(directory):
 @choices(via=("srun", "sbatch"), watch=(str(TIMEOUT), f"{TIMEOUT},trace"))
 @needs_pmix
 def test_the_message_and_the_record_show_the_script(launch, watch):
+    conda.require("py-spy")
     job = launch.start("solver.py", 0, "absent", watch=watch, environment=path_with(CONDA / "py-spy/bin"))
     record = job.killed()
 

@@ -1,7 +1,7 @@
 """An Apptainer sandbox, put together from the machine's files so that nothing is downloaded."""
 from dataclasses import replace
 
-from . import CONDA
+from . import CONDA, conda
 from .mpi import MPICH5, conda_flags
 
 # No host has anything at this path, so the library can be found only through a rank's own mounts.
@@ -14,6 +14,7 @@ IMAGE_WORK_DIR = "/opt/image-only/work"
 
 def apptainer_exec(site, *options):
     """Returns the words that run a command inside the image."""
+    conda.require("apptainer", "intelmpi", "mpich5")
     image = site.dir / "image"
     binds = {
         **{path: path for path in ("/usr", "/etc/alternatives", "/etc/openmpi", CONDA / "intelmpi")},

@@ -9,7 +9,7 @@ import itertools
 
 import pytest
 
-from . import release
+from . import conda, release
 from .mpi import MPICH5, OPENMPI4
 
 PROCTRACKS = ("cgroup", "linuxproc")
@@ -51,17 +51,21 @@ def scenario_of(item):
     return item.path, item.originalname, repr(cases)
 
 
-def can_run(item):
+def reason_to_skip(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return release.can_run(parameters.get("mpi"), parameters.get("via", "srun"))
+    mpi = parameters.get("mpi")
+    if not release.can_run(mpi, parameters.get("via", "srun")):
+        return release.WITHOUT_PMIX
+    return mpi and conda.reason_to_skip(mpi.conda)
 
 
 def sample(items, cover_pairs):
-    shuffled = sorted(items, key=lambda item: (can_run(item), hashlib.sha256(item.name.encode()).digest()))
+    shuffled = sorted(items, key=lambda item: (not reason_to_skip(item), hashlib.sha256(item.name.encode()).digest()))
     kept = set({scenario_of(item): item for item in shuffled}.values())
     covered = set().union(*map(pairs_in, kept))
-    while cover_pairs and shuffled:
-        best = max(shuffled, key=lambda item: len(pairs_in(item) - covered))
+    can_run = [item for item in shuffled if not reason_to_skip(item)]
+    while cover_pairs and can_run:
+        best = max(can_run, key=lambda item: len(pairs_in(item) - covered))
         if pairs_in(best) <= covered:
             break
         kept.add(best)

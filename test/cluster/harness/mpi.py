@@ -14,6 +14,7 @@ class Mpi:
     mpirun: str
     launcher: str  # what the record calls that mpirun
     suffix: str = ""  # of Debian's compiler wrappers; conda's would need conda's compilers
+    conda: str = ""  # the package that it comes from, unless it is Debian's
     flags: tuple = ()
     environment: dict = field(default_factory=dict)
     srun_environment: dict = field(default_factory=dict)
@@ -37,7 +38,7 @@ OPENMPI4 = Mpi("openmpi4", "pmix", "mpirun.openmpi", "openmpi", suffix=".openmpi
 
 # The nodes claim more cores than the machine has, so ranks cannot be bound to them.
 OPENMPI5 = Mpi(
-    "openmpi5", "pmix", f"{CONDA}/openmpi5/bin/mpirun", "openmpi", flags=conda_flags("openmpi5"),
+    "openmpi5", "pmix", f"{CONDA}/openmpi5/bin/mpirun", "openmpi", conda="openmpi5", flags=conda_flags("openmpi5"),
     environment={"PRTE_MCA_hwloc_default_binding_policy": "none"},
 )
 
@@ -46,7 +47,7 @@ MPICH4 = Mpi("mpich4", "pmi2", "mpiexec.mpich", "hydra", suffix=".mpich")
 
 # Left alone, UCX and libfabric may take in even a large message over TCP before its receive is posted.
 MPICH5 = Mpi(
-    "mpich5", "pmi2", f"{CONDA}/mpich5/bin/mpiexec", "hydra", flags=conda_flags("mpich5"),
+    "mpich5", "pmi2", f"{CONDA}/mpich5/bin/mpiexec", "hydra", conda="mpich5", flags=conda_flags("mpich5"),
     environment={"UCX_RNDV_THRESH": 1 << 16},
 )
 
@@ -54,7 +55,7 @@ NO_MPI = Mpi("none", "none", "", "srun")
 
 # Intel's runtime comes without headers, and has MPICH's ABI.
 INTEL = Mpi(
-    "intel", "pmi2", f"{CONDA}/intelmpi/bin/mpiexec", "hydra",
+    "intel", "pmi2", f"{CONDA}/intelmpi/bin/mpiexec", "hydra", conda="intelmpi",
     flags=conda_flags("intelmpi", include=f"/usr/include/{MULTIARCH}/mpich"),
     environment={
         "I_MPI_ROOT": CONDA / "intelmpi", "I_MPI_PIN": "off",

@@ -2,7 +2,7 @@
 import functools
 import re
 
-from . import ROOT
+from . import ROOT, conda
 from .cluster import output_of
 
 SOURCES = ROOT / "test/programs"
@@ -45,6 +45,7 @@ class Builder:
 
     def build(self, mpi, name, flags=()):
         """Returns the path of the executable. A script is its own executable."""
+        conda.require(mpi.conda)
         source = source_of(name)
         if source.suffix not in LANGUAGE_FLAGS:
             return source

@@ -4,6 +4,7 @@ project(pmix-watch VERSION 0.1.0 DESCRIPTION "Ends hung MPI steps under Slurm an
 
 option(PMIX_WATCH_WERROR "Treat warnings as errors" OFF)
 option(PMIX_WATCH_SANITIZE "Build under ASan and UBSan, for the tests" OFF)
+option(PMIX_WATCH_QUICK_BUILD "Build sooner and run slower, for the demo" OFF)
 option(BUILD_TESTING "Build the unit tests" ON)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -49,6 +50,9 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(test/unit)
   add_subdirectory(test/bench)
+endif()
+if(PMIX_WATCH_QUICK_BUILD)
+  include(contrib/quick_build.cmake)
 endif()
 if(PMIX_WATCH_SANITIZE)
   include(test/sanitizers.cmake)

@@ -29,6 +29,8 @@ add_folder(act USES base settings model judge record wire exchange linux slurm t
 add_folder(programs/monitor USES base model record wire exchange linux slurm transport observe launchers act)
 add_folder(programs/worker USES base model runtime record wire linux slurm LINKS PkgConfig::LIBDW)
 target_include_directories(pw_slurm SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
+# GCC 12 takes the value of an optional that was just tested for one that may be unset.
+target_compile_options(pw_record PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 foreach(helper monitor worker)
   add_executable(pmix-watch-${helper} programs/${helper}/main.cc)
@@ -41,9 +43,3 @@ foreach(helper monitor worker)
 endforeach()
 
 add_subdirectory(programs/cli)
-
-# Back edges that are still to be removed.
-target_link_libraries(pw_linux PUBLIC pw_transport)
-target_link_libraries(pw_observe PUBLIC pw_transport pw_launchers)
-target_link_libraries(pw_launchers PUBLIC pw_monitor)
-target_link_libraries(pw_act PUBLIC pw_monitor)

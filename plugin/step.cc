@@ -149,7 +149,7 @@ void task_starts(spank_t spank) {
                               variables_of(spank, task_variables)};
     const auto pmi_socket = parse_number<int>(job_variable(spank, "PMI_FD").value_or(""));
     const UniqueFd pmi = pmi_socket ? watch_pmi_socket(*pmi_socket) : UniqueFd();
-    if (!tell(started, pmi.get())) tell(started);  // a low descriptor limit refuses the rider
+    if (!tell(started, pmi.get())) tell(started);  // a low descriptor limit refuses the descriptor
     if (traced) preload_recorder(spank);
 }
 

@@ -1,33 +1,22 @@
+// The ways to end a launch. Every signal and request goes out with the job user's credentials.
 #pragma once
 
+#include "act/action.h"
+#include "base/identity.h"
 #include "exchange/exchange_node.h"
-#include "observe/observer.h"
-#include "programs/monitor/context.h"
+#include "model/roster.h"
 
 namespace pmix_watch {
 
-// Ends the least that ends a launch. Every signal and request goes out with the job user's credentials.
-class Killer {
-public:
-    Killer(Context& context, ExchangeNode& member, Lookout& lookout)
-        : context_(context), member_(member), lookout_(lookout) {}
+// Has each node send the signal to its own ranks.
+std::unique_ptr<Action> make_signal(ExchangeNode& exchange, int signal);
 
-    // After the signal and the wait of signal=, if that is set.
-    void end_launch();
-    void signal_own_ranks(int signal);
+// Ends the least that ends the launch.
+std::unique_ptr<Action> make_kill(KillBy way, ExchangeNode& exchange, const Identity& user,
+                                  std::function<Roster()> roster);
 
-private:
-    void kill();
-    void kill_launcher();
-    void kill_under_distant_launcher();
-    void kill_step(const Address& step);
-    void signal_all_ranks(int signal);
-    void send_signal(const std::vector<pid_t>& pids, int signal);
-
-    Context& context_;
-    ExchangeNode& member_;
-    Lookout& lookout_;
-    Lifeline lifeline_;
-};
+// A node's part in make_signal(). `programs` are the MPI programs below its ranks' wrappers.
+void signal_own_ranks(const Identity& user, const Roster& roster, std::vector<pid_t> programs, int signal,
+                      Action::Done done);
 
 }  // namespace pmix_watch

@@ -1,15 +1,16 @@
 #include "act/record_file.h"
 
+#include <fmt/core.h>
+
 #include "base/log.h"
+#include "model/names.h"
 #include "record/paths.h"
+#include "transport/worker_process.h"
 
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr Millis patience_with_own_disk = 1s;
-constexpr Millis patience_with_speaker = 1500ms;
 constexpr Millis patience_with_hook = 2s;
 
 worker::Written write_to(const Identity& user, const worker::WriteRecord& request, Millis patience) {
@@ -21,13 +22,10 @@ worker::Written write_to(const Identity& user, const worker::WriteRecord& reques
 
 }  // namespace
 
-void Reporter::write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done) {
-    const std::string& report_dir = context_.settings().report_dir;
-    worker::WriteRecord request{record, report_dir.empty() ? context_.step.directory : report_dir,
-                                !report_dir.empty()};
-    context_.scribe.run(
-        [request, patience, before = written_, user = context_.step.started.user,
-         node = context_.step.address.node] {
+void RecordFile::write(const worker::WriteRecord& request, Millis patience,
+                       std::function<void(const Whereabouts&)> done) {
+    writer_.run(
+        [request, patience, before = written_, user = user_, node = node_] {
             worker::WriteRecord attempt = request;
             attempt.replaces_own = before->in_proper_place;
             const worker::Written proper = write_to(user, attempt, patience);
@@ -44,33 +42,14 @@ void Reporter::write(const Record& record, Millis patience, std::function<void(c
         lifeline_.guard(std::move(done)));
 }
 
-void Reporter::say(const std::string& text, const std::optional<Address>& speaker, Callback done) {
-    const auto or_through_slurm = lifeline_.guard([this, text, done = std::move(done)](bool written) {
-        if (written) return done();
-        context_.voice.notify_job(text, lifeline_.guard([done](bool) { done(); }));
-    });
-    if (context_.voice.is_open() || !speaker || speaker->node == context_.step.address.node)
-        return context_.voice.say(text, or_through_slurm);
-
-    // Without an answer it may have been written, and saying it twice would be worse than late.
-    on_said_ = with_deadline<bool>(
-        patience_with_speaker, [] { return true; }, or_through_slurm);
-    host_.send(*speaker, Say{++last_serial_, text}, [on_said = on_said_](bool delivered) {
-        if (!delivered) on_said(false);
-    });
-}
-
-void Reporter::take(const Said& said) {
-    if (said.serial == last_serial_ && on_said_) std::exchange(on_said_, nullptr)(said.written);
-}
-
-void Reporter::run_hook(const Record& record) {
-    const Settings& settings = context_.settings();
+void announce_to_site(const Settings& settings, const Record& record) {
+    log_notice(fmt::format("step {} of uid {} has stalled, and is {}", record.id.text(), record.uid,
+                           name(record.action)));
     if (settings.on_stall.empty()) return;
-    run_errand({.account = settings.on_stall_user}, worker::RunHook{settings.on_stall, record},
-               patience_with_hook, [](const std::string& error) {
-                   if (!error.empty()) log_notice("on_stall did not run: " + error);
-               });
+    ask_new_worker({.account = settings.on_stall_user}, worker::RunHook{settings.on_stall, record},
+                   patience_with_hook, [](const worker::Outcome& outcome) {
+                       if (!outcome.error.empty()) log_notice("on_stall did not run: " + outcome.error);
+                   });
 }
 
 }  // namespace pmix_watch

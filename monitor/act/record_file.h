@@ -1,24 +1,20 @@
 #pragma once
 
-#include "exchange/host.h"
-#include "programs/monitor/context.h"
+#include "linux/threads.h"
 #include "record/message.h"
+#include "wire/requests.h"
 
 namespace pmix_watch {
 
-// Gets a launch's record onto a disk, and its message to the user.
-class Reporter {
+// Gets one launch's record onto a disk.
+class RecordFile {
 public:
-    Reporter(Context& context, Host& host) : context_(context), host_(host) {}
+    RecordFile(SerialThread& writer, Identity user, std::string node)
+        : writer_(writer), user_(std::move(user)), node_(std::move(node)) {}
 
     // If the proper place has not taken it within `patience`, the record goes to the node's disk.
-    void write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done);
-
-    // On this node's stderr if that is still open, or else on the speaker's.
-    void say(const std::string& text, const std::optional<Address>& speaker, Callback done);
-    void take(const Said& said);
-
-    void run_hook(const Record& record);
+    void write(const worker::WriteRecord& request, Millis patience,
+               std::function<void(const Whereabouts&)> done);
 
 private:
     struct WrittenBefore {
@@ -26,12 +22,14 @@ private:
         bool on_node = false;
     };
 
-    Context& context_;
-    Host& host_;
-    std::shared_ptr<WrittenBefore> written_ = std::make_shared<WrittenBefore>();  // the scribe's
-    uint64_t last_serial_ = 0;
-    std::function<void(bool)> on_said_;
+    SerialThread& writer_;
+    Identity user_;
+    std::string node_;
+    std::shared_ptr<WrittenBefore> written_ = std::make_shared<WrittenBefore>();  // the writer's
     Lifeline lifeline_;
 };
+
+// Logs a stall, and starts the site's on_stall program if there is one.
+void announce_to_site(const Settings& settings, const Record& record);
 
 }  // namespace pmix_watch

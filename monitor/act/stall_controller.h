@@ -1,51 +1,74 @@
 #pragma once
 
-#include "act/kill.h"
-#include "act/record_file.h"
+#include "act/action.h"
+#include "exchange/exchange_node.h"
 #include "record/history.h"
+#include "record/message.h"
+#include "slurm/api.h"
 
 namespace pmix_watch {
 
-// Decides for a launch: when to ask the other nodes, and what follows from their answer.
-// Every monitor has one, and it acts only while its monitor leads.
-class Lead {
+// All that the controller needs of the world, apart from time and the other monitors.
+// Callbacks run later, and not at all once the controller is gone.
+class Reporter {
 public:
-    Lead(Context& context, ExchangeNode& member, Reporter& reporter, Killer& killer, History history);
+    virtual ~Reporter() = default;
+
+    virtual RecordId record_id() = 0;
+    virtual void write(const Record& record, Millis patience,
+                       std::function<void(const Whereabouts&)> done) = 0;
+    virtual void say(const std::string& text, Callback done) = 0;
+    virtual void announce(const Record& record) = 0;  // a stall, to the site
+    virtual void note_told_of_kill() = 0;
+    virtual void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) = 0;
+};
+
+// Decides for a launch when to survey its nodes, and what follows: confirm, report, kill.
+// Every monitor has one, and it acts only while its monitor leads.
+class StallController {
+public:
+    StallController(Scheduler& scheduler, ExchangeNode& exchange, Reporter& reporter,
+                    std::unique_ptr<Action> kill, Settings settings, History history);
 
     // The launch cannot have been still for longer than this node has, so that says when to ask.
     void note_stillness(Millis since_own_progress);
-    bool has_told_of_kill() const { return history_.was_killed() && !surveying_; }
+    void schedule();
+    bool ever_stalled() const { return history_.ever_stalled(); }
+
+    // Writes the last record, and explains a failure.
     void conclude(View whole, Callback done);
+    void stop() { concluding_ = true; }
     void snapshot(std::function<void(const Record&)> done);
 
 private:
-    void schedule();
     void wake();
     void survey(bool confirming);
     void judge(View step, bool confirmed);
     void plan_next_survey(const View& step, const Ruling& ruling);
     void report(const View& step, const Ruling& ruling);
-    void report_partial_deadlock(const View& step);
-    void note_passing();
+    void report_partial_deadlock();
+    void end_launch();
+    void repeat_kill(Millis pause);
+    void go_on();
     void finish(const View& whole, bool job_ended_from_outside, const Callback& done);
     void look_up_job(std::function<void(bool ended_from_outside)> done);
     const Record& stamped_record();
 
-    Context& context_;
-    ExchangeNode& member_;
+    Scheduler& scheduler_;
+    ExchangeNode& exchange_;
     Reporter& reporter_;
-    Killer& killer_;
+    std::unique_ptr<Action> kill_;
+    std::unique_ptr<Action> early_signal_;
+    Settings settings_;
     History history_;
 
-    Instant still_since_ = Clock::now();
+    Instant still_since_ = scheduler_.now();
     Instant next_survey_;
-    Instant last_survey_ = Clock::now();
+    Instant last_survey_ = scheduler_.now();
     Millis doubt_pause_{};
     bool surveying_ = false;
     bool concluding_ = false;
-    bool named_ = false;
-    Timer timer_{[this] { wake(); }};
-    Lifeline lifeline_;
+    Timer timer_{scheduler_, [this] { wake(); }};
 };
 
 }  // namespace pmix_watch

@@ -1,17 +1,19 @@
 #include "act/user_stderr.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
-#include "linux/threads.h"
+#include "transport/worker_process.h"
 
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr Millis patience_with_stderr = 1s;
+// Neither srun nor mpirun acknowledges what it has read, so these two waits stand in for that.
 // Once the tasks of a killed step have all exited, srun drops the output that it has not read yet.
 constexpr Millis time_for_srun_to_read = 200ms;
+// An mpirun that learns of a rank's death may exit without passing on what its srun has printed.
+constexpr Millis time_for_mpirun_to_read = 500ms;
 
 void cue(Cue cue) {
     send(events_fd, &cue, sizeof cue, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -19,37 +21,38 @@ void cue(Cue cue) {
 
 }  // namespace
 
-void Voice::say(const std::string& text, std::function<void(bool)> done) {
-    // Open MPI sends the output of its daemons' step to /dev/null.
-    if (step_.launcher == Launcher::openmpi) return notify_job(text, std::move(done));
+void UserStderr::say(const std::string& text, Done done) {
+    if (route_ == Route::nowhere) return notify_job(text, std::move(done));
     UniqueFd stderr_of_user = is_open() ? stepd_.copy_of_descriptor(STDERR_FILENO) : UniqueFd();
-    if (!stderr_of_user) return run_after(0ms, [done = std::move(done)] { done(false); });
+    if (!stderr_of_user) return loop().after(0ms, [done = std::move(done)] { done(false); });
+
+    // Only a pipe has a reader to wait for. Asking its size, unlike fstat, never touches a file system.
+    const bool is_passed_on = fcntl(stderr_of_user.get(), F_GETPIPE_SZ) > 0;
     ++writing_;
-    run_errand(
-        step_.as_user(), worker::Say{text}, patience_with_stderr,
-        [this, done = std::move(done)](const std::string& error) {
-            run_after(time_for_srun_to_read, [this] {
-                --writing_;
-                set_needed(needed_);
-            });
-            done(error.empty());
-        },
-        std::move(stderr_of_user));
+    const auto written = [this, is_passed_on, done = std::move(done)](const worker::Outcome& outcome) {
+        loop().after(is_passed_on ? time_for_srun_to_read : 0ms, [this] {
+            --writing_;
+            set_needed(needed_);
+        });
+        loop().after(is_passed_on && route_ == Route::through_mpirun ? time_for_mpirun_to_read : 0ms,
+                     [done, outcome] { done(outcome.error.empty()); });
+    };
+    ask_new_worker({user_}, worker::Say{text}, patience_with_stderr, written, std::move(stderr_of_user));
 }
 
-void Voice::notify_job(const std::string& text, std::function<void(bool)> done) {
+void UserStderr::notify_job(const std::string& text, Done done) {
     // Slurm puts its own name before the first line, and ends the last.
     const std::string lines = "message from pmix-watch:\n" + text.substr(0, text.size() - 1);
-    run_errand(step_.as_user(), worker::NotifyJob{step_.address.job, lines}, patience_with_stderr,
-               [done = std::move(done)](const std::string& error) { done(error.empty()); });
+    ask_new_worker({user_}, worker::NotifyJob{job_, lines}, patience_with_stderr,
+                   [done = std::move(done)](const worker::Outcome& outcome) { done(outcome.error.empty()); });
 }
 
-void Voice::last_task_exited(bool holding) {
+void UserStderr::last_task_exited(bool holding) {
     if (state_ != State::closed) state_ = holding ? State::held : State::closed;
-    if (holding) run_after(longest_hold, [this] { state_ = State::closed; });
+    if (holding) loop().after(longest_hold, [this] { state_ = State::closed; });
 }
 
-void Voice::set_needed(bool needed) {
+void UserStderr::set_needed(bool needed) {
     const bool changed = std::exchange(needed_, needed) != needed;
     if (state_ == State::tasks_run && changed) cue(needed ? Cue::hold : Cue::no_hold);
     if (state_ != State::held || needed || writing_ > 0) return;

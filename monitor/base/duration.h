@@ -7,6 +7,8 @@
 
 namespace pmix_watch {
 
+using namespace std::chrono_literals;
+
 using Millis = std::chrono::milliseconds;
 using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;

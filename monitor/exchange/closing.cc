@@ -5,8 +5,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 // In a short step, the parent's monitor may not have started yet.
 constexpr Millis first_retry = 20ms;
 constexpr Millis last_retry = 640ms;
@@ -39,7 +37,6 @@ void Closing::collect(const Address& member, View& view) const {
 View Closing::merged() const {
     View view;
     collect(scope(), view);
-    view.speaker = last_views_.latest_speaker();
     return view;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "exchange/closing.h"
-#include "exchange/surveyor.h"
+#include "exchange/relay.h"
 
 namespace pmix_watch {
 
@@ -12,12 +12,15 @@ inline constexpr Millis patience_with_nodes_in_doubt{10'000};
 // One monitor's part in the exchange of one launch.
 class ExchangeNode {
 public:
-    ExchangeNode(Host& host, Tree tree);
+    ExchangeNode(Host& host, Tree tree) : host_(host), tree_(std::move(tree)) {}
 
-    Tree& tree() { return tree_; }
     const Tree& tree() const { return tree_; }
 
     void receive(const Address& from, Message message);
+    // A step of daemons offers itself to the monitor of its mpirun, which then leads.
+    void join(const Address& origin, pid_t launcher, Callback settled);
+    void admit(const Address& daemon_step, const NodeSet& nodes);
+
     // The own ranks have all ended.
     void finish(View last);
 
@@ -30,13 +33,20 @@ public:
 
     // The whole launch's view.
     void survey(const Ask& ask, std::function<void(View)> done);
+    // Has every node carry it out.
+    void command(const Command& command, std::function<void(Receipt)> done);
 
 private:
+    void take_welcome(const Address& from, bool accepted);
+
     Host& host_;
     Tree tree_;
     LastViews last_views_;
-    Surveyor surveyor_;
-    Closing closing_;
+    std::set<Address> silent_;
+    Relay<Ask> surveys_{host_, tree_, last_views_, silent_};
+    Relay<Command> commands_{host_, tree_, last_views_, silent_};
+    Closing closing_{host_, tree_, last_views_};
+    std::optional<std::pair<Address, Callback>> joining_;  // until the origin has answered
     bool took_over_ = false;
     uint64_t signs_of_life_ = 0;
     uint64_t signs_at_last_challenge_ = 0;

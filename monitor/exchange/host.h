@@ -2,23 +2,22 @@
 
 #include <functional>
 
+#include "base/scheduler.h"
 #include "wire/messages.h"
 
 namespace pmix_watch {
 
 // All that the exchange needs of the world. The monitor provides it, and so does the scale simulation.
 // Callbacks run later, one at a time, and not at all once the host is gone.
-class Host {
+class Host : public Scheduler {
 public:
-    virtual ~Host() = default;
-
-    virtual Instant now() const = 0;
-    virtual void after(Millis delay, std::function<void()> action) = 0;
     // Delivered does not mean read.
     virtual void send(const Address& to, const Message& message,
                       std::function<void(bool delivered)> done) = 0;
     // This node's own view, within the patience of the question.
     virtual void look(const Ask& ask, std::function<void(View)> done) = 0;
+    virtual void obey(const Command& command, std::function<void(bool obeyed)> done) = 0;
+
     // Asks slurmctld. Without an answer, the step is not over.
     virtual void check_step(const Address& of, std::function<void(bool over)> done) = 0;
 

@@ -5,7 +5,6 @@ namespace pmix_watch {
 View LastViews::Kept::as_of(Instant now) const {
     View aged = view;
     aged.age_by(elapsed(at, now));
-    aged.speaker.reset();
     return aged;
 }
 
@@ -22,13 +21,6 @@ View LastViews::own(Instant now) const {
 
 View LastViews::of(const Address& top, Instant now) const {
     return subtrees_.at(top).as_of(now);
-}
-
-std::optional<Address> LastViews::latest_speaker() const {
-    const Kept* latest = own_ && own_->view.speaker ? &*own_ : nullptr;
-    for (const auto& [top, kept] : subtrees_)
-        if (kept.view.speaker && (latest == nullptr || kept.at > latest->at)) latest = &kept;
-    return latest != nullptr ? latest->view.speaker : std::nullopt;
 }
 
 }  // namespace pmix_watch

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exchange/tree.h"
+#include "model/view.h"
 
 namespace pmix_watch {
 
@@ -17,12 +18,9 @@ public:
     bool has(const Address& top) const { return subtrees_.contains(top); }
     std::vector<Address> tops() const;
 
-    // As of now, and without a speaker.
+    // As of now.
     View own(Instant now) const;
     View of(const Address& top, Instant now) const;
-
-    // The monitor that ended last among those that kept the user's stderr open.
-    std::optional<Address> latest_speaker() const;
 
 private:
     struct Kept {

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "model/view.h"
+#include "model/address.h"
+#include "model/node_set.h"
 
 namespace pmix_watch {
 
 // Who reports to whom. Every monitor of a step works out the same tree from the sorted node list, so forming
-// it takes no message. The steps of an mpirun's daemons hang below the monitor of that mpirun, as its
-// daemon_steps.
+// it takes no message. The steps of an mpirun's daemons hang below the monitor of that mpirun.
 class Tree {
 public:
     // Small enough for a node to take over the children of three silent ones and stay under 64 messages.
@@ -47,7 +47,7 @@ private:
     Address self_;
     uint64_t position_;
     std::map<Address, NodeSet> daemon_steps_;
-    std::optional<Address> mpirun_;  // whose daemon_step this step is; only its top knows
+    std::optional<Address> mpirun_;  // the monitor of the mpirun whose daemons these are; only its top knows
 };
 
 }  // namespace pmix_watch

@@ -7,8 +7,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Deaths this close together are one event, such as a cancel reaching each node in turn.
 constexpr Millis same_moment = 250ms;
 constexpr Millis time_to_strike_the_rest = 1500ms;
@@ -27,9 +25,9 @@ Millis head_start(const Exit& exit) {
 
 std::vector<Exit> helper_exits(const View& step) {
     std::vector<Exit> exits;
-    for (const Topic topic : {Topic::daemon_exit, Topic::launcher_exit})
-        for (const auto& [fact, members] : facts_about(step, topic))
-            exits.push_back(decode<Exit>(fact.value).value_or(Exit{}));
+    for (const auto& [daemon, members] : facts_about<fact::DaemonExit>(step)) exits.push_back(daemon.exit);
+    for (const auto& [launcher, members] : facts_about<fact::LauncherExit>(step))
+        exits.push_back(launcher.exit);
     return exits;
 }
 
@@ -81,7 +79,7 @@ std::optional<Members> deserter(const View& step) {
 }
 
 bool something_failed(const View& step) {
-    return first_death(step) || !helper_exits(step).empty() || has_fact(step, Topic::aborted);
+    return first_death(step) || !helper_exits(step).empty() || has_fact<fact::Aborted>(step);
 }
 
 Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
@@ -93,7 +91,7 @@ Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
     const auto death = first_death(step);
     if (death && is_crash(death->exit) && !death->alone) return Verdict::failed;
     if (job_ended_from_outside) return Verdict::cancelled;
-    if (has_fact(step, Topic::aborted) || deserter(step)) return Verdict::failed;
+    if (has_fact<fact::Aborted>(step) || deserter(step)) return Verdict::failed;
 
     const std::vector<Exit> helpers = helper_exits(step);
     if (!std::all_of(helpers.begin(), helpers.end(), came_from_outside)) return Verdict::failed;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "judge/causes.h"
+#include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/traced.h"
 
@@ -71,10 +72,6 @@ std::string nodes_text(const NodeSet& nodes) {
     return who.truncated ? fmt::format("{} nodes ({},...)", nodes.size(), who.nodes) : who.nodes;
 }
 
-bool has_cause_around_the_program(const View& step, const Circumstances& circumstances) {
-    return first_match(around_the_program, {step, circumstances, Situation::failed}).has_value();
-}
-
 Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situation situation) {
     const Case facts{step, circumstances, situation};
     MaybeCause leading;
@@ -118,6 +115,25 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
                 finding_of(*cause, situation == Situation::stalled ? Severity::warning : Severity::info));
     add_trace_notes(facts, diagnosis);
     return diagnosis;
+}
+
+Outcome outcome_of(const View& step, const Circumstances& circumstances, bool job_ended_from_outside) {
+    const Verdict verdict = verdict_at_end(step, job_ended_from_outside);
+    if (verdict == Verdict::failed) return {verdict, diagnose(step, circumstances, Situation::failed)};
+    if (verdict == Verdict::cancelled) {
+        // When wire-up fails, Slurm kills the step just as scancel would. Only a cause tells the two apart.
+        if (!job_ended_from_outside &&
+            first_match(around_the_program, {step, circumstances, Situation::failed}))
+            return {Verdict::failed, diagnose(step, circumstances, Situation::failed)};
+        return {verdict, diagnose(step, circumstances, Situation::cancelled)};
+    }
+    Outcome outcome{verdict, diagnose(step, circumstances, Situation::going_well)};
+    const auto& findings = outcome.diagnosis.findings;
+    if (verdict == Verdict::healthy && std::any_of(findings.begin(), findings.end(), [](const Finding& one) {
+            return one.severity != Severity::info;
+        }))
+        outcome.verdict = Verdict::degraded;
+    return outcome;
 }
 
 }  // namespace pmix_watch

@@ -24,7 +24,12 @@ struct Diagnosis {
 
 Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situation situation);
 
-// Whether the launcher, the network or a container would explain a failure.
-bool has_cause_around_the_program(const View& step, const Circumstances& circumstances);
+struct Outcome {
+    Verdict verdict = Verdict::unknown;
+    Diagnosis diagnosis;
+};
+
+// For a launch that is over and that pmix-watch did not kill.
+Outcome outcome_of(const View& step, const Circumstances& circumstances, bool job_ended_from_outside);
 
 }  // namespace pmix_watch

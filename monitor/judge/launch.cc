@@ -10,8 +10,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 struct ProtocolMismatch {
     Members who;
     std::string family;
@@ -22,37 +20,37 @@ struct ProtocolMismatch {
 
 // No rank reached a server, and its MPI does not speak what the launcher offers.
 std::optional<ProtocolMismatch> protocol_mismatch(const Case& facts) {
-    const auto libraries = facts_about(facts.step, Topic::mpi_library);
+    const auto libraries = facts_about<fact::MpiLibrary>(facts.step);
     if (libraries.empty() || facts.step.wireup.connected > 0) return std::nullopt;
     const auto& [library, who] = libraries.front();
     const auto& [launcher, mpi_type, version, confuses] = facts.circumstances;
 
-    const bool wants_pmix = library.subject == open_mpi || has_fact(facts.step, Topic::pmix_library);
+    const bool wants_pmix = library.family == open_mpi || has_fact<fact::PmixLibrary>(facts.step);
     const bool offers_pmix =
         launcher == Launcher::openmpi || (launcher == Launcher::srun && mpi_type.starts_with("pmix"));
     const bool offers_pmi =
         launcher == Launcher::hydra || (launcher == Launcher::srun && !offers_pmix && !mpi_type.empty());
     if (wants_pmix ? offers_pmix : offers_pmi) return std::nullopt;
 
-    ProtocolMismatch mismatch{who, library.subject};
+    ProtocolMismatch mismatch{who, library.family};
     mismatch.offered = launcher == Launcher::hydra ? "Hydra's mpiexec"
                        : launcher == Launcher::openmpi
                            ? "Open MPI's mpirun"
                            : "srun --mpi=" + (mpi_type.empty() ? "none" : mpi_type);
     const char* working = wants_pmix ? "--mpi=pmix" : "--mpi=pmi2";
     mismatch.remedy =
-        fmt::format("Start it with srun {}, or with {}'s own mpiexec.", working, library.subject);
-    if (library.subject == "Intel MPI")
+        fmt::format("Start it with srun {}, or with {}'s own mpiexec.", working, library.family);
+    if (library.family == "Intel MPI")
         mismatch.remedy += " Under srun, point I_MPI_PMI_LIBRARY at Slurm's libpmi2.so.";
     mismatch.evidence = {
-        {"library", library.value}, {"started_by", mismatch.offered}, {"would_work", working}};
+        {"library", library.path}, {"started_by", mismatch.offered}, {"would_work", working}};
     return mismatch;
 }
 
 }  // namespace
 
 MaybeCause het_node_order(const Case& facts) {
-    const Members misplaced = witnesses(facts.step, Topic::node_misplaced);
+    const Members misplaced = witnesses<fact::NodeMisplaced>(facts.step);
     if (misplaced.empty() || !facts.circumstances.slurm_confuses_unsorted_components ||
         !facts.circumstances.mpi_type.starts_with("pmix") || !uses_mpi(facts.step))
         return std::nullopt;
@@ -76,7 +74,7 @@ MaybeCause het_node_order(const Case& facts) {
 }
 
 MaybeCause nested_srun(const Case& facts) {
-    const auto pending = facts_about(facts.step, Topic::srun_pending);
+    const auto pending = facts_about<fact::SrunPending>(facts.step);
     // Creating a step takes a moment even when nothing is in its way.
     if (pending.empty() || pending.front().second.age() < 1s) return std::nullopt;
     const auto& [srun, who] = pending.front();
@@ -88,7 +86,7 @@ MaybeCause nested_srun(const Case& facts) {
                     nodes_text(who.nodes)),
         "Run mpirun straight from the batch script or the salloc shell, not inside srun; or start the "
         "program with srun alone; or set SLURM_OVERLAP=1.",
-        {{"command", srun.subject}, {"waited", format_duration(who.age())}},
+        {{"command", srun.command}, {"waited", format_duration(who.age())}},
         false};
 }
 
@@ -96,11 +94,11 @@ MaybeCause daemon_died(const Case& facts) {
     // A daemon that is killed or that reports a failed rank is a consequence.
     MaybeCause cause;
     const auto death = first_death(facts.step);
-    for (const auto& [daemon, who] : facts_about(facts.step, Topic::daemon_exit)) {
-        const Exit exit = decode<Exit>(daemon.value).value_or(Exit{});
+    for (const auto& [daemon, who] : facts_about<fact::DaemonExit>(facts.step)) {
+        const Exit exit = daemon.exit;
         const bool crashed = exit.kind == Exit::Kind::signal && !came_from_outside(exit);
         const bool before_its_ranks =
-            who.nodes.without(witnesses(facts.step, Topic::ranks_unseen).nodes).empty();
+            who.nodes.without(witnesses<fact::RanksUnseen>(facts.step).nodes).empty();
         const bool before_any_rank = !death || who.age() > death->who.age() + 250ms;
         if (came_from_outside(exit)
                 ? who.nodes == facts.step.nodes || !before_any_rank || facts.situation != Situation::stalled
@@ -109,11 +107,11 @@ MaybeCause daemon_died(const Case& facts) {
         cause = Cause{
             "daemon_died",
             who,
-            fmt::format("The launcher's daemon {} on {} {}{}.", daemon.subject, nodes_text(who.nodes),
+            fmt::format("The launcher's daemon {} on {} {}{}.", daemon.name, nodes_text(who.nodes),
                         exit.text(), before_its_ranks ? " before it started any rank" : ""),
             "Whatever node mpirun's own message names, look at these: check that they have the same MPI "
             "installation as the rest, and can reach the node of mpirun.",
-            {{"daemon", daemon.subject}, {"exit", exit.text()}},
+            {{"daemon", daemon.name}, {"exit", exit.text()}},
             false};
         cause->evidence[exit.kind == Exit::Kind::signal ? "signal" : "code"] = std::to_string(exit.value);
         if (crashed) break;
@@ -122,18 +120,15 @@ MaybeCause daemon_died(const Case& facts) {
 }
 
 MaybeCause library_skew(const Case& facts) {
-    std::map<std::string, std::vector<std::pair<Fact, Members>>> builds;
-    for (const auto& library : facts_about(facts.step, Topic::library))
-        builds[library.first.subject].push_back(library);
+    std::map<std::string, std::vector<std::pair<fact::Library, Members>>> builds;
+    for (const auto& library : facts_about<fact::Library>(facts.step))
+        builds[library.first.name].push_back(library);
 
     Cause cause{.code = "library_skew", .blames_ranks = false};
     std::vector<std::string> names;
     for (auto& [name, copies] : builds) {
-        const auto build_id = [](const auto& copy) {
-            return std::string(split(copy.first.value, ' ').back());
-        };
         if (std::all_of(copies.begin(), copies.end(), [&, first = copies[0]](const auto& copy) {
-                return build_id(copy) == build_id(first);
+                return copy.first.build_id == first.first.build_id;
             }))
             continue;
         std::stable_sort(copies.begin(), copies.end(), [](const auto& one, const auto& other) {
@@ -144,7 +139,8 @@ MaybeCause library_skew(const Case& facts) {
         for (const auto& copy : copies) {
             if (&copy != copies.data()) cause.who.merge(copy.second);
             if (names.back() == name)
-                cause.evidence[name + " on " + nodes_text(copy.second.nodes)] = copy.first.value;
+                cause.evidence[name + " on " + nodes_text(copy.second.nodes)] =
+                    copy.first.path + ' ' + copy.first.build_id;
         }
     }
     if (names.empty()) return std::nullopt;
@@ -186,17 +182,18 @@ MaybeCause singletons(const Case& facts) {
 }
 
 MaybeCause launcher_failed(const Case& facts) {
-    for (const Topic topic : {Topic::launcher_exit, Topic::daemon_exit})
-        for (const auto& [process, who] : facts_about(facts.step, topic)) {
-            const Exit exit = decode<Exit>(process.value).value_or(Exit{});
-            return Cause{"launcher_failed",
-                         who,
-                         fmt::format("{} on {} {}, and no rank was seen to fail first.", process.subject,
-                                     nodes_text(who.nodes), exit.text()),
-                         "See the launcher's own message in the job's output.",
-                         {{"launcher", process.subject}, {"exit", exit.text()}},
-                         false};
-        }
+    const auto cause = [](const fact::DaemonExit& process, const Members& who) {
+        return Cause{"launcher_failed",
+                     who,
+                     fmt::format("{} on {} {}, and no rank was seen to fail first.", process.name,
+                                 nodes_text(who.nodes), process.exit.text()),
+                     "See the launcher's own message in the job's output.",
+                     {{"launcher", process.name}, {"exit", process.exit.text()}},
+                     false};
+    };
+    for (const auto& [launcher, who] : facts_about<fact::LauncherExit>(facts.step))
+        return cause(launcher, who);
+    for (const auto& [daemon, who] : facts_about<fact::DaemonExit>(facts.step)) return cause(daemon, who);
     return std::nullopt;
 }
 

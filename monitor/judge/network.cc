@@ -11,7 +11,14 @@ namespace pmix_watch {
 namespace {
 
 NodeSet owners_of(const View& step, std::string_view address) {
-    return witnesses(step, Topic::address, address).nodes;
+    NodeSet owners;
+    for (auto known = step.facts.lower_bound(fact::HasAddress{std::string(address)});
+         known != step.facts.end(); ++known) {
+        const auto* own = known->first.as<fact::HasAddress>();
+        if (own == nullptr || own->address != address) break;
+        owners.insert(known->second.nodes);
+    }
+    return owners;
 }
 
 // The one other node of the launch that has this address.
@@ -44,32 +51,30 @@ bool callers_left(const View& step, const Members& source) {
 }
 
 // The kernel forgets the port of a call that was refused. slurmstepd dials before any rank does.
-std::optional<std::string> listening_port(const View& step, const std::string& node,
-                                          const std::string& dialled) {
+std::optional<uint16_t> listening_port(const View& step, const std::string& node, uint16_t dialled) {
     const auto holds_up = [](const Condition& rank) {
         return is_absent(rank) || rank.reason == Reason::stopped;
     };
-    if (dialled.empty() && any_rank(step, holds_up)) return std::nullopt;
-    std::optional<std::string> of_a_rank;
-    for (const auto& [listener, members] : facts_about(step, Topic::listens)) {
+    if (dialled == 0 && any_rank(step, holds_up)) return std::nullopt;
+    std::optional<uint16_t> of_a_rank;
+    for (const auto& [listener, members] : facts_about<fact::Listens>(step)) {
         if (!members.nodes.contains(node)) continue;
-        if (dialled.empty() ? listener.value == "slurmstepd" : listener.subject == dialled)
-            return listener.subject;
-        if (dialled.empty()) of_a_rank = listener.subject;
+        if (dialled == 0 ? listener.is_slurmstepd : listener.port == dialled) return listener.port;
+        if (dialled == 0) of_a_rank = listener.port;
     }
     return of_a_rank;
 }
 
 bool never_wired_up(const Case& facts) {
-    if (has_fact(facts.step, Topic::daemon_exit) && has_fact(facts.step, Topic::ranks_unseen)) return true;
+    if (has_fact<fact::DaemonExit>(facts.step) && has_fact<fact::RanksUnseen>(facts.step)) return true;
     if (facts.situation != Situation::stalled) return false;
     return phase_of(facts.step) <= Phase::wireup && !any_rank(facts.step, [](const Condition& rank) {
                return !is_held(rank) && rank.reason != Reason::unseen;
            });
 }
 
-std::optional<std::string> name_fault(const View& step, const Fact& lookup, const NodeSet& askers) {
-    const std::string &name = lookup.subject, &address = lookup.value;
+std::optional<std::string> name_fault(const View& step, const fact::Resolves& lookup, const NodeSet& askers) {
+    const auto& [name, address] = lookup;
     // Many systems put their own name on loopback, which misleads nobody else.
     const NodeSet others = askers.without(NodeSet(name));
     if (others.empty()) return std::nullopt;
@@ -77,7 +82,7 @@ std::optional<std::string> name_fault(const View& step, const Fact& lookup, cons
     if (address.empty()) return fmt::format("On {}, the name {} does not resolve.", who, name);
     if (is_loopback(address))
         return fmt::format("On {}, the name {} resolves to the loopback address {}.", who, name, address);
-    const bool addresses_known = witnesses(step, Topic::address).nodes.contains(name);
+    const bool addresses_known = witnesses<fact::HasAddress>(step).nodes.contains(name);
     if (addresses_known && !owners_of(step, address).contains(name))
         return fmt::format("On {}, the name {} resolves to {}, which is no address of that node.", who, name,
                            address);
@@ -94,23 +99,23 @@ MaybeCause name_mismatch(const Case& facts) {
             "Make /etc/hosts and DNS agree on every node: `getent hosts NAME` must give the node's real "
             "address everywhere, and that address must give the name back.",
         .blames_ranks = false};
-    for (const auto& [lookup, askers] : facts_about(facts.step, Topic::resolves)) {
+    for (const auto& [lookup, askers] : facts_about<fact::Resolves>(facts.step)) {
         const auto fault = name_fault(facts.step, lookup, askers.nodes);
         if (!fault) continue;
         cause.summary = *fault;
-        cause.who.nodes = askers.nodes.without(NodeSet(lookup.subject));
-        for (const auto& [other, members] : facts_about(facts.step, Topic::resolves))
-            if (other.subject == lookup.subject)
-                cause.evidence[other.subject + " on " + nodes_text(members.nodes)] =
-                    other.value.empty() ? "unknown" : other.value;
+        cause.who.nodes = askers.nodes.without(NodeSet(lookup.name));
+        for (const auto& [other, members] : facts_about<fact::Resolves>(facts.step))
+            if (other.name == lookup.name)
+                cause.evidence[other.name + " on " + nodes_text(members.nodes)] =
+                    other.address.empty() ? "unknown" : other.address;
         return cause;
     }
-    for (const auto& [lookup, askers] : facts_about(facts.step, Topic::reverse_name)) {
+    for (const auto& [lookup, askers] : facts_about<fact::ReverseName>(facts.step)) {
         cause.summary =
             fmt::format("On {}, the address {} has the name {}, which does not resolve back to it.",
-                        nodes_text(askers.nodes), lookup.subject, lookup.value);
+                        nodes_text(askers.nodes), lookup.address, lookup.name);
         cause.who.nodes = askers.nodes;
-        cause.evidence[lookup.subject + " on " + nodes_text(askers.nodes)] = lookup.value;
+        cause.evidence[lookup.address + " on " + nodes_text(askers.nodes)] = lookup.name;
         return cause;
     }
     return std::nullopt;
@@ -119,20 +124,20 @@ MaybeCause name_mismatch(const Case& facts) {
 MaybeCause wrong_interface(const Case& facts) {
     // Some transports try every interface and go on with one that works.
     if (any_rank(facts.step, is_absent)) return std::nullopt;
-    for (const auto& [dialled, callers] : facts_about(facts.step, Topic::talks_to_self)) {
-        const NodeSet owners = owners_of(facts.step, dialled.subject);
+    for (const auto& [dialled, callers] : facts_about<fact::TalksToSelf>(facts.step)) {
+        const NodeSet owners = owners_of(facts.step, dialled.address);
         if (owners.size() < 2) continue;
         return Cause{
             "wrong_interface",
             {.nodes = owners},
             fmt::format(
                 "{} each have the address {} on {}, so MPI on {} dialled its own node in place of a peer.",
-                nodes_text(owners), dialled.subject, dialled.value, nodes_text(callers.nodes)),
+                nodes_text(owners), dialled.address, dialled.interface, nodes_text(callers.nodes)),
             fmt::format(
                 "Keep MPI off that interface: OMPI_MCA_btl_tcp_if_exclude=lo,{} for Open MPI, or name "
                 "the right one in UCX_NET_DEVICES or FI_TCP_IFACE.",
-                dialled.value),
-            {{"address", dialled.subject}, {"interface", dialled.value}},
+                dialled.interface),
+            {{"address", dialled.address}, {"interface", dialled.interface}},
             false};
     }
     return std::nullopt;
@@ -141,10 +146,10 @@ MaybeCause wrong_interface(const Case& facts) {
 MaybeCause connect_blocked(const Case& facts) {
     // A rank that crashes as it dials leaves the same trace as one that is refused.
     if (const auto death = first_death(facts.step); death && is_crash(death->exit)) return std::nullopt;
-    for (const auto& [attempt, source] : facts_about(facts.step, Topic::connect_failed)) {
-        const auto target = peer_at(facts.step, attempt.subject, source);
+    for (const auto& [attempt, source] : facts_about<fact::ConnectFailed>(facts.step)) {
+        const auto target = peer_at(facts.step, attempt.address, source);
         if (!target || died_first(facts.step, *target) || callers_left(facts.step, source)) continue;
-        const auto port = listening_port(facts.step, *target, attempt.value);
+        const auto port = listening_port(facts.step, *target, attempt.port);
         if (!port) continue;
         const std::string from = nodes_text(source.nodes.without(NodeSet(*target)));
         return Cause{
@@ -152,10 +157,13 @@ MaybeCause connect_blocked(const Case& facts) {
             both_ends(source, *target),
             fmt::format("TCP connections from {} to {} ({} port {}) do not get through, though the step "
                         "listens there.",
-                        from, *target, attempt.subject, *port),
+                        from, *target, attempt.address, *port),
             "MPI and Slurm's PMIx plugin use arbitrary ports between compute nodes. Ask the admins to open "
             "the firewall between them.",
-            {{"source", from}, {"target", *target}, {"address", attempt.subject}, {"port", *port}},
+            {{"source", from},
+             {"target", *target},
+             {"address", attempt.address},
+             {"port", std::to_string(*port)}},
             false};
     }
     return std::nullopt;
@@ -163,21 +171,21 @@ MaybeCause connect_blocked(const Case& facts) {
 
 MaybeCause link_stalled(const Case& facts) {
     if (facts.situation != Situation::stalled) return std::nullopt;
-    for (const auto& [connection, source] : facts_about(facts.step, Topic::retransmits)) {
-        const auto target = peer_at(facts.step, connection.subject, source);
+    for (const auto& [connection, source] : facts_about<fact::Retransmits>(facts.step)) {
+        const auto target = peer_at(facts.step, connection.address, source);
         if (!target) continue;
         return Cause{
             "link_stalled",
             both_ends(source, *target),
             fmt::format("{} and {} cannot reach each other: data for {} port {} is sent again and again and "
                         "never acknowledged. No rank is at fault.",
-                        nodes_text(source.nodes), *target, connection.subject, connection.value),
+                        nodes_text(source.nodes), *target, connection.address, connection.port),
             "Ask the admins to check the link, the MTU and the firewall between these nodes, and exclude "
             "them meanwhile.",
             {{"source", source.nodes.text()},
              {"target", *target},
-             {"address", connection.subject},
-             {"port", connection.value}},
+             {"address", connection.address},
+             {"port", std::to_string(connection.port)}},
             false};
     }
     return std::nullopt;

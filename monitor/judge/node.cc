@@ -9,11 +9,13 @@
 namespace pmix_watch {
 namespace {
 
-// The first fact of a topic, with the witnesses of all of them.
-std::optional<std::pair<Fact, Members>> example_of(const View& step, Topic topic) {
-    const auto all = facts_about(step, topic);
-    if (all.empty()) return std::nullopt;
-    return std::pair(all.front().first, witnesses(step, topic));
+// The first fact of a type, with the witnesses of all of them. With `among`, only if some of those are.
+template <class T>
+std::optional<std::pair<T, Members>> example_of(const View& step, const RangeSet* among = nullptr) {
+    const auto all = facts_about<T>(step);
+    const Members who = witnesses<T>(step);
+    if (all.empty() || (among != nullptr && !who.ranks.overlaps(*among))) return std::nullopt;
+    return std::pair(all.front().first, who);
 }
 
 }  // namespace
@@ -25,11 +27,6 @@ MaybeCause pmix_unreachable(const Case& facts) {
         return is_held(rank) && rank.stage != Stage::connected &&
                (rank.stage == Stage::unconnected || initializes(rank.call));
     });
-    const auto among_the_failed = [&](Topic topic) {
-        auto example = example_of(facts.step, topic);
-        if (example && !example->second.ranks.overlaps(failed.ranks)) example.reset();
-        return example;
-    };
     const auto cause = [](const Members& who, std::string_view why, std::string advice,
                           std::map<std::string, std::string> evidence) {
         return Cause{"pmix_unreachable",
@@ -40,99 +37,98 @@ MaybeCause pmix_unreachable(const Case& facts) {
                      std::move(evidence),
                      false};
     };
-    if (const auto user = among_the_failed(Topic::uid_changed))
-        return cause(user->second,
-                     fmt::format("the container changes the user id to {}, which the server refuses",
-                                 user->first.subject),
-                     "Keep your own user id in the container: no --fakeroot, no remapping to root.",
-                     {{"uid_in_container", user->first.subject}});
-    if (const auto directory = among_the_failed(Topic::dir_hidden))
-        return cause(directory->second, fmt::format("the container hides {}", directory->first.subject),
+    if (const auto user = example_of<fact::UidChanged>(facts.step, &failed.ranks))
+        return cause(
+            user->second,
+            fmt::format("the container changes the user id to {}, which the server refuses", user->first.uid),
+            "Keep your own user id in the container: no --fakeroot, no remapping to root.",
+            {{"uid_in_container", std::to_string(user->first.uid)}});
+    if (const auto directory = example_of<fact::DirHidden>(facts.step, &failed.ranks))
+        return cause(directory->second, fmt::format("the container hides {}", directory->first.path),
                      "Bind that directory into the container, or set PMIX_MCA_gds=hash.",
-                     {{"path", directory->first.subject}});
-    if (const auto module = among_the_failed(Topic::security_module))
+                     {{"path", directory->first.path}});
+    if (const auto module = example_of<fact::SecurityModule>(facts.step, &failed.ranks))
         return cause(module->second,
-                     fmt::format("no handshake with PMIX_MCA_psec={} succeeded", module->first.subject),
+                     fmt::format("no handshake with PMIX_MCA_psec={} succeeded", module->first.name),
                      "The container and the server must share a security module: try PMIX_MCA_psec=native.",
-                     {{"security_module", module->first.subject}});
-    if (const auto contained = among_the_failed(Topic::contained);
-        contained && has_fact(facts.step, Topic::pmix_library))
+                     {{"security_module", module->first.name}});
+    if (const auto contained = example_of<fact::Contained>(facts.step, &failed.ranks);
+        contained && has_fact<fact::PmixLibrary>(facts.step))
         return cause(
             contained->second, "no handshake from inside the container succeeded",
             "The container's PMIx may lack the server's security module: try PMIX_MCA_psec=native, and "
             "keep the PMIX_ variables in the container's environment.",
-            {{"client_library", facts_about(facts.step, Topic::pmix_library).front().first.subject}});
+            {{"client_library", facts_about<fact::PmixLibrary>(facts.step).front().first.path}});
     return std::nullopt;
 }
 
 MaybeCause pmix_dir_owner(const Case& facts) {
-    const auto example = example_of(facts.step, Topic::dir_owner);
+    const auto example = example_of<fact::DirOwner>(facts.step);
     if (!example) return std::nullopt;
     const auto& [file, who] = *example;
-    const auto details = split(file.value, ' ');
+    const std::string mode = fmt::format("{:04o}", file.mode);
     Cause cause{
         "pmix_dir_owner",
         who,
         fmt::format("On {}, the PMIx server's {} has owner {} and mode {}, so the job's user cannot use it.",
-                    nodes_text(who.nodes), file.subject, details.front(), details.back()),
+                    nodes_text(who.nodes), file.path, file.owner, mode),
         "Slurm 23.02.2 does this with PMIx 4 and older; 23.02.3 mends it. Meanwhile, PMIX_MCA_gds=hash "
         "avoids the files.",
-        {{"path", file.subject},
-         {"owner", std::string(details.front())},
-         {"mode", std::string(details.back())}},
+        {{"path", file.path}, {"owner", file.owner}, {"mode", mode}},
         false};
-    cause.evidence["files"] = std::to_string(facts_about(facts.step, Topic::dir_owner).size());
+    cause.evidence["files"] = std::to_string(facts_about<fact::DirOwner>(facts.step).size());
     return cause;
 }
 
 MaybeCause no_space(const Case& facts) {
-    const auto full = facts_about(facts.step, Topic::no_space);
+    const auto full = facts_about<fact::NoSpace>(facts.step);
     if (full.empty() || !involves_mpi(facts.step)) return std::nullopt;
-    const Fact& directory = full.front().first;
-    const Members who = witnesses(facts.step, Topic::no_space, directory.subject);
+    const fact::NoSpace& directory = full.front().first;
+    Members who;
+    for (const auto& [other, members] : full)
+        if (other.path == directory.path) who.merge(members);
     return Cause{"no_space",
                  who,
                  fmt::format("{} is full on {}, and MPI keeps its session files and shared memory there.",
-                             directory.subject, nodes_text(who.nodes)),
+                             directory.path, nodes_text(who.nodes)),
                  "Free space there, point TMPDIR elsewhere, or exclude the node and tell the admins.",
-                 {{"path", directory.subject}, {"free_bytes", directory.value}},
+                 {{"path", directory.path}, {"free_bytes", std::to_string(directory.free_bytes)}},
                  false};
 }
 
 MaybeCause fd_limit(const Case& facts) {
     if (!facts.in_trouble() || !involves_mpi(facts.step)) return std::nullopt;
-    const auto example = example_of(facts.step, Topic::fd_limit);
+    const auto example = example_of<fact::FdLimit>(facts.step);
     if (!example) return std::nullopt;
     const auto& [limit, who] = *example;
-    const bool reached = limit.value == "reached";
     return Cause{
         "fd_limit",
         who,
         fmt::format("{} on {} {} {} open files{}.", ranks_subject(who), nodes_text(who.nodes),
-                    reached ? "reached the limit of" : "may have only", limit.subject,
-                    reached ? "" : ", which is too few for MPI"),
+                    limit.reached ? "reached the limit of" : "may have only", limit.limit,
+                    limit.reached ? "" : ", which is too few for MPI"),
         "Raise `ulimit -n` before srun or in the wrapper; Slurm passes the submitting shell's limit on.",
-        {{"limit", limit.subject}}};
+        {{"limit", std::to_string(limit.limit)}}};
 }
 
 MaybeCause not_observable(const Case& facts) {
-    const auto example = example_of(facts.step, Topic::blind);
+    const auto example = example_of<fact::Blind>(facts.step);
     if (!example) return std::nullopt;
     Cause cause{
         "not_observable",
         example->second,
         fmt::format("On {}, the kernel does not provide {}, so a stall there is reported but never killed.",
-                    nodes_text(example->second.nodes), example->first.subject),
+                    nodes_text(example->second.nodes), example->first.facility),
         "The admins can check the kernel against the requirements in the installation guide.",
         {},
         false};
-    for (const auto& [facility, members] : facts_about(facts.step, Topic::blind))
-        cause.evidence[facility.subject] = facility.value;
+    for (const auto& [lack, members] : facts_about<fact::Blind>(facts.step))
+        cause.evidence[lack.facility] = lack.error;
     return cause;
 }
 
 MaybeCause bad_site_setting(const Case& facts) {
-    const auto example = example_of(facts.step, Topic::site_error);
+    const auto example = example_of<fact::SiteError>(facts.step);
     if (!example) return std::nullopt;
     return Cause{
         "bad_site_setting",
@@ -140,7 +136,7 @@ MaybeCause bad_site_setting(const Case& facts) {
         fmt::format("The pmix-watch line in plugstack.conf on {} has an error, so no step is killed.",
                     nodes_text(example->second.nodes)),
         "Tell the admins.",
-        {{"error", example->first.subject}},
+        {{"error", example->first.error}},
         false};
 }
 

@@ -58,7 +58,7 @@ std::string advice_on(const Exit& exit) {
 }  // namespace
 
 MaybeCause rank_aborted(const Case& facts) {
-    Members who = witnesses(facts.step, Topic::aborted);
+    Members who = witnesses<fact::Aborted>(facts.step);
     // MPI itself aborts on losing a peer.
     const auto death = first_death(facts.step);
     if (who.empty() || (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))))

@@ -33,11 +33,26 @@ inline bool is_absent(const Condition& rank) {
     return is_outside(rank) && rank.stage != Stage::finalized && rank.doubt.empty();
 }
 
-std::vector<std::pair<Fact, Members>> facts_about(const View& view, Topic topic);
-Members witnesses(const View& view, Topic topic);
-Members witnesses(const View& view, Topic topic, std::string_view subject);
-inline bool has_fact(const View& view, Topic topic) {
-    return !witnesses(view, topic).empty();
+template <class T>
+std::vector<std::pair<T, Members>> facts_about(const View& view) {
+    std::vector<std::pair<T, Members>> found;
+    // Empty fields come first.
+    for (auto fact = view.facts.lower_bound(T{}); fact != view.facts.end() && fact->first.template as<T>();
+         ++fact)
+        found.emplace_back(*fact->first.template as<T>(), fact->second);
+    return found;
+}
+
+template <class T>
+Members witnesses(const View& view) {
+    Members all;
+    for (const auto& [fact, members] : facts_about<T>(view)) all.merge(members);
+    return all;
+}
+
+template <class T>
+bool has_fact(const View& view) {
+    return !witnesses<T>(view).empty();
 }
 
 bool uses_mpi(const View& view);

@@ -12,8 +12,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 bool any_in(const View& step, RankState state) {
     return any_rank(step, [=](const Condition& rank) { return rank.state == state; });
 }
@@ -28,7 +26,7 @@ bool is_paused(const View& step) {
 
 bool could_end_from_outside(const View& step) {
     return any_rank(step, [](const Condition& rank) { return rank.reason == Reason::open_ended; }) ||
-           (has_fact(step, Topic::can_connect_out) && step.connection_parity != 0);
+           (has_fact<fact::CanConnectOut>(step) && step.connection_parity != 0);
 }
 
 StallKind kind_of(const View& step) {
@@ -82,8 +80,8 @@ std::optional<Millis> left_behind_for(const View& step) {
 // With no rank alive, only a launcher can be left: one that waits for its step, or fails to end after a
 // failure.
 std::optional<Millis> launcher_stuck_for(const View& step) {
-    if (const Members pending = witnesses(step, Topic::srun_pending); !pending.empty()) return pending.age();
-    Members failed = witnesses(step, Topic::daemon_exit);
+    if (const Members pending = witnesses<fact::SrunPending>(step); !pending.empty()) return pending.age();
+    Members failed = witnesses<fact::DaemonExit>(step);
     if (const auto death = first_death(step)) failed.merge(death->who);
     if (failed.empty() || !step.missing.empty()) return std::nullopt;
     return std::min(failed.age(), step.clocks.since_progress);
@@ -91,8 +89,8 @@ std::optional<Millis> launcher_stuck_for(const View& step) {
 
 // Not every PMI server hangs up on a rank that finalizes.
 bool may_have_finalized(const Members& ranks, const View& step) {
-    return has_fact(step, Topic::mpi_library) && has_fact(step, Topic::no_transport) &&
-           ranks.ranks.without(witnesses(step, Topic::no_transport).ranks).empty();
+    return has_fact<fact::MpiLibrary>(step) && has_fact<fact::NoTransport>(step) &&
+           ranks.ranks.without(witnesses<fact::NoTransport>(step).ranks).empty();
 }
 
 // A limit that somebody set also covers the states that are otherwise normal, between init and finalize.
@@ -105,7 +103,7 @@ bool covered_by_set_limit(const View& step, StallKind kind, const Settings& sett
 }
 
 std::optional<Millis> stalled_for(const View& step, StallKind kind, const Settings& settings) {
-    if (has_fact(step, Topic::hosts_launcher)) return std::nullopt;
+    if (has_fact<fact::HostsLauncher>(step)) return std::nullopt;
     if (!any_rank(step, is_live)) return launcher_stuck_for(step);
     if (!uses_mpi(step)) return std::nullopt;
     std::optional<Millis> age = ranks_held_for(step);
@@ -127,9 +125,9 @@ std::vector<std::string> doubts_about(const View& step) {
         doubts.push_back(fmt::format("rank{} {} on {} cannot be read: {}", who.count == 1 ? "" : "s",
                                      who.ranks, who.nodes, why));
     }
-    for (const auto& [fact, members] : facts_about(step, Topic::unwatched))
-        doubts.push_back(fmt::format("on {}, {}", members.nodes.text(), fact.subject));
-    if (has_fact(step, Topic::srun_pending))
+    for (const auto& [fact, members] : facts_about<fact::Unwatched>(step))
+        doubts.push_back(fmt::format("on {}, {}", members.nodes.text(), fact.why));
+    if (has_fact<fact::SrunPending>(step))
         doubts.emplace_back("the step of the launcher's daemons has not started");
     if (const uint64_t seen = ranks_accounted_for(step); doubts.empty() && seen < step.rank_count)
         doubts.push_back(fmt::format("only {} of {} ranks were found", seen, step.rank_count));
@@ -187,8 +185,8 @@ Ruling rule(const View& step, const Settings& settings) {
 }
 
 Phase phase_of(const View& step) {
-    if (step.groups.empty() || has_fact(step, Topic::srun_pending) ||
-        (has_fact(step, Topic::daemon_exit) && has_fact(step, Topic::ranks_unseen)))
+    if (step.groups.empty() || has_fact<fact::SrunPending>(step) ||
+        (has_fact<fact::DaemonExit>(step) && has_fact<fact::RanksUnseen>(step)))
         return Phase::launch;
     const auto any_live = [&](const ConditionTest& test) {
         return any_rank(step, [&](const Condition& rank) { return is_live(rank) && test(rank); });
@@ -212,10 +210,10 @@ Phase phase_of(const View& step) {
 }
 
 void account_for_unseen_ranks(View& step) {
-    Members unseen = witnesses(step, Topic::ranks_unseen);
+    Members unseen = witnesses<fact::RanksUnseen>(step);
     const uint64_t seen = ranks_accounted_for(step);
     if (unseen.empty() || seen >= step.rank_count || !step.missing.empty() ||
-        has_fact(step, Topic::unwatched) || has_fact(step, Topic::srun_pending))
+        has_fact<fact::Unwatched>(step) || has_fact<fact::SrunPending>(step))
         return;
     const Members known = ranks_where(step, [](const Condition&) { return true; });
     if (!known.truncated)

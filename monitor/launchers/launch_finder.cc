@@ -1,9 +1,5 @@
 #include "launchers/launch_finder.h"
 
-#include <poll.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
-
 #include "base/text.h"
 #include "linux/pmi_socket.h"
 #include "linux/proc.h"
@@ -14,51 +10,20 @@ namespace {
 
 constexpr size_t most_searched = 4096;
 
-// PIDFD_GET_INFO, which knows the status of a reaped process from Linux 6.15 on.
-struct PidfdInfo {
-    uint64_t mask;
-    uint64_t cgroup;
-    uint32_t ids[11];
-    int32_t wait_status;
-};
-constexpr uint64_t pidfd_info_exit = 1U << 3;
-constexpr unsigned long pidfd_get_info = _IOWR(0xFF, 11, PidfdInfo);
-
 // By the file that it runs: people give their own scripts names like mpirun.sh.
-std::optional<Launcher> launcher_at(pid_t pid) {
-    const std::string program = proc::link(pid, "exe");
+std::optional<Launcher> launcher_at(const proc::Reader& proc, pid_t pid) {
+    const std::string program = proc.link(pid, "exe");
     // Started as plain `prte`, it is a standing machine that serves many launches.
-    if (base_name(program) == "prte" && proc::stat(pid).value_or(proc::Stat()).name == "prte")
+    if (base_name(program) == "prte" && proc.stat(pid).value_or(proc::Stat()).name == "prte")
         return std::nullopt;
     return launcher_named(base_name(program));
 }
 
 }  // namespace
 
-ExitWatch::ExitWatch(pid_t pid) : pid_(pid), pidfd_(syscall(SYS_pidfd_open, pid, 0)) {}
-
-bool ExitWatch::has_ended() const {
-    pollfd readable{fd(), POLLIN, 0};
-    return poll(&readable, 1, 0) > 0;
-}
-
-Exit ExitWatch::exit() const {
-    // The pid is still this process's if the descriptor finds it unreaped afterwards.
-    const auto zombie = proc::stat(pid_);
-    if (zombie && zombie->is_dead() && syscall(SYS_pidfd_send_signal, fd(), 0, nullptr, 0) == 0)
-        return Exit::from_wait_status(zombie->wait_status);
-    PidfdInfo info{pidfd_info_exit};
-    if (ioctl(fd(), pidfd_get_info, &info) != 0 || (info.mask & pidfd_info_exit) == 0) return {};
-    return Exit::from_wait_status(info.wait_status);
-}
-
-UniqueFd ExitWatch::copy_of_descriptor(int fd) const {
-    return UniqueFd(syscall(SYS_pidfd_getfd, pidfd_.get(), fd, 0));
-}
-
 std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher) const {
     FoundRank found{.exit = std::make_shared<ExitWatch>(pid)};
-    found.variables = proc::environment(pid, "OMPI_COMM_WORLD_* PMI_* PMIX_* MPI_LOCALNRANKS");
+    found.variables = proc_.environment(pid, "OMPI_COMM_WORLD_* PMI_* PMIX_* MPI_LOCALNRANKS");
     // Slurm may have given the daemon variables of the other kind, which its ranks then inherit.
     const bool hydra = launcher == Launcher::hydra;
     const auto rank = parse_number<uint32_t>(
@@ -78,23 +43,23 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
     launch.launchers = {root};
     for (size_t next = 0; next < std::min(launch.launchers.size(), most_searched); ++next) {
         const pid_t launcher = launch.launchers[next];
-        launch.has_reaped |= proc::stat(launcher).value_or(proc::Stat()).has_reaped;
-        for (const pid_t child : proc::children(launcher)) {
+        launch.has_reaped |= proc_.stat(launcher).value_or(proc::Stat()).has_reaped;
+        for (const pid_t child : proc_.children(launcher)) {
             if (reported_.contains(child)) {
                 seen.insert(child);
                 continue;
             }
-            const auto stat = proc::stat(child);
+            const auto stat = proc_.stat(child);
             if (!stat || stat->is_dead()) continue;
-            if (!proc::is_debuggable_by(child, user_)) {
+            if (!proc_.is_debuggable_by(child, user_)) {
                 launch.unwatched = "a child of the launcher is not dumpable, or has gained privileges";
-            } else if (launcher_at(child)) {
+            } else if (launcher_at(proc_, child)) {
                 launch.launchers.push_back(child);
                 if (launch.launchers.size() == 2 && is_daemon(stat->name) &&
                     forked_selves_.insert(root).second)
                     launch.forked_self = std::make_shared<ExitWatch>(child);
             } else if (stat->name == "srun") {
-                launch.srun = proc::command(child);
+                launch.srun = proc_.command(child);
             } else if (auto rank = identify(child, launch.launcher)) {
                 launch.new_ranks.push_back(std::move(*rank));
                 seen.insert(child);
@@ -111,9 +76,9 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     std::vector<pid_t> queue = tasks;
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const pid_t pid = queue[next];
-        const auto launcher = launcher_at(pid);
-        if (!launcher || !proc::is_debuggable_by(pid, user_)) {
-            const std::vector<pid_t> children = proc::children(pid);
+        const auto launcher = launcher_at(proc_, pid);
+        if (!launcher || !proc_.is_debuggable_by(pid, user_)) {
+            const std::vector<pid_t> children = proc_.children(pid);
             queue.insert(queue.end(), children.begin(), children.end());
             if (next >= tasks.size()) discovery.script.push_back(pid);
             continue;
@@ -121,9 +86,9 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         FoundLaunch launch{pid, *launcher};
         if (!reported_.contains(pid)) {
             launch.exit = std::make_shared<ExitWatch>(pid);
-            launch.command = proc::command(pid);
-            launch.program = {proc::link(pid, "exe"), proc::link(pid, "cwd"), "",
-                              value_of(proc::environment(pid, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
+            launch.command = proc_.command(pid);
+            launch.program = {proc_.link(pid, "exe"), proc_.link(pid, "cwd"), "",
+                              value_of(proc_.environment(pid, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
         }
         seen.insert(pid);
         explore(pid, launch, seen);

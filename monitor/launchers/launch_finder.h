@@ -4,23 +4,12 @@
 
 #include <set>
 
+#include "linux/exit_watch.h"
+#include "linux/proc.h"
 #include "model/roster.h"
+#include "model/verdict.h"
 
 namespace pmix_watch {
-
-// Becomes readable when the process ends, which then need not be a child for its status to be known.
-class ExitWatch {
-public:
-    explicit ExitWatch(pid_t pid);
-    int fd() const { return pidfd_.get(); }
-    bool has_ended() const;
-    Exit exit() const;
-    UniqueFd copy_of_descriptor(int fd) const;
-
-private:
-    pid_t pid_;
-    UniqueFd pidfd_;
-};
 
 struct FoundRank {
     RankEntry entry;
@@ -41,7 +30,7 @@ struct FoundLaunch {
     // Only at first sight.
     std::shared_ptr<ExitWatch> exit;
     std::string command;
-    worker::InspectProgram program;
+    ProgramPath program;
 };
 
 struct Discovery {
@@ -58,6 +47,7 @@ private:
     void explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen);
     std::optional<FoundRank> identify(pid_t pid, Launcher launcher) const;
 
+    const proc::Reader proc_;
     uid_t user_;
     std::set<pid_t> forked_selves_;  // by their parents
     std::set<pid_t> reported_;       // launchers and ranks

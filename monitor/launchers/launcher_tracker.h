@@ -1,67 +1,63 @@
 #pragma once
 
-#include "programs/monitor/launch.h"
+#include "launchers/mpirun_source.h"
+#include "linux/threads.h"
 
 namespace pmix_watch {
 
-using Launches = std::map<uint32_t, Launch>;
-
-// Keeps track of launchers among the step's processes, and hands their ranks to their launches.
+// Keeps track of launchers among the step's processes, and hands their ranks to their sources.
 // It looks often just after something has changed, and then ever more rarely.
-class Scout {
+class LauncherTracker {
 public:
-    Scout(Context& context, Launches& launches);
+    struct Listener {
+        std::function<bool(const std::shared_ptr<MpirunSource>&)> found_mpirun;  // false refuses it
+        std::function<bool()> tasks_are_ranks;                                   // for sure
+    };
+    using OnMatch = std::function<void(MpirunSource*)>;
+
+    // With `daemon`, every launcher that is found is that source's.
+    LauncherTracker(const StepProfile& step, SerialThread& thread, Millis tick,
+                    std::shared_ptr<DaemonSource> daemon, Listener listener);
 
     void add_task(pid_t pid);
     void task_exited(pid_t pid, Exit exit);
-    void take(const Address& from, const Hello& hello);
+    // Looks afresh for the mpirun with this process, whose step of daemons has started.
+    void match_daemon_step(pid_t launcher, OnMatch done);
+    void hurry();
     // The step's tasks have all ended, and every launcher with them.
     void stop();
 
 private:
-    struct Sighting {
-        uint32_t launch = 0;
-        std::string name;
-        Launcher launcher = Launcher::openmpi;
-        std::shared_ptr<ExitWatch> exit;
-        std::shared_ptr<ExitWatch> forked_self;
-        std::optional<ReadWatch> exit_watch;
-        uint64_t ranks_expected = 1;
-        bool ran_srun = false;
-        bool has_reaped = false;
-        bool has_ended = false;
-    };
     struct ScriptProcess {
         explicit ScriptProcess(pid_t pid) : exit(pid) {}
         ExitWatch exit;
         std::optional<ReadWatch> watch;
     };
 
-    void hurry();
     void scan();
     void take(Discovery discovery);
-    Sighting* sighting_of(const FoundLaunch& found);
-    void update(Sighting& sighting, FoundLaunch& found);
-    void weigh_unseen_ranks(const Sighting& sighting);
-    void launcher_ended(pid_t root, Exit exit);
-    void answer(const Address& from, const Hello& hello);
+    LauncherSource* source_of(const FoundLaunch& found);
+    MpirunSource* match(pid_t launcher);
     void follow_script(const std::vector<pid_t>& processes);
-    Launch* launch_of(const Sighting& sighting);
-    bool awaits_ranks();
+    bool awaits_ranks() const;
 
-    Context& context_;
-    Launches& launches_;
-    std::shared_ptr<LaunchFinder> finder_;  // the observer's
+    const StepProfile& step_;
+    SerialThread& thread_;
+    Millis slowest_pace_;
+    std::shared_ptr<DaemonSource> daemon_;
+    Listener listener_;
+    std::shared_ptr<LaunchFinder> finder_;  // the thread's
     std::vector<pid_t> tasks_;
-    std::map<pid_t, Sighting> sightings_;  // by the topmost launcher process
+    std::map<pid_t, std::shared_ptr<MpirunSource>> mpiruns_;  // by the topmost launcher process
     std::map<pid_t, ScriptProcess> script_;
-    std::vector<std::pair<Address, Hello>> hellos_;
-    uint32_t last_launch_ = 0;
+    std::vector<std::pair<pid_t, OnMatch>> unmatched_;
+    uint32_t last_number_ = 0;
+
     Millis interval_{};
     Instant next_scan_ = Instant::max();
     bool scanning_ = false;
     bool stopped_ = false;
-    Timer timer_{[this] { scan(); }};
+    Timer timer_{loop(), [this] { scan(); }};
 };
 
 }  // namespace pmix_watch

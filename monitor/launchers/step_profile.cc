@@ -1,7 +1,6 @@
 #include "launchers/step_profile.h"
 
 #include "base/text.h"
-#include "record/compose.h"
 #include "runtime/mpi/launchers.h"
 #include "slurm/step_id.h"
 
@@ -50,40 +49,9 @@ StepProfile::StepProfile(StepStarted event)
     if (listed && nodes_known) nodes = *listed;
 }
 
-LaunchSetup StepProfile::setup_for(Launcher of, Instant at) const {
-    const uint64_t position = nodes.index_of(address.node).value_or(0);
-    const bool is_whole_step = of == launcher;
-    LaunchSetup setup{started.user, started.settings, of, at, started.stepd, address.node};
-    setup.spans_nodes = nodes.size() > 1 || of != Launcher::srun;
-    setup.is_first_node = position == 0 || !is_whole_step;
-    // Each node checks three names, so that together they check them all.
-    NodeSet names(address.node);
-    names.insert(origin ? origin->node : nodes.at(0));
-    names.insert(nodes.at((position + 1) % nodes.size()));
-    setup.names_to_check = names.names();
-    setup.scratch_directories = {variable("TMPDIR").starts_with('/') ? variable("TMPDIR") : "/tmp",
-                                 "/dev/shm"};
-    setup.abort_port = parse_number<uint16_t>(variable("SLURM_PMIXP_ABORT_AGENT_PORT")).value_or(0);
-    return setup;
-}
-
-Record StepProfile::blank_record(Launcher of, const std::string& command) const {
-    Record record;
-    record.id = {address.job, slurm::step_name(address.step)};
-    // Slurm tells only a batch step of earlier runs.
-    record.restart_count =
-        std::max(started.restart_count, parse_number<uint32_t>(variable("SLURM_RESTART_COUNT")).value_or(0));
-    record.array = started.array;
-    record.cluster = printable(variable("SLURM_CLUSTER_NAME"));
-    record.partition = printable(variable("SLURM_JOB_PARTITION"));
-    record.job_name = printable(variable("SLURM_JOB_NAME"));
-    record.uid = started.user.uid;
-    record.command = printable(command, 1024);
-    record.launcher = of;
-    record.started_at = wall_time_now();
-    record.settings = settings_in_force(started.settings);
-    record.versions = {{"pmix_watch", PMIX_WATCH_VERSION}, {"slurm", started.slurm_version}};
-    return record;
+ProgramPath StepProfile::program() const {
+    return {started.command.empty() ? "" : started.command.front(), directory, variable("PATH"),
+            variable("LD_LIBRARY_PATH")};
 }
 
 }  // namespace pmix_watch

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "model/address.h"
 #include "model/roster.h"
-#include "record/record.h"
+#include "model/verdict.h"
+#include "wire/events.h"
 
 namespace pmix_watch {
 
@@ -16,9 +18,8 @@ struct StepProfile {
     explicit StepProfile(StepStarted event);
 
     std::string variable(std::string_view name) const { return value_of(started.variables, name); }
-    worker::Become as_user() const { return {started.user}; }
-    LaunchSetup setup_for(Launcher launcher, Instant at) const;
-    Record blank_record(Launcher launcher, const std::string& command) const;
+
+    ProgramPath program() const;
 
     StepStarted started;
     Tasks tasks = Tasks::ranks;

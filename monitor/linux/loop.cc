@@ -44,11 +44,6 @@ void close_handle(Handle* handle) {
     });
 }
 
-void start_timer(uv_timer_t* timer, Millis delay, uv_timer_cb callback) {
-    uv_update_time(uv_default_loop());
-    uv_timer_start(timer, callback, static_cast<uint64_t>(std::max(delay, Millis(0)).count()), 0);
-}
-
 void run_posted(uv_async_t* /*doorbell*/) {
     std::unique_lock lock(posted_mutex);
     const std::vector<Callback> actions = std::exchange(posted, {});
@@ -56,7 +51,27 @@ void run_posted(uv_async_t* /*doorbell*/) {
     for (const Callback& action : actions) run_or_die(action);
 }
 
+class Loop final : public Scheduler {
+    Instant now() const override { return Clock::now(); }
+
+    void after(Millis delay, Callback action) override {
+        auto* timer = new_handle<uv_timer_t>(std::move(action));
+        uv_timer_init(uv_default_loop(), timer);
+        uv_update_time(uv_default_loop());
+        const auto expire = [](uv_timer_t* expired) {
+            run_action_of(expired);
+            close_handle(expired);
+        };
+        uv_timer_start(timer, expire, static_cast<uint64_t>(std::max(delay, Millis(0)).count()), 0);
+    }
+};
+
 }  // namespace
+
+Scheduler& loop() {
+    static Loop only;
+    return only;
+}
 
 void run_loop(const Callback& first) {
     uv_async_init(uv_default_loop(), &doorbell, run_posted);
@@ -68,31 +83,6 @@ void post(Callback action) {
     const std::lock_guard lock(posted_mutex);
     posted.push_back(std::move(action));
     uv_async_send(&doorbell);
-}
-
-void run_after(Millis delay, Callback action) {
-    auto* timer = new_handle<uv_timer_t>(std::move(action));
-    uv_timer_init(uv_default_loop(), timer);
-    start_timer(timer, delay, [](uv_timer_t* expired) {
-        run_action_of(expired);
-        close_handle(expired);
-    });
-}
-
-Timer::Timer(Callback action) : handle_(new_handle<uv_timer_t>(std::move(action))) {
-    uv_timer_init(uv_default_loop(), handle_);
-}
-
-Timer::~Timer() {
-    close_handle(handle_);
-}
-
-void Timer::start(Millis delay) {
-    start_timer(handle_, delay, run_action_of<uv_timer_t>);
-}
-
-void Timer::stop() {
-    uv_timer_stop(handle_);
 }
 
 ReadWatch::ReadWatch(int fd, Callback on_readable) : handle_(new_handle<uv_poll_t>(std::move(on_readable))) {

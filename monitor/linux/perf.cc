@@ -10,9 +10,6 @@
 #include <atomic>
 #include <cstring>
 
-#include "linux/proc.h"
-#include "linux/sockets.h"
-
 namespace pmix_watch {
 namespace {
 
@@ -90,10 +87,6 @@ struct PerfSampler final : Sampler {
     uint64_t taken = 0;
 };
 
-[[gnu::noinline]] void trip_over_me() {
-    asm volatile("");
-}
-
 }  // namespace
 
 std::unique_ptr<Tripwire> Tripwire::arm(pid_t tid, uint64_t address) {
@@ -128,34 +121,6 @@ std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds peri
     const bool runs =
         sampler->ring != MAP_FAILED && enable_for(sampler->event, std::min(samples, most_samples));
     return runs ? std::move(sampler) : nullptr;
-}
-
-std::map<std::string, std::string> missing_facilities() {
-    using namespace std::chrono_literals;
-    std::map<std::string, std::string> missing;
-    const auto note = [&](const char* facility) {
-        missing[facility] = errno != 0 ? std::strerror(errno) : "it has no effect";
-    };
-    const pid_t self = gettid();
-
-    errno = 0;
-    const auto wire = Tripwire::arm(self, reinterpret_cast<uint64_t>(&trip_over_me));
-    trip_over_me();
-    if (!wire || !wire->fired()) note("hardware breakpoints through perf");
-
-    errno = 0;
-    auto sampler = Sampler::start(self, 20us, 1);
-    bool sampled = false;
-    for (const auto until = proc::process_cpu(0) + 50ms; sampler && !sampled && proc::process_cpu(0) < until;)
-        sampled = !sampler->take().empty();
-    if (!sampled) note("stack samples through perf");
-
-    if (!can_list_tcp_sockets()) note("TCP socket statistics (sock_diag)");
-    for (const char* file : {"children", "schedstat", "syscall", "io"})
-        if (const std::string path = std::string("/proc/thread-self/") + file;
-            access(path.c_str(), F_OK) != 0)
-            note(path.c_str());
-    return missing;
 }
 
 }  // namespace pmix_watch

@@ -37,7 +37,4 @@ public:
     virtual std::vector<Snapshot> take() = 0;  // those since the last call
 };
 
-// Tries each kernel facility on the calling thread. Returns those that fail, with the error.
-std::map<std::string, std::string> missing_facilities();
-
 }  // namespace pmix_watch

@@ -26,14 +26,6 @@ constexpr std::string_view file_system_waits =
     "fuse_* request_wait_answer nfs* rpc_* ptlrpc_* ll_* osc_* cl_sync_io_wait* ceph_* cxi* kx* FhgfsOps_* "
     "p9_client_* cifs_* autofs_wait folio_wait_bit* wait_on_page_bit*";
 
-std::string path_of(pid_t pid, std::string_view name) {
-    return fmt::format("/proc/{}/{}", pid, name);
-}
-
-std::string read_thread_file(pid_t pid, pid_t tid, std::string_view name) {
-    return read_file(fmt::format("/proc/{}/task/{}/{}", pid, tid, name), largest_file);
-}
-
 uint64_t number(std::string_view text, int base = 10) {
     if (text.starts_with("0x")) text.remove_prefix(2);
     return parse_number<uint64_t>(text, base).value_or(0);
@@ -61,6 +53,14 @@ std::string_view without_deleted_mark(std::string_view path) {
 
 }  // namespace
 
+std::string Reader::path(pid_t pid, std::string_view name) const {
+    return fmt::format("{}/proc/{}/{}", root_, pid, name);
+}
+
+std::string Reader::read_thread_file(pid_t pid, pid_t tid, std::string_view name) const {
+    return read_file(fmt::format("{}/proc/{}/task/{}/{}", root_, pid, tid, name), largest_file);
+}
+
 std::optional<Stat> parse_stat(std::string_view text) {
     // The name may hold spaces and brackets of its own.
     const size_t open = text.find('('), close = text.rfind(')');
@@ -84,11 +84,11 @@ std::optional<Stat> parse_stat(std::string_view text) {
                 .wait_status = static_cast<int>(column(52))};
 }
 
-std::optional<Stat> stat(pid_t pid) {
-    return parse_stat(read_file(path_of(pid, "stat")));
+std::optional<Stat> Reader::stat(pid_t pid) const {
+    return parse_stat(read_file(path(pid, "stat")));
 }
 
-std::optional<ThreadStatus> thread_status(pid_t pid, pid_t tid) {
+std::optional<ThreadStatus> Reader::thread_status(pid_t pid, pid_t tid) const {
     const std::string text = read_thread_file(pid, tid, "status");
     const std::string_view state = field(text, "State");
     if (state.empty() || state[0] == 'Z' || state[0] == 'X') return std::nullopt;
@@ -97,18 +97,11 @@ std::optional<ThreadStatus> thread_status(pid_t pid, pid_t tid) {
                         number(field(text, "voluntary_ctxt_switches"))};
 }
 
-Nanos thread_cpu(pid_t pid, pid_t tid) {
+Nanos Reader::thread_cpu(pid_t pid, pid_t tid) const {
     return Nanos(number(split(read_thread_file(pid, tid, "schedstat"), ' ').front()));
 }
 
-Nanos process_cpu(pid_t pid) {
-    clockid_t clock = 0;
-    timespec time{};
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) return {};
-    return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
-}
-
-bool waits_on_file_system(pid_t pid, pid_t tid) {
+bool Reader::waits_on_file_system(pid_t pid, pid_t tid) const {
     const std::string trace =
         read_thread_file(pid, tid, "wchan") + '\n' + read_thread_file(pid, tid, "stack");
     const auto frames = words(trace);
@@ -128,7 +121,7 @@ std::optional<SystemCall> parse_system_call(std::string_view text) {
     return SystemCall{untimed_futex, number(fields[fields.size() - 2], 16), number(fields.back(), 16)};
 }
 
-std::optional<SystemCall> system_call(pid_t pid, pid_t tid) {
+std::optional<SystemCall> Reader::system_call(pid_t pid, pid_t tid) const {
     return parse_system_call(read_thread_file(pid, tid, "syscall"));
 }
 
@@ -150,34 +143,34 @@ Maps parse_maps(std::string_view text) {
     return maps;
 }
 
-Maps maps(pid_t pid) {
-    return parse_maps(read_file(path_of(pid, "maps"), largest_file));
+Maps Reader::maps(pid_t pid) const {
+    return parse_maps(read_file(path(pid, "maps"), largest_file));
 }
 
-std::vector<pid_t> threads(pid_t pid) {
-    return pids_among(list_directory(path_of(pid, "task"), most_threads));
+std::vector<pid_t> Reader::threads(pid_t pid) const {
+    return pids_among(list_directory(path(pid, "task"), most_threads));
 }
 
-std::vector<pid_t> children(pid_t pid) {
+std::vector<pid_t> Reader::children(pid_t pid) const {
     std::string text;
     for (const pid_t tid : threads(pid)) text += read_thread_file(pid, tid, "children");
     return pids_among(words(text));
 }
 
-std::string link(pid_t pid, std::string_view name) {
+std::string Reader::link(pid_t pid, std::string_view name) const {
     char target[PATH_MAX];
-    const ssize_t size = readlink(path_of(pid, name).c_str(), target, sizeof target);
+    const ssize_t size = readlink(path(pid, name).c_str(), target, sizeof target);
     return std::string(without_deleted_mark({target, static_cast<size_t>(std::max<ssize_t>(size, 0))}));
 }
 
-std::string command(pid_t pid) {
-    std::string text = read_file(path_of(pid, "cmdline"), 1);
+std::string Reader::command(pid_t pid) const {
+    std::string text = read_file(path(pid, "cmdline"), 1);
     std::replace(text.begin(), text.end(), '\0', ' ');
     return printable(trimmed(text));
 }
 
-Variables environment(pid_t pid, std::string_view patterns) {
-    const std::string text = read_file(path_of(pid, "environ"), largest_file / 8);
+Variables Reader::environment(pid_t pid, std::string_view patterns) const {
+    const std::string text = read_file(path(pid, "environ"), largest_file / 8);
     Variables variables;
     for (const std::string_view entry : split(text, '\0'))
         if (const size_t equals = entry.find('=');
@@ -186,15 +179,15 @@ Variables environment(pid_t pid, std::string_view patterns) {
     return variables;
 }
 
-uint64_t io_bytes(pid_t pid) {
-    const std::string text = '\n' + read_file(path_of(pid, "io"));
+uint64_t Reader::io_bytes(pid_t pid) const {
+    const std::string text = '\n' + read_file(path(pid, "io"));
     // Reading a mapped file shows only in read_bytes.
     return number(field(text, "rchar")) + number(field(text, "wchar")) + number(field(text, "read_bytes"));
 }
 
-Descriptors descriptors(pid_t pid) {
+Descriptors Reader::descriptors(pid_t pid) const {
     Descriptors found;
-    for (const std::string& name : list_directory(path_of(pid, "fd"), most_descriptors)) {
+    for (const std::string& name : list_directory(path(pid, "fd"), most_descriptors)) {
         ++found.count;
         constexpr std::string_view socket = "socket:[";
         if (const std::string target = link(pid, "fd/" + name); target.starts_with(socket))
@@ -204,37 +197,34 @@ Descriptors descriptors(pid_t pid) {
     return found;
 }
 
-std::optional<uint64_t> descriptor_limit(pid_t pid) {
-    const std::string text = read_file(path_of(pid, "limits"));
+std::optional<uint64_t> Reader::descriptor_limit(pid_t pid) const {
+    const std::string text = read_file(path(pid, "limits"));
     const size_t at = text.find("Max open files");
     const auto fields = words(std::string_view(text).substr(std::min(at, text.size())));
     return fields.size() > 3 ? parse_number<uint64_t>(fields[3]) : std::nullopt;
 }
 
-std::string cgroups(pid_t pid) {
-    return read_file(path_of(pid, "cgroup"));
-}
-
-bool is_frozen(pid_t pid) {
-    const std::string text = cgroups(pid);
+bool Reader::is_frozen(pid_t pid) const {
+    const std::string text = read_file(path(pid, "cgroup"));
     for (const std::string_view line : split(text, '\n')) {
         const auto parts = split(line, ':');
         if (parts.size() != 3) continue;
         if (parts[1].empty() &&
-            contains(read_file(fmt::format("/sys/fs/cgroup{}/cgroup.events", parts[2])), "frozen 1"))
+            contains(read_file(fmt::format("{}/sys/fs/cgroup{}/cgroup.events", root_, parts[2])), "frozen 1"))
             return true;
         if (parts[1] == "freezer" &&
-            read_file(fmt::format("/sys/fs/cgroup/freezer{}/freezer.state", parts[2])).starts_with("FR"))
+            read_file(fmt::format("{}/sys/fs/cgroup/freezer{}/freezer.state", root_, parts[2]))
+                .starts_with("FR"))
             return true;
     }
     return false;
 }
 
-bool is_debuggable_by(pid_t pid, uid_t uid) {
+bool Reader::is_debuggable_by(pid_t pid, uid_t uid) const {
     // The kernel hands the files of a process that is not dumpable to root.
     struct stat memory {};
-    if (::stat(path_of(pid, "mem").c_str(), &memory) != 0 || memory.st_uid != uid) return false;
-    const std::string text = read_file(path_of(pid, "status"), largest_file);
+    if (::stat(path(pid, "mem").c_str(), &memory) != 0 || memory.st_uid != uid) return false;
+    const std::string text = read_file(path(pid, "status"), largest_file);
     const auto uids = words(field(text, "Uid")), gids = words(field(text, "Gid"));
     if (uids.size() != 4 || gids.size() != 4 ||
         !std::all_of(uids.begin(), uids.end(), [=](auto id) { return number(id) == uid; }) ||
@@ -245,8 +235,8 @@ bool is_debuggable_by(pid_t pid, uid_t uid) {
            link(pid, "ns/user") != link(getpid(), "ns/user");
 }
 
-std::optional<uid_t> uid_inside(pid_t pid, uid_t uid) {
-    const std::string text = read_file(path_of(pid, "uid_map"));
+std::optional<uid_t> Reader::uid_inside(pid_t pid, uid_t uid) const {
+    const std::string text = read_file(path(pid, "uid_map"));
     for (const std::string_view line : split(text, '\n'))
         if (const auto range = words(line);
             range.size() == 3 && uid >= number(range[1]) && uid - number(range[1]) < number(range[2]))

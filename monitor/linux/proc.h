@@ -37,7 +37,6 @@ struct Stat {
     bool is_dead() const { return state == 'X' || (state == 'Z' && threads <= 1); }
 };
 std::optional<Stat> parse_stat(std::string_view text);
-std::optional<Stat> stat(pid_t pid);
 
 struct ThreadStatus {
     char state = '?';
@@ -45,10 +44,6 @@ struct ThreadStatus {
     bool dumping_core = false;
     uint64_t voluntary_switches = 0;
 };
-std::optional<ThreadStatus> thread_status(pid_t pid, pid_t tid);
-Nanos thread_cpu(pid_t pid, pid_t tid);
-Nanos process_cpu(pid_t pid);
-bool waits_on_file_system(pid_t pid, pid_t tid);
 
 struct SystemCall {
     bool waits_for_sibling = false;  // on a futex without a timeout, which only another thread ends
@@ -56,35 +51,50 @@ struct SystemCall {
     uint64_t pc = 0;
 };
 std::optional<SystemCall> parse_system_call(std::string_view text);
-std::optional<SystemCall> system_call(pid_t pid, pid_t tid);  // nothing while the thread runs
 
 struct Maps {
     std::vector<Mapping> code;
     std::vector<Mapping> devices;
 };
 Maps parse_maps(std::string_view text);
-Maps maps(pid_t pid);
-
-std::vector<pid_t> threads(pid_t pid);
-std::vector<pid_t> children(pid_t pid);
-std::string link(pid_t pid, std::string_view name);  // "exe", "cwd", "ns/mnt"
-std::string command(pid_t pid);
-Variables environment(pid_t pid, std::string_view patterns);
-uint64_t io_bytes(pid_t pid);
 
 struct Descriptors {
     size_t count = 0;
     std::set<uint64_t> sockets;  // inodes
 };
-Descriptors descriptors(pid_t pid);
-std::optional<uint64_t> descriptor_limit(pid_t pid);
 
-std::string cgroups(pid_t pid);
-bool is_frozen(pid_t pid);
+class Reader {
+public:
+    // A test puts a tree of its own below `root`.
+    explicit Reader(std::string root = "") : root_(std::move(root)) {}
 
-// Whether the user could debug the process: every id is theirs and it has gained no privilege.
-bool is_debuggable_by(pid_t pid, uid_t uid);
-// What the process takes `uid` for, inside its user namespace.
-std::optional<uid_t> uid_inside(pid_t pid, uid_t uid);
+    std::string path(std::string_view absolute) const { return root_ + std::string(absolute); }
+    std::string path(pid_t pid, std::string_view name) const;
+
+    std::optional<Stat> stat(pid_t pid) const;
+    std::optional<ThreadStatus> thread_status(pid_t pid, pid_t tid) const;
+    Nanos thread_cpu(pid_t pid, pid_t tid) const;
+    bool waits_on_file_system(pid_t pid, pid_t tid) const;
+    std::optional<SystemCall> system_call(pid_t pid, pid_t tid) const;  // nothing while the thread runs
+    Maps maps(pid_t pid) const;
+    std::vector<pid_t> threads(pid_t pid) const;
+    std::vector<pid_t> children(pid_t pid) const;
+    std::string link(pid_t pid, std::string_view name) const;  // "exe", "cwd", "ns/mnt"
+    std::string command(pid_t pid) const;
+    Variables environment(pid_t pid, std::string_view patterns) const;
+    uint64_t io_bytes(pid_t pid) const;
+    Descriptors descriptors(pid_t pid) const;
+    std::optional<uint64_t> descriptor_limit(pid_t pid) const;
+    bool is_frozen(pid_t pid) const;
+    // Whether the user could debug the process: every id is theirs and it has gained no privilege.
+    bool is_debuggable_by(pid_t pid, uid_t uid) const;
+    // What the process takes `uid` for, inside its user namespace.
+    std::optional<uid_t> uid_inside(pid_t pid, uid_t uid) const;
+
+private:
+    std::string read_thread_file(pid_t pid, pid_t tid, std::string_view name) const;
+
+    std::string root_;
+};
 
 }  // namespace pmix_watch::proc

@@ -12,8 +12,8 @@
 
 #include <cstring>
 
+#include "base/files.h"
 #include "base/text.h"
-#include "linux/proc.h"
 
 namespace pmix_watch {
 namespace {
@@ -129,12 +129,15 @@ std::string tcp_census() {
     return census;
 }
 
-ClosedSockets::ClosedSockets() : subscription_(open_netlink()) {
+ClosedSockets ClosedSockets::subscribe() {
     const sockaddr_nl groups{
         .nl_family = AF_NETLINK,
         .nl_groups = 1U << (SKNLGRP_INET_TCP_DESTROY - 1) | 1U << (SKNLGRP_INET6_TCP_DESTROY - 1)};
-    if (bind(subscription_.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0)
-        subscription_.reset();
+    ClosedSockets closed;
+    if (UniqueFd netlink = open_netlink();
+        bind(netlink.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) == 0)
+        closed.subscription_ = std::move(netlink);
+    return closed;
 }
 
 std::vector<TcpSocket> ClosedSockets::take() {

@@ -46,7 +46,7 @@ std::string tcp_census();
 // Reports sockets as they are destroyed, which is all that a refused or brief connection leaves behind.
 class ClosedSockets {
 public:
-    ClosedSockets();
+    static ClosedSockets subscribe();
     std::vector<TcpSocket> take();
 
 private:
@@ -57,6 +57,6 @@ private:
 std::map<std::string, std::string> own_addresses();
 
 // Through every RDMA port of the node, whoever sent it.
-uint64_t rdma_bytes(const std::string& devices = "/sys/class/infiniband");
+uint64_t rdma_bytes(const std::string& devices);
 
 }  // namespace pmix_watch

@@ -5,11 +5,6 @@
 #include "base/log.h"
 
 namespace pmix_watch {
-namespace {
-
-size_t errands = 0;
-
-}  // namespace
 
 void start_thread(Callback work) {
     std::thread([work = std::move(work)] {
@@ -42,18 +37,6 @@ void SerialThread::serve() {
         lock.unlock();
         job();
     }
-}
-
-void start_errand(std::function<std::string()> errand, ErrandDone done) {
-    ++errands;
-    in_background(std::move(errand), [done = std::move(done)](const std::string& error) {
-        --errands;
-        done(error);
-    });
-}
-
-size_t errands_under_way() {
-    return errands;
 }
 
 }  // namespace pmix_watch

@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include "linux/loop.h"
-#include "transport/worker_process.h"
 
 namespace pmix_watch {
 
@@ -40,22 +39,5 @@ private:
     std::deque<Callback> jobs_;
     bool started_ = false;
 };
-
-// Has a worker of its own do one thing. `done` gets the error, or an empty text.
-using ErrandDone = std::function<void(const std::string& error)>;
-void start_errand(std::function<std::string()> errand, ErrandDone done);
-size_t errands_under_way();
-
-template <class Request>
-void run_errand(const worker::Become& role, Request request, Millis patience, ErrandDone done,
-                UniqueFd fd = {}) {
-    start_errand(
-        [role, request = std::move(request), patience, rider = std::make_shared<UniqueFd>(std::move(fd))] {
-            const auto outcome = WorkerProcess(role).call(request, patience, rider->get());
-            rider->reset();
-            return outcome ? outcome->error : "the worker did not finish";
-        },
-        std::move(done));
-}
 
 }  // namespace pmix_watch

@@ -11,8 +11,10 @@ bool Roster::has_failed() const {
     return launcher_failed || std::any_of(ranks.begin(), ranks.end(), std::mem_fn(&RankEntry::has_failed));
 }
 
-bool Roster::has_live_ranks() const {
-    return std::any_of(ranks.begin(), ranks.end(), [](const RankEntry& entry) { return !entry.ending; });
+std::vector<pid_t> Roster::with_live_ranks(std::vector<pid_t> pids) const {
+    for (const RankEntry& entry : ranks)
+        if (!entry.ending) pids.push_back(entry.pid);
+    return pids;
 }
 
 uint16_t port_of_uri(std::string_view uri) {

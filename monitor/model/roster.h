@@ -1,12 +1,10 @@
-// What the loop knows of a launch on this node, and hands to the observer at each look.
+// What a rank source knows of a launch on this node, and hands to the observer at each look.
 #pragma once
 
 #include <memory>
 
 #include "base/unique_fd.h"
-#include "model/verdict.h"
-#include "wire/events.h"
-#include "wire/requests.h"
+#include "model/view.h"
 
 namespace pmix_watch {
 
@@ -33,6 +31,15 @@ struct RankEntry {
     bool has_failed() const { return ending && ending->exit.failed(); }
 };
 
+// All that it takes to find a program's file and its libraries.
+struct ProgramPath {
+    std::string name, directory, search_path, library_path;
+    PW_FIELDS(name, directory, search_path, library_path)
+};
+
+// The least that ends a launch.
+enum class KillBy : uint8_t { step, ranks_then_step, processes };
+
 struct Roster {
     std::vector<RankEntry> ranks;
     uint64_t rank_count = 0;       // on all nodes
@@ -40,27 +47,12 @@ struct Roster {
     std::string server_directory;
     std::vector<std::string> other_directories;  // the PMIx clients'
     std::optional<Millis> directories_after;
-    worker::InspectProgram program;  // the tasks', or else the launcher's
+    ProgramPath program;  // the tasks', or else the launcher's
     bool launcher_failed = false;
     Facts facts;
 
     bool has_failed() const;
-    bool has_live_ranks() const;
-};
-
-// What does not change.
-struct LaunchSetup {
-    Identity user;
-    Settings settings;
-    Launcher launcher = Launcher::srun;
-    Instant started;
-    pid_t stepd = 0;
-    std::string node;
-    bool spans_nodes = false;
-    bool is_first_node = false;
-    std::vector<std::string> names_to_check;
-    std::vector<std::string> scratch_directories;
-    uint16_t abort_port = 0;  // where mpi/pmix tells srun of an abort
+    std::vector<pid_t> with_live_ranks(std::vector<pid_t> pids = {}) const;
 };
 
 // The port in a PMIX_SERVER_URI, or 0.

@@ -30,7 +30,10 @@ struct Who {
     std::string nodes;
     bool truncated = false;
 
-    static Who of(Members members, size_t most_ranges = 256);
+    static Who of(Members members, size_t most_ranges = 256) {
+        members.keep_first_ranges(most_ranges);
+        return {members.ranks.text(), members.count, members.nodes.text(), members.truncated};
+    }
     PW_FIELDS(ranks, count, nodes, truncated)
 };
 

@@ -25,11 +25,10 @@ void keep_first_ranges(View& view, size_t ranges) {
     for (auto& [fact, members] : view.facts) members.keep_first_ranges(ranges);
 }
 
-// Facts are ordered by topic, so each topic keeps its first few.
-void keep_facts_per_topic(View& view, size_t count) {
-    std::map<Topic, size_t> seen;
+void keep_facts_per_type(View& view, size_t count) {
+    std::map<size_t, size_t> seen;
     for (auto fact = view.facts.begin(); fact != view.facts.end();)
-        fact = ++seen[fact->first.topic] > count ? view.facts.erase(fact) : std::next(fact);
+        fact = ++seen[fact->first.what.index()] > count ? view.facts.erase(fact) : std::next(fact);
 }
 
 }  // namespace
@@ -79,7 +78,6 @@ void View::merge(const View& other) {
     keep_better(wireup.last_connect, other.wireup.last_connect, std::greater<>());
 
     connection_parity ^= other.connection_parity;
-    keep_better(speaker, other.speaker, std::less<>());
     stacks_cut |= other.stacks_cut;
     trace.merge(other.trace);
 }
@@ -123,7 +121,7 @@ void View::cut_to(size_t bytes) {
     if (!fits()) trace.cut_to(bytes / 2);
     for (size_t keep = 512; keep > 0 && !fits(); keep /= 2) {
         keep_stacks_of(keep / 2);
-        keep_facts_per_topic(*this, keep);
+        keep_facts_per_type(*this, keep);
         keep_first_ranges(*this, 4 * keep);
     }
 }

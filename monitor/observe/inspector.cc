@@ -20,15 +20,14 @@ constexpr uint64_t nearly_all_descriptors = 2;
 }  // namespace
 
 void Inspector::add(const Fact& fact, const Members& members) {
-    if (facts_.size() < most_facts)
-        facts_[{fact.topic, printable(fact.subject), printable(fact.value, 512)}].merge(members);
+    if (facts_.size() < most_facts) facts_[fact.printable()].merge(members);
 }
 
-template <class Request>
-void Inspector::ask(const Request& request, std::initializer_list<Topic> expected, const Members& members,
-                    int fd) {
-    for (const Fact& fact : worker_.call(request, patience_with_inspections, fd).value_or(worker::FactList()))
-        if (std::find(expected.begin(), expected.end(), fact.topic) != expected.end()) add(fact, members);
+template <class... Expected, class Request>
+void Inspector::ask(const Request& request, const Members& members, int fd) {
+    for (const Fact& fact :
+         context_.worker->call(request, patience_with_inspections, fd).value_or(worker::FactList()))
+        if ((fact.as<Expected>() || ...)) add(fact, members);
 }
 
 void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
@@ -39,66 +38,95 @@ void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
     for (const Mapping& mapping : program->maps.code) {
         const auto family = mpi_family(mapping.path);
         if (!family && !is_pmix_library(mapping.path)) continue;
-        const Fact fact = family ? Fact{Topic::mpi_library, std::string(*family), mapping.path}
-                                 : Fact{Topic::pmix_library, mapping.path};
+        const Fact fact = family ? Fact(fact::MpiLibrary{std::string(*family), mapping.path})
+                                 : fact::PmixLibrary{mapping.path};
         if (!facts_.contains(fact) && unversioned_.size() < 8)
-            unversioned_[mapping.path] = mapped_file(program->pid, mapping);
+            unversioned_[mapping.path] = mapped_file(context_.kernel, program->pid, mapping);
         add(fact, member(rank));
     }
     if (!is_new) return;
-    if (const auto limit = proc::descriptor_limit(program->pid); limit && *limit <= too_few_descriptors)
-        add({Topic::fd_limit, std::to_string(*limit), "low"}, member(rank));
+    if (const auto limit = context_.kernel.descriptor_limit(program->pid);
+        limit && *limit <= too_few_descriptors)
+        add(fact::FdLimit{*limit}, member(rank));
     if (rank.entry.server_port != 0) note_container(rank, *program, roster);
 }
 
 void Inspector::note_container(const LocalRank& rank, const Process& process, const Roster& roster) {
-    if (const auto uid = proc::uid_inside(process.pid, setup_.user.uid); uid && *uid != setup_.user.uid)
-        add({Topic::uid_changed, std::to_string(*uid)}, member(rank));
+    if (const auto uid = context_.kernel.uid_inside(process.pid, context_.setup.user.uid);
+        uid && *uid != context_.setup.user.uid)
+        add(fact::UidChanged{*uid}, member(rank));
     // Holding the namespace keeps its mounts there after the rank has died.
-    const UniqueFd mounts(open(fmt::format("/proc/{}/ns/mnt", process.pid).c_str(), O_RDONLY | O_CLOEXEC));
-    const UniqueFd root(open(fmt::format("/proc/{}/root", process.pid).c_str(), O_PATH | O_CLOEXEC));
-    if (!root || proc::link(getpid(), fmt::format("fd/{}", mounts.get())) == proc::link(getpid(), "ns/mnt"))
+    const UniqueFd mounts(open(context_.kernel.path(process.pid, "ns/mnt").c_str(), O_RDONLY | O_CLOEXEC));
+    const UniqueFd root(open(context_.kernel.path(process.pid, "root").c_str(), O_PATH | O_CLOEXEC));
+    if (!root || context_.kernel.link(getpid(), fmt::format("fd/{}", mounts.get())) ==
+                     context_.kernel.link(getpid(), "ns/mnt"))
         return;
-    add({Topic::contained}, member(rank));
-    for (const auto& [name, module] : proc::environment(process.pid, "PMIX_MCA_psec"))
-        add({Topic::security_module, module}, member(rank));
-    ask(worker::InspectMounts{roster.server_directory}, {Topic::dir_hidden}, member(rank), root.get());
+    add(fact::Contained{}, member(rank));
+    for (const auto& [name, module] : context_.kernel.environment(process.pid, "PMIX_MCA_psec"))
+        add(fact::SecurityModule{module}, member(rank));
+    ask<fact::DirHidden>(worker::InspectMounts{roster.server_directory}, member(rank), root.get());
 }
 
 void Inspector::note_descriptors(const LocalRank& rank, const Process& process, size_t open) {
-    if (const auto limit = proc::descriptor_limit(process.pid);
+    if (const auto limit = context_.kernel.descriptor_limit(process.pid);
         limit && open + nearly_all_descriptors >= *limit)
-        add({Topic::fd_limit, std::to_string(*limit), "reached"}, member(rank));
+        add(fact::FdLimit{*limit, true}, member(rank));
 }
 
 void Inspector::inspect_directories(const Roster& roster) {
-    worker::InspectDirectories request{roster.other_directories, setup_.scratch_directories};
+    worker::InspectDirectories request{roster.other_directories, context_.setup.scratch_directories};
     if (!roster.server_directory.empty()) request.pmix.push_back(roster.server_directory);
-    ask(request, {Topic::dir_owner, Topic::no_space}, here());
+    ask<fact::DirOwner, fact::NoSpace>(request, here());
 }
 
 void Inspector::inspect_versions() {
+    if (!context_.setup.is_first_node) return;
     for (const auto& [path, library] : std::exchange(unversioned_, {}))
-        if (library) ask(worker::InspectVersion{path}, {Topic::version}, here(), library.get());
+        if (library) ask<fact::Version>(worker::InspectVersion{path}, here(), library.get());
 }
 
-void Inspector::inspect_program(const Roster& roster) {
-    Members all;
-    for (const RankEntry& entry : roster.ranks) all.merge(Members::of_rank(entry.rank, setup_.node));
-    ask(roster.program, {Topic::mpi_library, Topic::pmix_library}, all);
+void Inspector::inspect_directories_once(const Roster& roster) {
+    if (std::exchange(directories_inspected_, true)) return;
+    inspect_directories(roster);
+    context_.worker_needed_at = context_.kernel.now();
+}
+
+void Inspector::inspect_node_once() {
+    if (missing_facilities_) return;
+    missing_facilities_ = context_.kernel.missing_facilities();
+    for (const auto& [facility, error] : *missing_facilities_) add(fact::Blind{facility, error}, here());
+    inspect_versions();
+}
+
+std::string Inspector::doubt_about_kernel() const {
+    return missing_facilities_ && !missing_facilities_->empty()
+               ? "the kernel lacks " + missing_facilities_->begin()->first
+               : "";
+}
+
+void Inspector::inspect_at_end(const Roster& roster) {
+    // Ranks may have ended before their libraries could be seen.
+    const bool unseen = !saw_mpi_ && context_.setup.launcher == Launcher::srun &&
+                        context_.kernel.now() - context_.setup.started < Millis(2000);
+    if (context_.setup.is_first_node && unseen) {
+        Members all;
+        for (const RankEntry& entry : roster.ranks)
+            all.merge(Members::of_rank(entry.rank, context_.setup.node));
+        ask<fact::MpiLibrary, fact::PmixLibrary>(worker::InspectProgram{roster.program}, all);
+    }
+    inspect_versions();
+    if (saw_mpi_) inspect_node_once();
+    if (saw_mpi_ && !roster.has_failed()) inspect_directories_once(roster);
 }
 
 void Inspector::inspect_after_trouble(const Roster& roster, bool wired_up) {
-    if (saw_mpi_ || setup_.launcher != Launcher::srun) inspect_directories(roster);
-    if (wired_up || !setup_.spans_nodes) return;
-    if (setup_.launcher != Launcher::srun) {
-        worker::InspectProgram launcher = roster.program;
-        launcher.with_builds = true;
-        ask(launcher, {Topic::library}, here());
-    }
+    if (saw_mpi_ || context_.setup.launcher != Launcher::srun) inspect_directories(roster);
+    if (wired_up || !context_.setup.spans_nodes) return;
+    if (context_.setup.launcher != Launcher::srun)
+        ask<fact::Library>(worker::InspectProgram{roster.program, true}, here());
     // Last, since a name server that does not answer costs the worker its life.
-    if (saw_mpi_ || setup_.launcher != Launcher::srun)
-        ask(worker::InspectNames{setup_.names_to_check}, {Topic::resolves, Topic::reverse_name}, here());
+    if (saw_mpi_ || context_.setup.launcher != Launcher::srun)
+        ask<fact::Resolves, fact::ReverseName>(worker::InspectNames{context_.setup.names_to_check}, here());
 }
 
 void Inspector::report(View& view) const {

@@ -8,34 +8,40 @@ namespace pmix_watch {
 
 class Inspector {
 public:
-    Inspector(const LaunchSetup& setup, WorkerProcess& worker) : setup_(setup), worker_(worker) {}
+    explicit Inspector(WatchContext& context) : context_(context) {}
 
     // Its libraries, its container and its descriptors.
     void note_rank(LocalRank& rank, const Roster& roster);
     void note_descriptors(const LocalRank& rank, const Process& process, size_t open);
 
-    void inspect_directories(const Roster& roster);
-    void inspect_versions();
+    void inspect_directories_once(const Roster& roster);
+    // Tries the kernel's facilities, and reads the libraries' versions.
+    void inspect_node_once();
     void inspect_after_trouble(const Roster& roster, bool wired_up);
-    // For ranks that ended before their libraries could be seen.
-    void inspect_program(const Roster& roster);
+    void inspect_at_end(const Roster& roster);
 
     bool saw_mpi() const { return saw_mpi_; }
+    std::string doubt_about_kernel() const;  // empty if there is none
     void report(View& view) const;
 
 private:
     void note_container(const LocalRank& rank, const Process& process, const Roster& roster);
     void add(const Fact& fact, const Members& members);
-    template <class Request>
-    void ask(const Request& request, std::initializer_list<Topic> expected, const Members& members,
-             int fd = -1);
-    Members member(const LocalRank& rank) const { return Members::of_rank(rank.entry.rank, setup_.node); }
-    Members here() const { return Members::of_node(setup_.node); }
+    void inspect_directories(const Roster& roster);
+    void inspect_versions();
+    // Takes only the expected types of fact from the reply.
+    template <class... Expected, class Request>
+    void ask(const Request& request, const Members& members, int fd = -1);
+    Members member(const LocalRank& rank) const {
+        return Members::of_rank(rank.entry.rank, context_.setup.node);
+    }
+    Members here() const { return Members::of_node(context_.setup.node); }
 
-    const LaunchSetup& setup_;
-    WorkerProcess& worker_;
+    WatchContext& context_;
     Facts facts_;
     bool saw_mpi_ = false;
+    bool directories_inspected_ = false;
+    std::optional<std::map<std::string, std::string>> missing_facilities_;
     std::map<std::string, UniqueFd> unversioned_;  // libraries, by path
 };
 

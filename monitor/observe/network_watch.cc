@@ -18,9 +18,9 @@ constexpr uint64_t bytes_of_a_welcome = 20;
 constexpr Millis time_to_give_up{3000};
 
 // An epoll descriptor forgets a socket when its last holder closes it.
-bool has_closed_pmi_socket(const PmiTraffic& pmi) {
+bool has_closed_pmi_socket(const Kernel& kernel, const PmiTraffic& pmi) {
     return pmi.server_hung_up ||
-           !contains(read_file(fmt::format("/proc/self/fdinfo/{}", pmi.watch->get())), "tfd:");
+           !contains(read_file(kernel.path("/proc/self/fdinfo/") + std::to_string(pmi.watch->get())), "tfd:");
 }
 
 void advance(LocalRank& rank, Stage stage, Instant at) {
@@ -42,15 +42,16 @@ bool is_to_server(const TcpSocket& socket, uint16_t server_port) {
 // Listeners are noted by their user, so some are of other jobs.
 bool is_another_jobs(const Fact& fact, const LocalRanks& ranks, const std::set<uint16_t>& own_ports) {
     const auto is_live = [](const auto& rank) { return rank.second.is_live(); };
-    return fact.topic == Topic::listens && fact.value == "rank" && !own_ports.empty() &&
-           std::all_of(ranks.begin(), ranks.end(), is_live) &&
-           !own_ports.contains(parse_number<uint16_t>(fact.subject).value_or(0));
+    const auto* listener = fact.as<fact::Listens>();
+    return listener != nullptr && !listener->is_slurmstepd && !own_ports.empty() &&
+           std::all_of(ranks.begin(), ranks.end(), is_live) && !own_ports.contains(listener->port);
 }
 
 }  // namespace
 
-NetworkWatch::NetworkWatch(const LaunchSetup& setup) : setup_(setup), closed_(std::in_place) {
-    if (setup.spans_nodes) addresses_ = own_addresses();
+NetworkWatch::NetworkWatch(WatchContext& context)
+    : context_(context), closed_(context.kernel.closed_sockets()) {
+    if (context_.setup.spans_nodes) addresses_ = own_addresses();
 }
 
 // Returns whether there were any.
@@ -75,16 +76,16 @@ void NetworkWatch::read_new_sockets(const LocalRanks& ranks) {
 
 void NetworkWatch::read_sockets() {
     census_ = tcp_census();
-    sockets_ = tcp_sockets().value_or(std::vector<TcpSocket>());
+    sockets_ = context_.kernel.tcp_sockets().value_or(std::vector<TcpSocket>());
     take_closed_sockets();
-    if (setup_.spans_nodes && closed_) find_sockets_of_stepd();
+    if (context_.setup.spans_nodes && closed_) find_sockets_of_stepd();
 
     by_inode_.clear();
     for (const TcpSocket& socket : sockets_) {
         by_inode_[socket.inode] = &socket;
         if (socket.state == State::closing)
             note_closed(socket);
-        else if (setup_.spans_nodes)
+        else if (context_.setup.spans_nodes)
             note_open(socket);
         failed_calls_.note_socket(socket);
     }
@@ -106,12 +107,13 @@ void NetworkWatch::find_sockets_of_stepd() {
         if (socket.uid == 0 && (socket.state == State::listening || socket.state == State::connecting))
             of_root.insert(socket.inode);
     if (!std::includes(of_root_.begin(), of_root_.end(), of_root.begin(), of_root.end()))
-        of_stepd_ = proc::descriptors(setup_.stepd).sockets;
+        of_stepd_ = context_.kernel.descriptors(context_.setup.stepd).sockets;
     of_root_ = std::move(of_root);
 }
 
 void NetworkWatch::note_closed(const TcpSocket& socket) {
-    if (setup_.abort_port != 0 && socket.peer.port == setup_.abort_port) facts_.insert({Topic::aborted});
+    if (context_.setup.abort_port != 0 && socket.peer.port == context_.setup.abort_port)
+        facts_.insert(fact::Aborted{});
     if (!socket.stays_on_node() || closed_on_node_.size() > most_closed) return;
     closed_on_node_.insert({socket.peer.port, socket.local.port});
     closed_on_node_.insert({socket.local.port, socket.peer.port});
@@ -119,20 +121,20 @@ void NetworkWatch::note_closed(const TcpSocket& socket) {
 
 void NetworkWatch::note_open(const TcpSocket& socket) {
     const bool stepds = of_stepd_.contains(socket.inode);
-    if ((!stepds && socket.uid != setup_.user.uid) || socket.local.is_loopback() ||
+    if ((!stepds && socket.uid != context_.setup.user.uid) || socket.local.is_loopback() ||
         facts_.size() > most_socket_facts)
         return;
     if (socket.state == State::listening)
-        facts_.insert({Topic::listens, std::to_string(socket.local.port), stepds ? "slurmstepd" : "rank"});
+        facts_.insert(fact::Listens{socket.local.port, stepds});
     else if (socket.state == State::connecting && socket.retransmits > 0)
         note_failed_call(socket);
 }
 
 void NetworkWatch::note_failed_call(const TcpSocket& call) {
-    if (!setup_.spans_nodes || call.peer.is_loopback() || call.peer.is_unspecified()) return;
+    if (!context_.setup.spans_nodes || call.peer.is_loopback() || call.peer.is_unspecified()) return;
     const auto own = addresses_.find(call.peer.address);
     if (own != addresses_.end())
-        facts_.insert({Topic::talks_to_self, own->first, own->second});
+        facts_.insert(fact::TalksToSelf{own->first, own->second});
     else
         failed_calls_.add(call);
 }
@@ -172,7 +174,7 @@ void NetworkWatch::note_calls_to_self(const LocalRanks& ranks) {
     if (!std::all_of(ranks.begin(), ranks.end(), runs_on)) return;
     for (const TcpSocket& socket : sockets_)
         if (socket.state == State::closing && addresses_.contains(socket.peer.address) &&
-            facts_.contains({Topic::listens, std::to_string(socket.local.port), "rank"}))
+            facts_.contains(fact::Listens{socket.local.port}))
             note_failed_call(socket);
 }
 
@@ -186,8 +188,9 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
         const PmiTraffic& pmi = rank.entry.pmi;
         if (pmi.first_message || (pmi.watch && rank.stage != Stage::unconnected))
             advance(rank,
-                    rank.is_live() && has_closed_pmi_socket(pmi) ? Stage::finalized
-                                                                 : std::max(rank.stage, Stage::connected),
+                    rank.is_live() && has_closed_pmi_socket(context_.kernel, pmi)
+                        ? Stage::finalized
+                        : std::max(rank.stage, Stage::connected),
                     pmi.first_message.value_or(now));
         else if (rank.entry.server_port != 0 && rank.is_live())
             update_pmix_stage(rank, now);
@@ -252,7 +255,7 @@ std::set<std::string> NetworkWatch::reached_addresses(const LocalRanks& ranks,
                                                       const std::set<uint16_t>& own_ports) const {
     // A rank that has ended may never have been seen to listen.
     std::set<std::string> reached = failed_calls_.callers([&](uint16_t port) {
-        const Fact listener{Topic::listens, std::to_string(port), "rank"};
+        const Fact listener = fact::Listens{port};
         return (facts_.contains(listener) || failed_calls_.was_listened_on(port)) &&
                !is_another_jobs(listener, ranks, own_ports);
     });
@@ -262,21 +265,25 @@ std::set<std::string> NetworkWatch::reached_addresses(const LocalRanks& ranks,
     return reached;
 }
 
-void NetworkWatch::report(const LocalRanks& ranks, View& view) const {
-    const Members here = Members::of_node(setup_.node);
+void NetworkWatch::report(const LocalRanks& ranks, bool after_trouble, View& view) const {
+    const Members here = Members::of_node(context_.setup.node);
+    if (!finished_clients_.empty()) view.add(fact::UsedMpi{}, here);
+    if (std::any_of(ranks.begin(), ranks.end(),
+                    [](const auto& rank) { return rank.second.watch.has_value(); }))
+        view.connection_parity = connection_parity(ranks);
+    if (!after_trouble) return;
+
     const std::set<uint16_t> own_ports = ports_of(ranks);
     for (const Fact& fact : facts_)
         if (!is_another_jobs(fact, ranks, own_ports)) view.add(fact, here);
     for (const auto& [address, port] : failed_calls_.blocked(sockets_, reached_addresses(ranks, own_ports)))
-        view.add(Fact{Topic::connect_failed, address, port != 0 ? std::to_string(port) : ""}, here);
-    for (const auto& [address, interface] : addresses_)
-        view.add(Fact{Topic::address, address, interface}, here);
+        view.add(fact::ConnectFailed{address, port}, here);
+    for (const auto& [address, interface] : addresses_) view.add(fact::HasAddress{address, interface}, here);
     for (const auto& [pid, rank] : ranks)
         for (const TcpSocket* socket : connections_of(rank))
             if (rank.is_live() && socket->state == State::established &&
                 socket->retransmits >= retransmits_of_a_dead_link)
-                view.add(Fact{Topic::retransmits, socket->peer.address, std::to_string(socket->peer.port)},
-                         here);
+                view.add(fact::Retransmits{socket->peer.address, socket->peer.port}, here);
 }
 
 }  // namespace pmix_watch

@@ -9,7 +9,7 @@ namespace pmix_watch {
 
 class NetworkWatch {
 public:
-    explicit NetworkWatch(const LaunchSetup& setup);
+    explicit NetworkWatch(WatchContext& context);
 
     void read_sockets();
     // The same if any has come, gone or is still being set up. Reading them walks the kernel's whole table.
@@ -20,18 +20,17 @@ public:
     // Since the last call for this rank.
     uint64_t bytes_moved(const LocalRank& rank);
     bool has_unclaimed_client(const LocalRanks& ranks) const;
-    bool saw_clients() const { return !finished_clients_.empty(); }
 
     // Closed sockets matter only while the launch wires up.
     void wireup_is_over() { closed_.reset(); }
     // Frees what read_sockets() reads again.
     void rest();
 
-    // The evidence for network findings, which is worth sending only after trouble.
-    void report(const LocalRanks& ranks, View& view) const;
-    uint64_t connection_parity(const LocalRanks& ranks) const;
+    // The evidence for network findings is worth sending only after trouble.
+    void report(const LocalRanks& ranks, bool after_trouble, View& view) const;
 
 private:
+    uint64_t connection_parity(const LocalRanks& ranks) const;
     bool take_closed_sockets();
     void note_closed(const TcpSocket& socket);
     void find_sockets_of_stepd();
@@ -44,7 +43,7 @@ private:
     std::set<std::string> reached_addresses(const LocalRanks& ranks,
                                             const std::set<uint16_t>& own_ports) const;
 
-    const LaunchSetup& setup_;
+    WatchContext& context_;
     std::optional<ClosedSockets> closed_;
     std::map<std::string, std::string> addresses_;
     std::vector<TcpSocket> sockets_;

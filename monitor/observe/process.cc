@@ -16,17 +16,17 @@ unsigned next_serial() {
 
 }  // namespace
 
-bool Process::refresh(uid_t user) {
-    const auto now = proc::stat(pid);
+bool Process::refresh(const proc::Reader& proc, uid_t user) {
+    const auto now = proc.stat(pid);
     if (!now || now->is_dead() || (image != 0 && now->start_time != stat.start_time)) return false;
     const bool execed = image == 0 || now->stack_start != stat.stack_start || now->name != stat.name;
     const bool remapped = execed || now->mapped_bytes != stat.mapped_bytes || !debuggable;
     stat = *now;
     if (execed) image = next_serial();
-    debuggable = proc::is_debuggable_by(pid, user);
+    debuggable = proc.is_debuggable_by(pid, user);
     if (debuggable && !remapped) return true;
 
-    proc::Maps fresh = debuggable ? proc::maps(pid) : proc::Maps();
+    proc::Maps fresh = debuggable ? proc.maps(pid) : proc::Maps();
     if (fresh.code == maps.code && fresh.devices == maps.devices && !execed) return true;
     maps = std::move(fresh);
     layout = next_serial();
@@ -43,7 +43,7 @@ bool Process::holds_code_at(uint64_t address) const {
     });
 }
 
-void ProcessTree::refresh(uid_t user, const std::vector<pid_t>& adopted) {
+void ProcessTree::refresh(const proc::Reader& proc, uid_t user, const std::vector<pid_t>& adopted) {
     std::map<pid_t, Process> known;
     for (Process& process : processes_) known[process.pid] = std::move(process);
     processes_.clear();
@@ -53,8 +53,8 @@ void ProcessTree::refresh(uid_t user, const std::vector<pid_t>& adopted) {
     for (size_t next = 0; next < std::min(queue.size(), most_processes); ++next) {
         Process process = std::exchange(known[queue[next]], {});
         process.pid = queue[next];
-        if (!process.refresh(user)) continue;
-        const std::vector<pid_t> children = proc::children(process.pid);
+        if (!process.refresh(proc, user)) continue;
+        const std::vector<pid_t> children = proc.children(process.pid);
         queue.insert(queue.end(), children.begin(), children.end());
         processes_.push_back(std::move(process));
     }

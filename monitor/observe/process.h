@@ -18,7 +18,7 @@ struct Process {
     unsigned layout = 0;    // likewise, whenever its code mappings change
 
     // False once it is gone, or its pid is another's.
-    bool refresh(uid_t user);
+    bool refresh(const proc::Reader& proc, uid_t user);
     bool holds_code_at(uint64_t address) const;
 };
 
@@ -28,7 +28,7 @@ public:
     explicit ProcessTree(pid_t root) : root_(root) {}
 
     // `adopted` are descendants whose parents have exited.
-    void refresh(uid_t user, const std::vector<pid_t>& adopted = {});
+    void refresh(const proc::Reader& proc, uid_t user, const std::vector<pid_t>& adopted = {});
     const std::vector<Process>& processes() const { return processes_; }
     bool overflows() const { return overflows_; }
 

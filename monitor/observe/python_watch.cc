@@ -5,8 +5,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Together these stay within the time that a node has to answer a survey.
 constexpr Millis time_to_start_more = 300ms;
 constexpr Millis patience_with_py_spy = worker::ReadPython::time_allowed + 300ms;
@@ -39,7 +37,7 @@ const PythonWatch::Known* PythonWatch::known_of(const LocalRank& rank) const {
     const auto known = known_.find(rank.entry.pid);
     const bool holds = known != known_.end() && rank.watch &&
                        known->second.thread == rank.watch->shown_thread().second &&
-                       known->second.state_since == rank.watch->state_since();
+                       known->second.state_since == rank.watch->standing().since;
     return holds ? &known->second : nullptr;
 }
 
@@ -49,19 +47,20 @@ bool PythonWatch::needs_reading(const LocalRank& rank) const {
     // Only a rank that waits is proven to be where it was.
     const bool lasts = known != nullptr && !known->stack.frames.empty() &&
                        rank.watch->condition().state == RankState::waiting;
-    return known == nullptr || (!lasts && Clock::now() - known->read_at > pace_.window);
+    return known == nullptr || (!lasts && context_.kernel.now() - known->read_at > context_.pace.window);
 }
 
 void PythonWatch::read(const LocalRank& rank) {
     if (!rank.watch) return;
     const auto [pid, tid] = rank.watch->shown_thread();
-    const worker::ReadPython request{pid, tid, value_of(proc::environment(pid, "PATH"), "PATH")};
-    worker::PythonStack stack = worker_.call(request, patience_with_py_spy).value_or(worker::PythonStack());
+    const worker::ReadPython request{pid, tid, value_of(context_.kernel.environment(pid, "PATH"), "PATH")};
+    worker::PythonStack stack =
+        context_.worker->call(request, patience_with_py_spy).value_or(worker::PythonStack());
     stack.inside = printable(stack.inside, 64);
     stack.frames.resize(std::min(stack.frames.size(), worker::most_frames));
     for (Frame& frame : stack.frames)
         frame = {printable(frame.function, 128), printable(frame.file, 128), frame.line, "python"};
-    known_[rank.entry.pid] = {tid, rank.watch->state_since(), Clock::now(), std::move(stack)};
+    known_[rank.entry.pid] = {tid, rank.watch->standing().since, context_.kernel.now(), std::move(stack)};
 }
 
 void PythonWatch::read_some(const LocalRanks& ranks) {
@@ -69,9 +68,9 @@ void PythonWatch::read_some(const LocalRanks& ranks) {
     for (const auto& [pid, rank] : ranks)
         if (rank.watch && needs_reading(rank))
             queue.emplace(std::pair(known_of(rank) != nullptr, !rank.watch->condition().call.empty()), &rank);
-    const Instant deadline = Clock::now() + time_to_start_more;
+    const Instant deadline = context_.kernel.now() + time_to_start_more;
     for (const auto& [order, rank] : queue)
-        if (Clock::now() < deadline) read(*rank);
+        if (context_.kernel.now() < deadline) read(*rank);
 }
 
 void PythonWatch::refine(const LocalRank& rank, Condition& condition) const {

@@ -7,7 +7,7 @@ namespace pmix_watch {
 
 class PythonWatch {
 public:
-    PythonWatch(WorkerProcess& worker, Pace pace) : worker_(worker), pace_(pace) {}
+    explicit PythonWatch(WatchContext& context) : context_(context) {}
 
     // Each rank takes a run of py-spy, so one call reads only as many as it has time for, suspects first.
     void read_some(const LocalRanks& ranks);
@@ -25,8 +25,7 @@ private:
     bool needs_reading(const LocalRank& rank) const;
     void read(const LocalRank& rank);
 
-    WorkerProcess& worker_;
-    Pace pace_;
+    WatchContext& context_;
     std::map<pid_t, Known> known_;  // as LocalRanks
 };
 

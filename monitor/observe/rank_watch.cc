@@ -9,19 +9,13 @@ namespace pmix_watch {
 
 using Doing = ThreadWatch::Doing;
 
-struct RankWatch::Tally {
+struct RankWatch::Tally : RankSigns {
     proc::Nanos work{};       // by the threads of MPI processes, since the last look
     proc::Nanos other_cpu{};  // a total: other processes, and children that have been reaped
     uint64_t io = 0;          // likewise
     uint64_t page_faults = 0;
     std::map<pid_t, uint64_t> runnable;
     bool starved = false;
-    bool traced = false;
-    bool stopped = false;
-    bool dumping_core = false;
-    bool in_file_system = false;
-    bool unsettled = false;
-    bool open_ended = false;
     std::string doubt;
     const ThreadWatch* waiting = nullptr;
     const ThreadWatch* polling = nullptr;
@@ -55,7 +49,7 @@ std::vector<uint64_t> likeliest_first(pid_t pid, const std::vector<Landmark>& kn
 }
 
 // The last process in the tree is the deepest: what a wrapper or a system() call waits for.
-std::string deepest_command(const ProcessTree& tree) {
+std::string deepest_command(const Kernel& kernel, const ProcessTree& tree) {
     const Process* program = tree.program();
     std::set<pid_t> below{program != nullptr ? program->pid : 0};
     const Process* deepest = nullptr;
@@ -63,7 +57,7 @@ std::string deepest_command(const ProcessTree& tree) {
         if ((program == nullptr || below.contains(process.stat.parent)) && below.insert(process.pid).second)
             deepest = &process;
     if (deepest == nullptr) return "";
-    return deepest->debuggable ? proc::command(deepest->pid) : printable(deepest->stat.name);
+    return deepest->debuggable ? kernel.command(deepest->pid) : printable(deepest->stat.name);
 }
 
 }  // namespace
@@ -79,24 +73,23 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     });
     Tally tally;
     for (const Process& process : tree.processes()) look_at_process(look, process, known, tally);
+    if (!tally.traced) weigh(look, tally, around);
+    signs_ = static_cast<const RankSigns&>(tally);
+    standing_ = next_standing(standing_, signs_, look.now, look.pace.linger);
+    looked_at_ = look.now;
+    condition_ = {.state = standing_.state, .reason = standing_.reason};
     // Its tripwires would take debug registers from the debugger.
-    if (tally.traced) {
-        condition_ = {.state = RankState::paused, .reason = Reason::traced};
-        programs_.clear();
-        settled_ = true;
-        return;
-    }
-    conclude(look, tally, around);
-    explain(tree, tally, around);
+    if (tally.traced) return programs_.clear();
+    explain(look.kernel, tree, tally, around);
     runnable_ = std::move(tally.runnable);
 }
 
 void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
                                 Tally& tally) {
-    tally.io += proc::io_bytes(process.pid);
+    tally.io += look.kernel.io_bytes(process.pid);
     tally.page_faults += process.stat.page_faults;
     tally.other_cpu +=
-        process.stat.reaped_cpu + (process.uses_mpi ? proc::Nanos() : proc::process_cpu(process.pid));
+        process.stat.reaped_cpu + (process.uses_mpi ? proc::Nanos() : look.kernel.process_cpu(process.pid));
 
     Program* program = process.uses_mpi ? &programs_[process.pid] : nullptr;
     std::vector<uint64_t> entry_points;
@@ -110,20 +103,20 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         if (program->layout != process.layout) tally.doubt = "its program cannot be read";
         entry_points = likeliest_first(process.pid, known, program->entry_points.addresses);
         can_connect_out_ |= program->entry_points.can_connect_out;
-        tally.open_ended |= program->entry_points.has_connected_out;
+        tally.may_be_woken |= program->entry_points.has_connected_out;
     }
 
     std::map<pid_t, ThreadWatch> watched;
     proc::Nanos work{}, spinning{};
-    for (const pid_t tid : proc::threads(process.pid)) {
-        const auto status = proc::thread_status(process.pid, tid);
+    for (const pid_t tid : look.kernel.threads(process.pid)) {
+        const auto status = look.kernel.thread_status(process.pid, tid);
         if (!status) continue;
         tally.traced |= status->traced;
         if (tally.traced) return;
         tally.stopped |= status->state == 'T';
         tally.dumping_core |= status->dumping_core;
-        tally.in_file_system |=
-            status->state == 'D' || (status->state == 'S' && proc::waits_on_file_system(process.pid, tid));
+        tally.in_file_system |= status->state == 'D' ||
+                                (status->state == 'S' && look.kernel.waits_on_file_system(process.pid, tid));
 
         bool works = true;
         if (program != nullptr) {
@@ -143,7 +136,7 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
     if (program == nullptr) return;
     program->threads = std::move(watched);
     // The process's clock also has the threads that came and went between two looks.
-    const proc::Nanos whole(program->cpu.growth(proc::process_cpu(process.pid).count()));
+    const proc::Nanos whole(program->cpu.growth(look.kernel.process_cpu(process.pid).count()));
     constexpr proc::Nanos reading_error = std::chrono::milliseconds(20);
     tally.work +=
         std::max(work, spinning > proc::Nanos() ? whole - spinning - spinning / 4 - reading_error : whole);
@@ -154,7 +147,7 @@ void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, 
     if (thread.landmark()) landmark_ = thread.landmark();
     if (!thread.doubt().empty()) tally.doubt = thread.doubt();
     tally.unsettled |= thread.doing() == Doing::unsettled;
-    tally.open_ended |= thread.may_be_woken_from_outside();
+    tally.may_be_woken |= thread.may_be_woken_from_outside();
     if (thread.doing() == Doing::waiting) tally.waiting = &thread;
     if (thread.doing() == Doing::polling) tally.polling = &thread;
     if (merit(thread) <= tally.shown_merit) return;
@@ -163,74 +156,27 @@ void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, 
     tally.shown_merit = merit(thread);
 }
 
-Reason RankWatch::why_busy(const Look& look, const Tally& tally, const Surroundings& around, bool& busy) {
-    const bool held = tally.waiting != nullptr || tally.polling != nullptr;
+// Turns totals into signs: each must stay above a rate for a while.
+void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around) {
     const auto exceeds = [&](Gauge& gauge, uint64_t amount) {
         return gauge.exceeded(static_cast<double>(amount), look.interval, look.pace.window);
     };
-    const bool computes =
+    if (tally.waiting != nullptr) tally.wait = {tally.waiting->held_since(), tally.waiting->counts_as_work()};
+    if (tally.polling != nullptr) tally.poll = {tally.polling->held_since(), tally.polling->last_polled()};
+    tally.can_run = !tally.runnable.empty();
+    tally.computes =
         exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) || tally.starved;
-    const bool does_io = exceeds(io_gauge_, std::max(io_.growth(tally.io), around.tcp_bytes));
+    tally.does_io = exceeds(io_gauge_, std::max(io_.growth(tally.io), around.tcp_bytes));
     // Starting up is real work, which on a crowded node takes long. It touches new memory, and waiting does
     // not.
     const bool sets_up = exceeds(fault_gauge_, faults_.growth(tally.page_faults)) &&
                          tally.waiting != nullptr && initializes(tally.waiting->position().call);
-    const bool transfers = exceeds(transfer_gauge_, held ? around.tcp_bytes : 0) ||
-                           (held && around.rdma_moves) || (held && around.spoke_pmi) || sets_up;
-
-    busy = computes || does_io || transfers || tally.dumping_core || tally.in_file_system;
-    if (tally.dumping_core) return Reason::dumping_core;
-    if (tally.in_file_system && !computes) return Reason::file_system;
-    if (tally.waiting == nullptr) return Reason::none;
-    if (!computes) return Reason::data_moves;
-    return tally.waiting->counts_as_work() ? Reason::callback : Reason::other_thread;
+    tally.data_moves = exceeds(transfer_gauge_, tally.wait || tally.poll ? around.tcp_bytes : 0) ||
+                       around.rdma_moves || around.spoke_pmi || sets_up;
 }
 
-void RankWatch::conclude(const Look& look, const Tally& tally, const Surroundings& around) {
-    bool busy = false;
-    const Reason reason = why_busy(look, tally, around, busy);
-    if (busy) last_work_ = {look.now, reason};
-    const bool unsettled = tally.unsettled && !tally.stopped;
-    const bool called_back = tally.waiting != nullptr && tally.waiting->counts_as_work();
-
-    Condition now;
-    if (tally.stopped && (!busy || tally.runnable.empty()))
-        now = {.state = RankState::idle, .reason = Reason::stopped};
-    else if (last_work_ && look.now - last_work_->first <= look.pace.linger)
-        now = {.state = RankState::busy, .reason = last_work_->second};
-    else if (unsettled)
-        now = {.state = RankState::busy};
-    else if (tally.polling != nullptr)
-        now = {.state = RankState::polling};
-    else if (called_back)
-        now = {.state = RankState::idle, .reason = Reason::callback};
-    else if (tally.waiting != nullptr)
-        now = {.state = RankState::waiting, .reason = tally.open_ended ? Reason::open_ended : Reason::none};
-    else
-        now = {.state = RankState::idle};
-
-    if (busy || unsettled) last_busy_ = look.now;
-    if (tally.polling != nullptr) last_busy_ = std::max(last_busy_, tally.polling->last_polled());
-    if (busy || unsettled || tally.stopped || tally.waiting == nullptr || tally.open_ended)
-        last_alive_ = look.now;
-    last_alive_ = std::max(last_alive_, last_busy_);
-
-    const ThreadWatch* held = now.state == RankState::polling   ? tally.polling
-                              : now.state == RankState::waiting ? tally.waiting
-                                                                : nullptr;
-    may_be_woken_ = tally.open_ended;
-    if (busy || unsettled || tally.stopped || tally.open_ended ||
-        (tally.waiting == nullptr && tally.polling == nullptr))
-        last_unheld_ = look.now;
-    if (held != nullptr)
-        state_since_ = held->held_since();
-    else if (now.state != condition_.state)
-        state_since_ = look.now;
-    condition_ = now;
-    settled_ = !unsettled;
-}
-
-void RankWatch::explain(const ProcessTree& tree, const Tally& tally, const Surroundings& around) {
+void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
+                        const Surroundings& around) {
     condition_.doubt = tally.doubt;
     const auto& processes = tree.processes();
     if (tree.overflows()) condition_.doubt = "it has too many processes or threads";
@@ -250,7 +196,7 @@ void RankWatch::explain(const ProcessTree& tree, const Tally& tally, const Surro
         shown_tid_ = tally.shown->tid();
         shown_trail_ = position.trail;
     }
-    if (condition_.call.empty()) condition_.child = deepest_command(tree);
+    if (condition_.call.empty()) condition_.child = deepest_command(kernel, tree);
 }
 
 std::vector<Frame> RankWatch::stack(StackReader& reader, const ProcessTree& tree) const {

@@ -1,6 +1,7 @@
-// Sums a rank's processes and threads up into one of the six states, and keeps its clocks.
+// Sums a rank's processes and threads up into the signs from which the judge tells its state.
 #pragma once
 
+#include "judge/rank_state.h"
 #include "model/view.h"
 #include "observe/thread_watch.h"
 
@@ -17,20 +18,18 @@ struct Surroundings {
 // Lives for one stretch without progress.
 class RankWatch {
 public:
-    explicit RankWatch(Millis now) : last_busy_(now), last_alive_(now), last_unheld_(now) {}
+    explicit RankWatch(Millis now) : standing_(RankStanding::at_start(now)) {}
 
     void look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known,
               const Surroundings& around);
 
     bool progressed() const { return progressed_; }
     std::optional<Landmark> landmark() const { return landmark_; }
-    bool is_settled() const { return settled_; }
+    bool is_settled() const { return !signs_.unsettled || signs_.stopped || signs_.traced; }
     bool can_connect_out() const { return can_connect_out_; }
-    Millis last_busy() const { return last_busy_; }
-    Millis last_alive() const { return last_alive_; }
-    Millis last_unheld() const { return last_unheld_; }  // like last_alive(), with polling as waiting
-    Millis state_since() const { return state_since_; }
-    bool may_be_woken() const { return may_be_woken_; }
+    const RankStanding& standing() const { return standing_; }
+    Millis held_for() const { return looked_at_ - standing_.last_unheld; }
+    bool may_be_woken() const { return signs_.may_be_woken; }
     std::pair<pid_t, pid_t> shown_thread() const { return {shown_pid_, shown_tid_}; }
 
     // Without stage and stack.
@@ -50,9 +49,9 @@ private:
     void look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
                          Tally& tally);
     void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
-    Reason why_busy(const Look& look, const Tally& tally, const Surroundings& around, bool& busy);
-    void conclude(const Look& look, const Tally& tally, const Surroundings& around);
-    void explain(const ProcessTree& tree, const Tally& tally, const Surroundings& around);
+    void weigh(const Look& look, Tally& tally, const Surroundings& around);
+    void explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
+                 const Surroundings& around);
 
     std::map<pid_t, Program> programs_;   // the processes that use MPI
     std::map<pid_t, uint64_t> runnable_;  // threads that were, with their voluntary switches
@@ -66,15 +65,11 @@ private:
 
     Condition condition_;
     bool progressed_ = false;
-    bool settled_ = false;
     bool can_connect_out_ = false;
     std::optional<Landmark> landmark_;
-    std::optional<std::pair<Millis, Reason>> last_work_;
-    Millis last_busy_;
-    Millis last_alive_;
-    Millis last_unheld_;
-    bool may_be_woken_ = false;
-    Millis state_since_{};
+    RankSigns signs_;
+    RankStanding standing_;
+    Millis looked_at_ = standing_.last_unheld;
     pid_t shown_pid_ = 0;
     pid_t shown_tid_ = 0;
     std::vector<uint64_t> shown_trail_;

@@ -1,18 +1,20 @@
 // Follows the flight recorders of a node's ranks, through a worker of its own that lives as long as they do.
 #pragma once
 
-#include "observe/local_rank.h"
+#include "observe/progress_source.h"
 
 namespace pmix_watch {
 
-class TraceWatch {
+class RecorderSource final : public ProgressSource {
 public:
-    explicit TraceWatch(const LaunchSetup& setup);
+    RecorderSource(WatchContext& context, const LocalRanks& ranks, std::unique_ptr<Worker> worker)
+        : context_(context), ranks_(ranks), worker_(std::move(worker)) {}
 
-    // Looks if that is due. Returns when it is next.
-    Instant glance(const LocalRanks& ranks);
-    // Adds the trace to the view, and holds its clock to the progress that the recorders saw.
-    void report(const LocalRanks& ranks, Millis watch_clock, View& view);
+    Instant look() override;
+    void look_afresh(bool every_stack) override;
+    Millis still_for() const override { return forever; }  // what it sees counts in surveys only
+    void add_evidence(const LocalRank& rank, View& view) override;
+    bool needs_details() const override { return true; }
 
 private:
     struct Checkpoint {
@@ -28,21 +30,22 @@ private:
         worker::Pulse pulse;
         Instant read_at;
         Instant progressed_at;
-        Instant stirred_at;  // progress, or a poll, a nested call or a pause
+        Instant moved_at;  // progress, or a poll, a nested call or a pause
         Checkpoint first, older, newer;
         unsigned samples = 0;
         Clock::duration sampled{}, waiting{};
     };
 
     void find_recording(const LocalRank& rank);
-    void read_pulses(const LocalRanks& ranks);
+    void read_pulses();
     void take(const worker::Pulse& pulse, const LocalRank& rank, Followed& followed) const;
     void report_counts(const LocalRank& rank, const Followed& followed, trace::Trace& trace) const;
     void report_activity(const LocalRank& rank, const Followed& followed, trace::Trace& trace);
 
-    const LaunchSetup& setup_;
-    Pace pace_;
-    WorkerProcess worker_;
+    WatchContext& context_;
+    const LocalRanks& ranks_;
+    std::unique_ptr<Worker> worker_;
+    Instant surveyed_at_;
     std::map<pid_t, Followed> followed_;  // as LocalRanks
     Instant next_look_;
 };

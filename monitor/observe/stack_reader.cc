@@ -8,8 +8,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr Millis patience_with_stacks = 10s;
 // A file that hangs or crashes the worker would do so again at once.
 constexpr Millis pause_after_failure = 5s;
@@ -26,40 +24,41 @@ void make_safe(Position& position, const Process& process) {
 
 }  // namespace
 
-UniqueFd mapped_file(pid_t pid, const Mapping& mapping) {
-    const std::string path = fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start, mapping.end);
+UniqueFd mapped_file(const proc::Reader& proc, pid_t pid, const Mapping& mapping) {
+    const std::string path = proc.path(pid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end));
     return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC));
 }
 
 template <class Request>
 std::optional<typename Request::Reply> StackReader::ask(const Process& process, const Request& request,
                                                         int fd) {
-    auto reply = worker_.call(request, patience_with_stacks, fd);
-    if (!reply) failures_[process.image] = Clock::now();
+    auto reply = context_.worker->call(request, patience_with_stacks, fd);
+    if (!reply) failures_[process.image] = context_.kernel.now();
     return reply;
 }
 
 void StackReader::forget_worker() {
-    generation_ = worker_.generation();
+    generation_ = context_.worker->generation();
     files_.clear();
     layouts_.clear();
 }
 
 bool StackReader::attach(const Process& process) {
-    std::erase_if(failures_,
-                  [](const auto& failure) { return Clock::now() - failure.second > pause_after_failure; });
+    std::erase_if(failures_, [this](const auto& failure) {
+        return context_.kernel.now() - failure.second > pause_after_failure;
+    });
     if (!process.debuggable || failures_.contains(process.image)) return false;
-    if (generation_ != worker_.generation()) forget_worker();
+    if (generation_ != context_.worker->generation()) forget_worker();
     if (layouts_[process.pid] == process.layout) return true;
 
     // These descriptors stay bound to the program that ran when they were opened, so check after opening
     // them.
-    const UniqueFd memory(open(fmt::format("/proc/{}/mem", process.pid).c_str(), O_RDONLY | O_CLOEXEC));
+    const UniqueFd memory(open(context_.kernel.path(process.pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
     std::map<std::string, UniqueFd> files;
     for (const Mapping& mapping : process.maps.code)
         if (!mapping.file.empty() && !files_.contains(mapping.file))
-            files[mapping.file] = mapped_file(process.pid, mapping);
-    if (!memory || !proc::is_debuggable_by(process.pid, user_)) return false;
+            files[mapping.file] = mapped_file(context_.kernel, process.pid, mapping);
+    if (!memory || !context_.kernel.is_debuggable_by(process.pid, context_.setup.user.uid)) return false;
 
     for (const auto& [name, file] : files) {
         if (!file) continue;
@@ -75,7 +74,8 @@ bool StackReader::attach(const Process& process) {
 std::vector<Position> StackReader::locate(const Process& process, std::vector<Snapshot> snapshots) {
     const size_t count = snapshots.size();
     std::vector<Position> positions;
-    if (count > 0 && attach(process) && proc::is_debuggable_by(process.pid, user_))
+    if (count > 0 && attach(process) &&
+        context_.kernel.is_debuggable_by(process.pid, context_.setup.user.uid))
         positions = ask(process, worker::Locate{process.pid, std::move(snapshots)}).value_or(positions);
     positions.resize(count);
     for (Position& position : positions) make_safe(position, process);

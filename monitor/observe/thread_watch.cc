@@ -9,8 +9,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr unsigned unreadable_before_doubt = 12;
 constexpr double fading = 63.0 / 64;
 // "Does nothing but poll": the loop around the call takes a little time too.
@@ -33,7 +31,7 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
                        const std::vector<uint64_t>& entry_points) {
     progressed_ = false;
     landmark_.reset();
-    cpu_used_ = proc::Nanos(cpu_.growth(proc::thread_cpu(pid_, tid_).count()));
+    cpu_used_ = proc::Nanos(cpu_.growth(look.kernel.thread_cpu(pid_, tid_).count()));
     ran_ = cpu_used_ > 0ns || status.state == 'R';
     if (doing_ == Doing::helping) return;
 
@@ -57,9 +55,9 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     // Of a pool of sleeping threads, only those that ever run get probes.
     const bool probed = ran_ || tid_ == pid_ || wait_ || sampler_;
     if (wait_ && wait_->wires.empty())
-        arm_wait();
+        arm_wait(look.kernel);
     else if (!wait_ && probed && (ran_ || entries_.empty()))
-        arm_entries(entry_points);
+        arm_entries(look.kernel, entry_points);
     if (probed && (ran_ || !sampler_)) restart_sampler(look);
     doing_ = conclude(look);
 }
@@ -71,15 +69,16 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
     asleep_at_position_ &= !ran_ && position_.place != Place::unknown;
     if (status.state == 'R') waits_for_sibling_ = false;
 
-    const proc::Nanos cpu_before = proc::thread_cpu(pid_, tid_);
+    const proc::Nanos cpu_before = look.kernel.thread_cpu(pid_, tid_);
     const auto call =
-        status.state != 'R' && !asleep_at_position_ ? proc::system_call(pid_, tid_) : std::nullopt;
+        status.state != 'R' && !asleep_at_position_ ? look.kernel.system_call(pid_, tid_) : std::nullopt;
     if (call) snapshots.push_back({{{stack_pointer, call->sp}, {program_counter, call->pc}}, ""});
     std::vector<Position> positions = look.reader.locate(process, std::move(snapshots));
     if (!call) return positions;
 
     waits_for_sibling_ = call->waits_for_sibling;
-    const bool lay_still = proc::system_call(pid_, tid_) && proc::thread_cpu(pid_, tid_) == cpu_before;
+    const bool lay_still =
+        look.kernel.system_call(pid_, tid_) && look.kernel.thread_cpu(pid_, tid_) == cpu_before;
     Position& asleep = positions.back();
     asleep.exact = lay_still && !asleep.guessed;
     // Samples have every register, so they beat a guess about where MPI was called.
@@ -152,10 +151,10 @@ void ThreadWatch::note_progress(uint64_t address) {
     entries_.clear();
 }
 
-void ThreadWatch::arm_wait() {
+void ThreadWatch::arm_wait(Kernel& kernel) {
     // The second wire catches a thread that leaves by longjmp or an exception and comes back.
     for (const uint64_t address : {wait_->call.return_address, wait_->call.reentry}) {
-        auto wire = address != 0 ? Tripwire::arm(tid_, address) : nullptr;
+        auto wire = address != 0 ? kernel.arm_tripwire(tid_, address) : nullptr;
         if (!wire) break;
         wait_->wires.push_back(std::move(wire));
     }
@@ -164,7 +163,7 @@ void ThreadWatch::arm_wait() {
 }
 
 // With more entry points than debug registers, the likeliest stay and the rest take turns.
-void ThreadWatch::arm_entries(const std::vector<uint64_t>& entry_points) {
+void ThreadWatch::arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry_points) {
     const size_t count = entry_points.size();
     if (count <= Tripwire::per_thread && entries_.size() == count) return;
     while (entries_.size() > pinned_entries) entries_.pop_back();
@@ -172,7 +171,7 @@ void ThreadWatch::arm_entries(const std::vector<uint64_t>& entry_points) {
         // Ranks start their turns at different places, so that together they cover more.
         const size_t turn = static_cast<size_t>(pid_) * 2 + rotation_++;
         const size_t index = slot < pinned_entries ? slot : pinned_entries + turn % (count - pinned_entries);
-        auto wire = Tripwire::arm(tid_, entry_points[index]);
+        auto wire = kernel.arm_tripwire(tid_, entry_points[index]);
         if (!wire) break;
         entries_.push_back(std::move(wire));
     }
@@ -189,7 +188,8 @@ void ThreadWatch::restart_sampler(const Look& look) {
     const proc::Nanos period =
         std::clamp<proc::Nanos>(per_tick / samples, 16us, settled ? look.pace.tick : 200us);
     sampler_.reset();
-    sampler_ = Sampler::start(tid_, jittered(period), wait_ || !settled ? samples : Sampler::most_samples);
+    sampler_ = look.kernel.start_sampler(tid_, jittered(period),
+                                         wait_ || !settled ? samples : Sampler::most_samples);
     if (!sampler_ && errno != ESRCH) doubt_ = std::string("it cannot be sampled: ") + std::strerror(errno);
 }
 

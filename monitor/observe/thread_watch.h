@@ -12,6 +12,7 @@ namespace pmix_watch {
 
 // What every watcher needs at one look. `now` is on the node's watch clock, which stops while it is paused.
 struct Look {
+    Kernel& kernel;
     StackReader& reader;
     Pace pace;
     Millis now;
@@ -68,8 +69,8 @@ private:
     void weigh_polling(const Position& position, Millis now);
     void check_wires();
     void note_progress(uint64_t address);
-    void arm_wait();
-    void arm_entries(const std::vector<uint64_t>& entry_points);
+    void arm_wait(Kernel& kernel);
+    void arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry_points);
     void restart_sampler(const Look& look);
     Doing conclude(const Look& look) const;
 

@@ -63,10 +63,10 @@ void describe_launch_in(Record& record, const View& step) {
     record.rank_count = std::max(step.rank_count, ranks_accounted_for(step));
     record.wireup = step.wireup;
     record.exits = exits_of(step);
-    for (const auto& [version, members] : facts_about(step, Topic::version))
-        record.versions[version.subject] = version.value;
-    for (const auto& [library, members] : facts_about(step, Topic::mpi_library))
-        record.versions.emplace("mpi", library.subject);
+    for (const auto& [version, members] : facts_about<fact::Version>(step))
+        record.versions[version.of] = version.version;
+    for (const auto& [library, members] : facts_about<fact::MpiLibrary>(step))
+        record.versions.emplace("mpi", library.family);
 
     record.placement.clear();
     for (const auto& [node, ranks] : step.placement) record.placement[node] = ranks.text();

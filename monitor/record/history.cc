@@ -1,7 +1,5 @@
 #include "record/history.h"
 
-#include "judge/query.h"
-#include "judge/traced.h"
 #include "record/compose.h"
 
 namespace pmix_watch {
@@ -10,47 +8,18 @@ namespace {
 constexpr size_t most_past_stalls = 16;
 constexpr Millis time_for_a_cancel = std::chrono::seconds(10);
 
-uint64_t ranks_lost(const View& step) {
-    return ranks_where(step, [](const Condition& rank) { return rank.exit && !exited_cleanly(rank); }).count;
-}
-
 }  // namespace
 
-History::Told History::told_by(const Ruling& ruling) {
-    if (!ruling.stall || ruling.due == Due::nothing) return Told::nothing;
-    if (ruling.due == Due::kill) return Told::limit;
-    return ruling.stall->duration >= ruling.limit ? Told::doubt : Told::warning;
-}
-
-bool History::is_news(const Ruling& ruling) const {
-    return told_by(ruling) > told_;
-}
-
-bool History::has_passed(const View& step, const Ruling& ruling) const {
-    // The ranks that wait may be on a node that did not answer.
-    if (!is_stalled() || ruling.paused || !ruling.doubts.empty()) return false;
-    // Being cancelled ends a stall too, and only the launch's end tells that from a recovery.
-    const bool is_dying = !any_rank(step, is_live) || ranks_lost(step) > lost_in_stall_;
-    if (is_dying && !any_rank(step, is_progressing)) return false;
-    return !ruling.stall || ruling.stalled_for < std::min(stalled_for_, settings_.shortest_limit()) / 2;
-}
-
 void History::note_stall(const View& step, const Ruling& ruling) {
-    told_ = told_by(ruling);
-    stalled_for_ = ruling.stalled_for;
-    lost_in_stall_ = ranks_lost(step);
     record_.verdict = Verdict::stalled;
-    record_.action = ruling.due == Due::kill && settings_.kill ? ActionTaken::killed : ActionTaken::warned;
+    record_.action = course_.report(step, ruling);
     record_.stall = ruling.stall;
     describe_launch_in(record_, step);
     describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::stalled));
 }
 
 bool History::note_partial_deadlock(const View& step) {
-    // A step that has all but stopped is about to be reported as a whole.
-    const bool goes_on = !is_stalled() && step.clocks.since_progress < settings_.timeout / 2;
-    if (told_of_partial_deadlock_ || !goes_on || !partial_deadlock(step)) return false;
-    told_of_partial_deadlock_ = true;
+    if (!course_.report_partial_deadlock(step)) return false;
     record_.action = ActionTaken::warned;
     describe_launch_in(record_, step);
     describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::going_well));
@@ -76,7 +45,7 @@ void History::file_stall_as_past() {
     record_.stall.reset();
     record_.verdict = Verdict::running;
     describe_ranks_in(record_, {}, {});
-    told_ = Told::nothing;
+    course_.note_passing();
 }
 
 // A cancel's signals wake the ranks before they end them, which looks like a recovery.

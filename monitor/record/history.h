@@ -1,7 +1,7 @@
 #pragma once
 
-#include "judge/outcome.h"
-#include "judge/rule.h"
+#include "judge/diagnose.h"
+#include "judge/stall_course.h"
 #include "record/record.h"
 
 namespace pmix_watch {
@@ -19,10 +19,8 @@ public:
     bool ever_stalled() const { return record_.action != ActionTaken::none; }
     bool was_killed() const { return record_.action == ActionTaken::killed; }
 
-    // Whether the user has yet to be told of this ruling.
-    bool is_news(const Ruling& ruling) const;
-    // Whether the stall that was reported is no longer the present one.
-    bool has_passed(const View& step, const Ruling& ruling) const;
+    bool is_news(const Ruling& ruling) const { return course_.is_news(ruling); }
+    bool has_passed(const View& step, const Ruling& ruling) const { return course_.has_passed(step, ruling); }
 
     void note_stall(const View& step, const Ruling& ruling);
     // For a step that goes on. True if some of its ranks are deadlocked, and the user has yet to be told.
@@ -35,9 +33,6 @@ public:
     Record snapshot(const View& step, const Ruling& ruling) const;
 
 private:
-    // Each is told once for a stall.
-    enum class Told : uint8_t { nothing, warning, doubt, limit };
-    static Told told_by(const Ruling& ruling);
     void file_stall_as_past();
     void take_back_recent_passing(Instant now);
 
@@ -49,10 +44,7 @@ private:
     Record record_;
     Settings settings_;
     Circumstances circumstances_;
-    Told told_ = Told::nothing;
-    Millis stalled_for_{};
-    uint64_t lost_in_stall_ = 0;
-    bool told_of_partial_deadlock_ = false;
+    StallCourse course_{settings_};
     std::optional<Passing> last_passing_;
 };
 

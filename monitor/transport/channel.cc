@@ -7,8 +7,6 @@
 namespace pmix_watch {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Each send that hangs ties up a thread here and one in the peer's slurmd.
 constexpr size_t most_under_way = 64;
 constexpr size_t most_for_one_peer = 6;
@@ -49,7 +47,7 @@ void Channel::send(uint32_t from_launch, const Address& to, const Message& messa
     Envelope envelope{PMIX_WATCH_VERSION, user_, self_, "", to.launch, encode(message)};
     envelope.from.launch = from_launch;
     const auto finish = [&](bool delivered) {
-        run_after(0ms, [done = std::move(done), delivered] { done(delivered); });
+        loop().after(0ms, [done = std::move(done), delivered] { done(delivered); });
     };
     if (to.node == self_.node) return finish(Inbox::deliver(socket_path(user_, to), encode(envelope)));
 

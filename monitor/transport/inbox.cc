@@ -6,8 +6,8 @@
 
 #include <cstring>
 
+#include "base/files.h"
 #include "base/log.h"
-#include "linux/proc.h"
 #include "wire/parcel.h"
 #include "wire/socket_paths.h"
 

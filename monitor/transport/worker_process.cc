@@ -7,13 +7,16 @@
 #include <thread>
 
 #include "linux/proc.h"
+#include "linux/threads.h"
 #include "wire/framing.h"
 
 namespace pmix_watch {
 namespace {
 
+size_t at_work = 0;
+
 std::string worker_path() {
-    const std::string monitor = proc::link(getpid(), "exe");
+    const std::string monitor = proc::Reader().link(getpid(), "exe");
     return monitor.substr(0, monitor.rfind('/') + 1) + "pmix-watch-worker";
 }
 
@@ -35,12 +38,13 @@ bool WorkerProcess::start(Instant deadline) {
     theirs.reset();
     if (pid_ == 0) return false;
 
-    const auto reply = round_trip(encode(worker::Request(role_)), -1, deadline);
+    const auto reply = round_trip(encode(worker::Request(role_)), -1, elapsed(Clock::now(), deadline));
     const auto outcome = reply ? decode<worker::Outcome>(*reply) : std::nullopt;
     return outcome && outcome->error.empty();
 }
 
-std::optional<std::string> WorkerProcess::round_trip(const std::string& request, int fd, Instant deadline) {
+std::optional<std::string> WorkerProcess::round_trip(const std::string& request, int fd, Millis patience) {
+    const Instant deadline = Clock::now() + patience;
     if (pid_ == 0 && !start(deadline)) return std::nullopt;
     if (!worker::send_message(socket_.get(), request, fd, deadline)) return std::nullopt;
     return worker::receive_message(socket_.get(), nullptr, worker::largest_reply, deadline);
@@ -53,6 +57,25 @@ void WorkerProcess::stop() {
     kill(pid_, SIGKILL);
     // One that is stuck in a dead file system dies only when that comes back.
     std::thread([pid = std::exchange(pid_, 0)] { waitpid(pid, nullptr, 0); }).detach();
+}
+
+void ask_new_worker(const worker::Become& role, worker::Request request, Millis patience,
+                    std::function<void(const worker::Outcome&)> done, UniqueFd fd) {
+    ++at_work;
+    in_background(
+        [role, request = std::move(request), patience, fd = std::make_shared<UniqueFd>(std::move(fd))] {
+            const auto outcome = WorkerProcess(role).exchange<worker::Outcome>(request, patience, fd->get());
+            fd->reset();
+            return outcome.value_or(worker::Outcome{"the worker did not finish"});
+        },
+        [done = std::move(done)](const worker::Outcome& outcome) {
+            --at_work;
+            done(outcome);
+        });
+}
+
+size_t new_workers_at_work() {
+    return at_work;
 }
 
 }  // namespace pmix_watch

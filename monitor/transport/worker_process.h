@@ -1,41 +1,32 @@
 #pragma once
 
 #include "base/unique_fd.h"
-#include "wire/requests.h"
+#include "wire/worker.h"
 
 namespace pmix_watch {
 
-// The root side of a worker. It starts with the first request and is killed when it misses a deadline or
-// sends nonsense; the next request starts another. Calls block, so never make one on the loop.
-class WorkerProcess {
+class WorkerProcess final : public Worker {
 public:
     explicit WorkerProcess(worker::Become role) : role_(std::move(role)) {}
-    WorkerProcess(const WorkerProcess&) = delete;
-    WorkerProcess& operator=(const WorkerProcess&) = delete;
-    ~WorkerProcess() { stop(); }
+    ~WorkerProcess() override { stop(); }
 
-    template <class Request>
-    std::optional<typename Request::Reply> call(const Request& request, Millis patience, int fd = -1) {
-        const auto bytes = round_trip(encode(worker::Request(request)), fd, Clock::now() + patience);
-        auto reply = bytes ? decode<typename Request::Reply>(*bytes) : std::nullopt;
-        if (!reply) stop();
-        return reply;
-    }
-
-    bool is_running() const { return pid_ != 0; }
-    void stop();
-
-    // Changes whenever the worker, and so all that it was told, is lost.
-    unsigned generation() const { return generation_; }
+    bool is_running() const override { return pid_ != 0; }
+    void stop() override;
+    unsigned generation() const override { return generation_; }
 
 private:
     bool start(Instant deadline);
-    std::optional<std::string> round_trip(const std::string& request, int fd, Instant deadline);
+    std::optional<std::string> round_trip(const std::string& request, int fd, Millis patience) override;
 
     worker::Become role_;
     UniqueFd socket_;
     pid_t pid_ = 0;
     unsigned generation_ = 0;
 };
+
+// From the loop: has a worker of its own serve one request whose reply is an Outcome.
+void ask_new_worker(const worker::Become& role, worker::Request request, Millis patience,
+                    std::function<void(const worker::Outcome&)> done, UniqueFd fd = {});
+size_t new_workers_at_work();
 
 }  // namespace pmix_watch

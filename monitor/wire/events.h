@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/codec.h"
+#include "base/identity.h"
 #include "base/variables.h"
 #include "settings/settings.h"
 
@@ -24,13 +25,6 @@ inline constexpr Millis longest_hold{5000};
 inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";
 // Set by an srun inside a watched step: its parent, which is the mpirun if it starts one's daemons.
 inline constexpr const char* parent_variable = "SLURM_PMIX_WATCH_PARENT";
-
-struct Identity {
-    uid_t uid = 0;
-    gid_t gid = 0;
-    std::vector<gid_t> groups;
-    PW_FIELDS(uid, gid, groups)
-};
 
 struct StepStarted {
     Instant at;

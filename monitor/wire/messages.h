@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "model/address.h"
 #include "model/view.h"
 #include "wire/status.h"
 
@@ -11,28 +12,60 @@ namespace pmix_watch {
 inline constexpr size_t largest_message = 64 * 1024;
 inline constexpr size_t largest_view = largest_message - 4096;
 
-// Down the tree: what do your ranks, and those below you, do now?
-struct Ask {
-    uint64_t survey = 0;        // counts up for each asker
-    Millis patience{};          // answer within this, with whatever has come
-    bool alone = false;         // the asker asks your children itself
-    bool every_stack = false;   // of progressing ranks too
-    bool confirming = false;    // a kill may follow
-    bool script_ended = false;  // so a daemon that has outlived its ranks is not waited for
-    int signal = 0;             // to send to the ranks first
-    PW_FIELDS(survey, patience, alone, every_stack, confirming, script_ended, signal)
+// `speaker` is a monitor at or below the sender that still has the user's stderr.
+struct Answer {
+    uint64_t serial = 0;
+    View view;
+    std::optional<Address> speaker;
+    PW_FIELDS(serial, view, speaker)
 };
 
-struct Answer {
-    uint64_t survey = 0;
-    View view;
-    PW_FIELDS(survey, view)
+// Down the tree: what do your ranks, and those below you, do now?
+struct Ask {
+    using Reply = Answer;
+    using Result = View;
+    uint64_t serial = 0;       // counts up for each sender
+    Millis patience{};         // reply within this, with whatever has come
+    bool alone = false;        // the sender turns to your children itself
+    bool every_stack = false;  // of progressing ranks too
+    bool confirming = false;   // a kill may follow
+    PW_FIELDS(serial, patience, alone, every_stack, confirming)
+};
+
+struct Receipt {
+    NodeSet missing;  // nodes that are not known to have carried a command out
+    void merge(const Receipt& other) { missing.insert(other.missing); }
+    PW_FIELDS(missing)
+};
+
+struct Acknowledgement {
+    uint64_t serial = 0;
+    Receipt receipt;
+    PW_FIELDS(serial, receipt)
+};
+
+struct SignalRanks {
+    int signal = 0;
+    PW_FIELDS(signal)
+};
+struct EndIfRanksEnded {};  // the script has ended, so a daemon that has outlived its ranks is not waited for
+
+// Down the tree, in the same way.
+struct Command {
+    using Reply = Acknowledgement;
+    using Result = Receipt;
+    uint64_t serial = 0;
+    Millis patience{};
+    bool alone = false;
+    std::variant<SignalRanks, EndIfRanksEnded> what;
+    PW_FIELDS(serial, patience, alone, what)
 };
 
 // Up the tree: the last views of subtrees whose ranks have all ended, by their tops.
 struct Final {
     std::map<Address, View> views;
-    PW_FIELDS(views)
+    std::optional<Address> speaker;
+    PW_FIELDS(views, speaker)
 };
 
 // Down the tree: the step is over, so send what has come by then.
@@ -81,8 +114,8 @@ struct Inquiry {
     PW_FIELDS(question)
 };
 
-using Message =
-    std::variant<Ask, Answer, Final, LastCall, Ping, Pong, Hello, Welcome, Say, Said, Stay, Inquiry>;
+using Message = std::variant<Ask, Answer, Final, LastCall, Ping, Pong, Hello, Welcome, Say, Said, Stay,
+                             Inquiry, Command, Acknowledgement>;
 
 // This layout never changes, so that any release can tell that a message is another's.
 struct Envelope {

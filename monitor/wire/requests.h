@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "model/position.h"
+#include "model/roster.h"
 #include "record/record.h"
 #include "wire/events.h"
 #include "wire/recording_requests.h"
@@ -100,12 +101,9 @@ struct InspectVersion {  // with an O_PATH descriptor of an MPI or PMIx library
 // What a program would load, for one that ended too soon to be asked.
 struct InspectProgram {
     using Reply = FactList;
-    std::string program;
-    std::string directory;
-    std::string search_path;
-    std::string library_path;
+    ProgramPath program;
     bool with_builds = false;  // the build id of each MPI library and component
-    PW_FIELDS(program, directory, search_path, library_path, with_builds)
+    PW_FIELDS(program, with_builds)
 };
 
 struct InspectNames {

@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "model/view.h"
+#include "model/address.h"
 
 namespace pmix_watch {
 

@@ -23,7 +23,7 @@ public:
                        member_.receive(from, std::move(message));
                    }),
           view_(node_view(member_.tree().position(), waiting(), 1h)) {
-        view_.add(Fact{Topic::version, "", std::string(bytes, 'x')}, Members::of_node(self.node));
+        view_.add(fact::Version{"", std::string(bytes, 'x')}, Members::of_node(self.node));
         if (member_.leads()) survey();
     }
 
@@ -38,13 +38,14 @@ private:
     }
 
     Instant now() const override { return Clock::now(); }
-    void after(Millis delay, Callback action) override { run_after(delay, std::move(action)); }
+    void after(Millis delay, Callback action) override { loop().after(delay, std::move(action)); }
     void send(const Address& to, const Message& message, std::function<void(bool)> done) override {
         channel_.send(0, to, message, std::move(done));
     }
     void look(const Ask& /*ask*/, std::function<void(View)> done) override {
         after(0ms, [this, done = std::move(done)] { done(view_); });
     }
+    void obey(const Command& /*command*/, std::function<void(bool)> /*done*/) override {}
     void check_step(const Address& /*of*/, std::function<void(bool)> /*done*/) override {}
     void conclude(View /*whole*/) override {}
     void leave() override {}

@@ -3,7 +3,6 @@
 #include <csignal>
 
 #include "judge/diagnose.h"
-#include "judge/outcome.h"
 #include "judge/rule.h"
 #include "record/describe.h"
 #include "target.h"
@@ -27,15 +26,15 @@ void judge_in_every_way(View step) {
 }
 
 std::vector<Fact> sample_facts() {
-    return {{Topic::address, "10.0.0.2", "eth0"},
-            {Topic::connect_failed, "10.0.0.2", "5000"},
-            {Topic::listens, "5000", "rank"},
-            {Topic::resolves, "n1", "127.0.1.1"},
-            {Topic::library, "libmpi.so", "/lib/libmpi.so aa11"},
-            {Topic::mpi_library, "MPICH", "/lib/libmpich.so.12"},
-            {Topic::dir_owner, "/var/spool/pmix.1.0", "root 0700"},
-            {Topic::daemon_exit, "orted", encode(Exit{Exit::Kind::signal, SIGSEGV})},
-            {Topic::ranks_unseen}};
+    return {fact::HasAddress{"10.0.0.2", "eth0"},
+            fact::ConnectFailed{"10.0.0.2", 5000},
+            fact::Listens{5000},
+            fact::Resolves{"n1", "127.0.1.1"},
+            fact::Library{"libmpi.so", "/lib/libmpi.so", "aa11"},
+            fact::MpiLibrary{"MPICH", "/lib/libmpich.so.12"},
+            fact::DirOwner{"/var/spool/pmix.1.0", "root", 0700},
+            fact::DaemonExit{"orted", Exit{Exit::Kind::signal, SIGSEGV}},
+            fact::RanksUnseen{}};
 }
 
 std::vector<View> sample_views() {

@@ -11,7 +11,7 @@ using Reply = std::variant<worker::FactList, worker::Describe::Reply, worker::Lo
 View view_with(const Reply& reply) {
     View step = step_of({in_init(), exited(1, Stage::unconnected)});
     if (const auto* facts = std::get_if<worker::FactList>(&reply))
-        for (const Fact& fact : *facts) step.add(fact, member(fact.value.size() % 2));
+        for (const Fact& fact : *facts) step.add(fact, member(encode(fact).size() % 2));
     if (const auto* frames = std::get_if<worker::Describe::Reply>(&reply))
         step.add(Condition{.state = RankState::idle, .stack = *frames}, member(2));
     if (const auto* positions = std::get_if<worker::Locate::Reply>(&reply))

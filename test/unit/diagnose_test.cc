@@ -50,9 +50,9 @@ View seen_on(size_t rank, View step, const Fact& fact, Millis age = 1h) {
 
 // n1 is 10.0.0.1 and n2 is 10.0.0.2, where port 5000 listens.
 View networked(const std::vector<Condition>& ranks) {
-    View step = seen_on(0, step_of(ranks), {Topic::address, "10.0.0.1", "eth0"});
-    step = seen_on(1, step, {Topic::address, "10.0.0.2", "eth0"});
-    return seen_on(1, step, {Topic::listens, "5000", "rank"});
+    View step = seen_on(0, step_of(ranks), fact::HasAddress{"10.0.0.1", "eth0"});
+    step = seen_on(1, step, fact::HasAddress{"10.0.0.2", "eth0"});
+    return seen_on(1, step, fact::Listens{5000});
 }
 
 View deaths(const std::vector<std::pair<Condition, Millis>>& ranks_and_ages) {
@@ -63,7 +63,7 @@ View deaths(const std::vector<std::pair<Condition, Millis>>& ranks_and_ages) {
 }
 
 Fact daemon_exit(Exit::Kind kind, int value) {
-    return {Topic::daemon_exit, "orted", encode(Exit{kind, value})};
+    return fact::DaemonExit{"orted", Exit{kind, value}};
 }
 
 }  // namespace
@@ -129,12 +129,12 @@ TEST_CASE("rank_exited names one that left just before the rest were killed") {
 
 TEST_CASE("rank_aborted") {
     const View step = step_of({killed_by(SIGKILL), killed_by(SIGKILL)});
-    CHECK(in_failure(with(step, {Topic::aborted}, 1)) == "rank_aborted @1");
-    CHECK(in_failure(seen_on(1, step, {Topic::aborted})) == "rank_aborted");
+    CHECK(in_failure(with(step, fact::Aborted{}, 1)) == "rank_aborted @1");
+    CHECK(in_failure(seen_on(1, step, fact::Aborted{})) == "rank_aborted");
     CHECK(in_failure(step).empty());
 
-    const View with_its_code = seen_on(1, step_of({killed_by(SIGKILL), exited(3)}), {Topic::aborted});
-    CHECK(in_failure(seen_on(0, with_its_code, {Topic::aborted})) == "rank_aborted @1");
+    const View with_its_code = seen_on(1, step_of({killed_by(SIGKILL), exited(3)}), fact::Aborted{});
+    CHECK(in_failure(seen_on(0, with_its_code, fact::Aborted{})) == "rank_aborted @1");
 }
 
 TEST_CASE("exit_hang") {
@@ -167,17 +167,17 @@ TEST_CASE("deadlock") {
 }
 
 TEST_CASE("het_node_order") {
-    const View step = seen_on(0, step_of({killed_by(SIGKILL), killed_by(SIGKILL)}), {Topic::node_misplaced});
+    const View step = seen_on(0, step_of({killed_by(SIGKILL), killed_by(SIGKILL)}), fact::NodeMisplaced{});
     const Circumstances old_slurm{Launcher::srun, "pmix", "22.05.8", true};
     CHECK(in_failure(step, old_slurm) == "het_node_order");
     CHECK(in_failure(step).empty());
     CHECK(in_failure(step, {Launcher::srun, "pmi2", "22.05.8", true}).empty());
     const View crashed = deaths({{killed_by(SIGKILL), 1s}, {killed_by(SIGSEGV), 9s}});
-    CHECK(in_failure(seen_on(0, crashed, {Topic::node_misplaced}), old_slurm) == "rank_exited @1");
+    CHECK(in_failure(seen_on(0, crashed, fact::NodeMisplaced{}), old_slurm) == "rank_exited @1");
 }
 
 TEST_CASE("nested_srun") {
-    const Fact pending{Topic::srun_pending, "srun orted"};
+    const Fact pending = fact::SrunPending{"srun orted"};
     CHECK(found(Situation::cancelled, seen_on(0, {}, pending, 1s)) == "nested_srun");
     CHECK(found(Situation::cancelled, seen_on(0, {}, pending, 999ms)).empty());
 }
@@ -187,7 +187,7 @@ TEST_CASE("daemon_died and launcher_failed") {
     const View crashed = seen_on(1, step, daemon_exit(Exit::Kind::signal, SIGSEGV));
     CHECK(in_failure(crashed) == "daemon_died");
     CHECK(leading(crashed, Situation::failed).who.nodes == "n2");
-    CHECK(in_failure(seen_on(1, seen_on(1, {}, daemon_exit(Exit::Kind::code, 1)), {Topic::ranks_unseen})) ==
+    CHECK(in_failure(seen_on(1, seen_on(1, {}, daemon_exit(Exit::Kind::code, 1)), fact::RanksUnseen{})) ==
           "daemon_died");
     CHECK(in_failure(seen_on(1, step, daemon_exit(Exit::Kind::code, 1))) == "launcher_failed");
     // A daemon that reports its rank's failure is a consequence.
@@ -196,19 +196,19 @@ TEST_CASE("daemon_died and launcher_failed") {
 }
 
 TEST_CASE("library_skew") {
-    const auto loading = [](const std::string& on_n3) {
+    const auto loading = [](const std::string& path, const std::string& build) {
         View step = step_of({waiting(), asleep(), waiting()});
-        for (const size_t rank : {0, 1}) step = seen_on(rank, step, {Topic::library, "libmpi.so", "/a aa11"});
-        return seen_on(2, step, {Topic::library, "libmpi.so", on_n3});
+        for (const size_t rank : {0, 1}) step = seen_on(rank, step, fact::Library{"libmpi.so", "/a", "aa11"});
+        return seen_on(2, step, fact::Library{"libmpi.so", path, build});
     };
-    CHECK(in_stall(loading("/b bb22")) == "rank_absent library_skew(warning) @1");
-    CHECK(diagnose(loading("/b bb22"), pmix, Situation::stalled).findings.at(1).who.nodes == "n3");
-    CHECK(in_stall(loading("/b aa11")) == "rank_absent @1");
-    CHECK(in_health(loading("/b bb22")).empty());
+    CHECK(in_stall(loading("/b", "bb22")) == "rank_absent library_skew(warning) @1");
+    CHECK(diagnose(loading("/b", "bb22"), pmix, Situation::stalled).findings.at(1).who.nodes == "n3");
+    CHECK(in_stall(loading("/b", "aa11")) == "rank_absent @1");
+    CHECK(in_health(loading("/b", "bb22")).empty());
 }
 
 TEST_CASE("launcher_mismatch") {
-    const Fact open_mpi{Topic::mpi_library, "Open MPI", "/lib/libmpi.so.40"};
+    const Fact open_mpi = fact::MpiLibrary{"Open MPI", "/lib/libmpi.so.40"};
     const View step = with(step_of({failed_in_init, failed_in_init}), open_mpi);
     CHECK(in_failure(step, {Launcher::srun, ""}) == "launcher_mismatch");
     CHECK(in_failure(step, {Launcher::hydra}) == "launcher_mismatch");
@@ -217,13 +217,13 @@ TEST_CASE("launcher_mismatch") {
 }
 
 TEST_CASE("singletons") {
-    const Fact mpich{Topic::mpi_library, "MPICH", "/lib/libmpich.so.12"};
+    const Fact mpich = fact::MpiLibrary{"MPICH", "/lib/libmpich.so.12"};
     const Condition done = exited(0, Stage::unconnected);
     const View step = with(step_of({done, done}), mpich);
     CHECK(in_health(step) == "singletons(warning)");
     CHECK_THAT(leading(step, Situation::going_well).advice, Contains("--mpi=pmi2"));
     CHECK(in_health(step, {Launcher::srun, "pmi2"}).empty());
-    CHECK(in_health(with(step, {Topic::pmix_library, "/lib/libpmix.so.2"})).empty());
+    CHECK(in_health(with(step, fact::PmixLibrary{"/lib/libpmix.so.2"})).empty());
     CHECK(in_health(with(step_of({done}), mpich)).empty());
     CHECK(in_health(with(step_of({exited(0), exited(0)}), mpich)).empty());
 }
@@ -231,18 +231,18 @@ TEST_CASE("singletons") {
 TEST_CASE("name_mismatch") {
     const View step = networked({in_init(), in_init()});
     for (const char* address : {"127.0.1.1", "10.0.0.2", ""})
-        CHECK(in_stall(seen_on(1, step, {Topic::resolves, "n1", address})) == "name_mismatch");
-    CHECK(in_stall(seen_on(1, step, {Topic::reverse_name, "10.0.0.1", "old"})) == "name_mismatch");
-    CHECK(in_stall(seen_on(1, step, {Topic::resolves, "n1", "10.0.0.1"})) == "deadlock");
+        CHECK(in_stall(seen_on(1, step, fact::Resolves{"n1", address})) == "name_mismatch");
+    CHECK(in_stall(seen_on(1, step, fact::ReverseName{"10.0.0.1", "old"})) == "name_mismatch");
+    CHECK(in_stall(seen_on(1, step, fact::Resolves{"n1", "10.0.0.1"})) == "deadlock");
     // Debian puts a host's own name on loopback.
-    CHECK(in_stall(seen_on(0, step, {Topic::resolves, "n1", "127.0.1.1"})) == "deadlock");
-    CHECK(in_stall(seen_on(1, networked({waiting(), asleep()}), {Topic::resolves, "n1", ""})) ==
+    CHECK(in_stall(seen_on(0, step, fact::Resolves{"n1", "127.0.1.1"})) == "deadlock");
+    CHECK(in_stall(seen_on(1, networked({waiting(), asleep()}), fact::Resolves{"n1", ""})) ==
           "rank_absent @1");
 }
 
 TEST_CASE("wrong_interface") {
-    const Fact bridge{Topic::address, "172.17.0.1", "docker0"};
-    const Fact dialled{Topic::talks_to_self, "172.17.0.1", "docker0"};
+    const Fact bridge = fact::HasAddress{"172.17.0.1", "docker0"};
+    const Fact dialled = fact::TalksToSelf{"172.17.0.1", "docker0"};
     const View one_bridge = seen_on(0, networked({waiting(), waiting()}), bridge);
     const View two_bridges = seen_on(1, one_bridge, bridge);
     CHECK(in_stall(with(two_bridges, dialled)) == "wrong_interface");
@@ -251,17 +251,17 @@ TEST_CASE("wrong_interface") {
 }
 
 TEST_CASE("connect_blocked") {
-    const Fact attempt{Topic::connect_failed, "10.0.0.2", "5000"};
+    const Fact attempt = fact::ConnectFailed{"10.0.0.2", 5000};
     const View step = networked({waiting(), waiting()});
     CHECK(in_stall(with(step, attempt)) == "connect_blocked");
     CHECK(leading(with(step, attempt)).evidence ==
           std::map<std::string, std::string>{
               {"source", "n1"}, {"target", "n2"}, {"address", "10.0.0.2"}, {"port", "5000"}});
-    const Fact refusal{Topic::connect_failed, "10.0.0.2"};
+    const Fact refusal = fact::ConnectFailed{"10.0.0.2"};
     CHECK(in_stall(with(step, refusal)) == "connect_blocked");
     CHECK(in_stall(with(networked({waiting(), asleep()}), refusal)) == "rank_absent @1");
-    CHECK(in_stall(with(step, {Topic::connect_failed, "10.0.0.2", "80"})) == "deadlock");
-    CHECK(in_stall(with(step, {Topic::connect_failed, "192.0.2.1", "5000"})) == "deadlock");
+    CHECK(in_stall(with(step, fact::ConnectFailed{"10.0.0.2", 80})) == "deadlock");
+    CHECK(in_stall(with(step, fact::ConnectFailed{"192.0.2.1", 5000})) == "deadlock");
     CHECK(in_stall(with(networked({waiting(), killed_by(SIGSEGV)}), attempt)) == "rank_exited @1");
     CHECK(in_stall(with(networked({killed_by(SIGSEGV), waiting()}), attempt)) == "rank_exited @0");
     CHECK(in_failure(with(networked({killed_by(SIGKILL), exited(0, Stage::connected)}), attempt)) ==
@@ -275,17 +275,17 @@ TEST_CASE("connect_blocked") {
 
 TEST_CASE("link_stalled") {
     const View step = networked({waiting(), waiting()});
-    const View lossy = with(step, {Topic::retransmits, "10.0.0.2", "5000"});
+    const View lossy = with(step, fact::Retransmits{"10.0.0.2", 5000});
     CHECK(in_stall(lossy) == "link_stalled");
     CHECK(leading(lossy).who.nodes == "n[1-2]");
-    CHECK(in_stall(with(step, {Topic::retransmits, "192.0.2.1", "5000"})) == "deadlock");
+    CHECK(in_stall(with(step, fact::Retransmits{"192.0.2.1", 5000})) == "deadlock");
     CHECK(in_health(lossy).empty());
 }
 
 TEST_CASE("pmix_unreachable") {
-    const Fact client{Topic::pmix_library, "/lib/libpmix.so.2"};
-    for (const Fact& container : {Fact{Topic::dir_hidden, "/var/spool/pmix.1.0"},
-                                  Fact{Topic::uid_changed, "0"}, Fact{Topic::contained}}) {
+    const Fact client = fact::PmixLibrary{"/lib/libpmix.so.2"};
+    for (const Fact& container :
+         std::vector<Fact>{fact::DirHidden{"/var/spool/pmix.1.0"}, fact::UidChanged{0}, fact::Contained{}}) {
         const auto contained = [&](const Condition& rank) {
             return with(with(step_of({exited(0), rank}), client), container, 1);
         };
@@ -296,7 +296,7 @@ TEST_CASE("pmix_unreachable") {
 }
 
 TEST_CASE("pmix_dir_owner") {
-    const Fact lock{Topic::dir_owner, "/var/spool/pmix.1.0/dstore_sm.lock", "root 0660"};
+    const Fact lock = fact::DirOwner{"/var/spool/pmix.1.0/dstore_sm.lock", "root", 0660};
     const View step = seen_on(0, step_of({exited(0), exited(0)}), lock);
     CHECK(in_health(step) == "pmix_dir_owner(warning)");
     CHECK(leading(step, Situation::going_well).evidence.at("owner") == "root");
@@ -305,7 +305,7 @@ TEST_CASE("pmix_dir_owner") {
 }
 
 TEST_CASE("no_space leads only where it explains the trouble") {
-    const Fact full{Topic::no_space, "/dev/shm", "0"};
+    const Fact full = fact::NoSpace{"/dev/shm", 0};
     CHECK(in_stall(seen_on(1, step_of({in_init(), in_init()}), full)) == "no_space");
     CHECK(in_failure(seen_on(1, step_of({exited(0), killed_by(SIGBUS)}), full)) == "no_space");
     CHECK(in_failure(seen_on(0, step_of({exited(0), killed_by(SIGBUS)}), full)) ==
@@ -315,15 +315,15 @@ TEST_CASE("no_space leads only where it explains the trouble") {
 }
 
 TEST_CASE("fd_limit") {
-    const Fact reached{Topic::fd_limit, "100", "reached"};
+    const Fact reached = fact::FdLimit{100, true};
     CHECK(in_failure(with(step_of({exited(0), exited(1)}), reached, 1)) == "fd_limit @1");
     CHECK(in_health(with(step_of({exited(0), exited(0)}), reached, 1)).empty());
 }
 
 TEST_CASE("the watcher's own trouble says nothing against a job") {
     for (const auto& [fact, code] :
-         std::map<Fact, std::string>{{{Topic::blind, "perf events", "denied"}, "not_observable"},
-                                     {{Topic::site_error, "bad setting"}, "bad_site_setting"}}) {
+         std::map<Fact, std::string>{{fact::Blind{"perf events", "denied"}, "not_observable"},
+                                     {fact::SiteError{"bad setting"}, "bad_site_setting"}}) {
         CHECK(in_health(seen_on(0, step_of({exited(0)}), fact)) == code + "(info)");
         CHECK(in_stall(seen_on(0, step_of({waiting()}), fact)) == "deadlock " + code + "(warning)");
     }

@@ -72,6 +72,23 @@ TEST_CASE("a node that does not answer hides those below it from one survey at m
     CHECK(surveyed_by(step, 0).missing.empty());
 }
 
+TEST_CASE("whatever the channel does, a command is obeyed at most once, and by all that are not named") {
+    const uint32_t seed = GENERATE(range(0U, 20U));
+    SimulatedStep step(60, {.percent_lost = 5, .percent_doubled = 20, .percent_late = 10}, one_waiting_rank,
+                       seed);
+    step.nodes[1].health = Health::monitor_dead;
+    Receipt receipt;
+    step.nodes[0].member.command({.patience = patience_with_nodes},
+                                 [&](const Receipt& whole) { receipt = whole; });
+    step.run();
+    CHECK(receipt.missing.contains("n2"));
+    CHECK(receipt.missing.size() < 59);
+    for (size_t node = 0; node < 60; ++node) {
+        CHECK(step.nodes[node].obeyed <= 1);
+        CHECK((step.nodes[node].obeyed == 1 || receipt.missing.contains(node_of(node))));
+    }
+}
+
 TEST_CASE("a deputy leads only when those before it are dead") {
     SimulatedStep step(40, {}, one_waiting_rank);
     const bool top_is_dead = GENERATE(false, true);

@@ -18,7 +18,7 @@ namespace {
 
 bool own_tree_overflows() {
     ProcessTree tree(getpid());
-    tree.refresh(getuid());
+    tree.refresh(proc::Reader(), getuid());
     return tree.overflows();
 }
 

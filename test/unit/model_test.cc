@@ -141,7 +141,7 @@ TEST_CASE("an event comes out as it went in") {
 }
 
 TEST_CASE("a message that is cut short or runs on is refused") {
-    const View step = with(step_of({waiting(), asleep(), exited(1)}), {Topic::no_space, "/tmp", "0"});
+    const View step = with(step_of({waiting(), asleep(), exited(1)}), fact::NoSpace{"/tmp", 0});
     const std::string bytes = encode(step);
     CHECK(decode<View>(bytes) == step);
     CHECK_FALSE(decode<View>(bytes + '\0'));

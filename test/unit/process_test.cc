@@ -47,14 +47,14 @@ TEST_CASE("a zombie whose other threads run on is not dead") {
 }
 
 TEST_CASE("the parsers agree with this kernel about this process") {
-    CHECK(proc::stat(getpid()).value().parent == getppid());
-    CHECK(proc::thread_status(getpid(), gettid()).value().state == 'R');
-    CHECK(proc::descriptor_limit(getpid()) == static_cast<uint64_t>(sysconf(_SC_OPEN_MAX)));
+    CHECK(proc::Reader().stat(getpid()).value().parent == getppid());
+    CHECK(proc::Reader().thread_status(getpid(), gettid()).value().state == 'R');
+    CHECK(proc::Reader().descriptor_limit(getpid()) == static_cast<uint64_t>(sysconf(_SC_OPEN_MAX)));
     const auto here = reinterpret_cast<uint64_t>(&stat_line);
     std::string path;
-    for (const Mapping& mapping : proc::maps(getpid()).code)
+    for (const Mapping& mapping : proc::Reader().maps(getpid()).code)
         if (mapping.start <= here && here < mapping.end) path = mapping.path;
-    CHECK(path == proc::link(getpid(), "exe"));
+    CHECK(path == proc::Reader().link(getpid(), "exe"));
 }
 
 TEST_CASE("only a futex without a timeout waits for a sibling thread") {

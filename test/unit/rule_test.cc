@@ -110,7 +110,7 @@ TEST_CASE("a stall that something outside could end is at most idle") {
     CHECK(after(10min, server) == "idle: kill");
     CHECK(after(a_year, server, site_only) == "idle: warn");
 
-    View step = with(step_of({waiting(), waiting()}), {Topic::can_connect_out});
+    View step = with(step_of({waiting(), waiting()}), fact::CanConnectOut{});
     CHECK(outcome(step, site_only) == "deadlock: kill");
     step.connection_parity = 42;
     CHECK(outcome(step, site_only) == "idle: warn");
@@ -139,7 +139,7 @@ TEST_CASE("a step that never uses MPI, and a script around a launch, are never j
     const Settings set{.idle = 1s, .busy = 1s, .asked = true};
     CHECK(after(a_year, {asleep(Stage::unconnected), exited(0, Stage::unconnected)}, set) == "normal");
     CHECK(after(a_year, {computing(Stage::unconnected)}, set) == "normal");
-    CHECK(outcome(with(step_of({waiting()}), {Topic::hosts_launcher}), set) == "normal");
+    CHECK(outcome(with(step_of({waiting()}), fact::HostsLauncher{}), set) == "normal");
 }
 
 TEST_CASE("doubt turns a kill into a warning that names what is missing") {
@@ -158,7 +158,7 @@ TEST_CASE("doubt turns a kill into a warning that names what is missing") {
         named = "only 2 of 3 ranks";
     }
     SECTION("an unwatched part") {
-        step = with(step, {Topic::unwatched, "a daemon runs outside Slurm"}, 1);
+        step = with(step, fact::Unwatched{"a daemon runs outside Slurm"}, 1);
         named = "on n2, a daemon runs outside Slurm";
     }
     const Ruling ruling = rule(step, user_asked);
@@ -198,7 +198,7 @@ TEST_CASE("ranks that came and went unseen count as gone only if a node vouches 
     account_for_unseen_ranks(step);
     CHECK(outcome(step) == "deadlock: warn");
 
-    step.add(Fact{Topic::ranks_unseen}, Members::of_node("n2", 1h));
+    step.add(fact::RanksUnseen{}, Members::of_node("n2", 1h));
     View incomplete = step;
     incomplete.missing.insert("n3");
     account_for_unseen_ranks(incomplete);

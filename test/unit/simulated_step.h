@@ -41,6 +41,10 @@ public:
         void look(const Ask& /*ask*/, std::function<void(View)> done) override {
             after(step_.time_to_look, [this, done = std::move(done)] { done(step_.view_of_(index_)); });
         }
+        void obey(const Command& /*command*/, std::function<void(bool)> done) override {
+            ++obeyed;
+            after(step_.time_to_look, [done = std::move(done)] { done(true); });
+        }
         void check_step(const Address& /*of*/, std::function<void(bool)> done) override {
             after(Millis(10), [this, done = std::move(done)] { done(step_.is_over); });
         }
@@ -52,6 +56,7 @@ public:
 
         ExchangeNode member;
         Health health = Health::well;
+        size_t obeyed = 0;
         size_t sent = 0;
         size_t received = 0;
 

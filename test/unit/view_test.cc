@@ -33,9 +33,8 @@ View random_node(Dice& dice, size_t rank) {
     View view = node_view(rank, condition, random_age(dice));
     const auto number = static_cast<uint32_t>(rank);
     view.placement[node_of(rank)].insert(number);
-    view.add(Fact{Topic::address, "10.0.0." + std::to_string(rank), "eth0"}, Members::of_node(node_of(rank)));
-    if (dice.one_in(2)) view.add(Fact{Topic::version, "mpi", "4.1"}, member(rank, random_age(dice)));
-    if (dice.one_in(2)) view.speaker = Address{node_of(rank), 1, dice.below(2)};
+    view.add(fact::HasAddress{"10.0.0." + std::to_string(rank), "eth0"}, Members::of_node(node_of(rank)));
+    if (dice.one_in(2)) view.add(fact::Version{"mpi", "4.1"}, member(rank, random_age(dice)));
     if (dice.one_in(2)) view.wireup.directories = Millis(dice.below(4));
     if (dice.one_in(2)) view.wireup.first_connect = Millis(dice.below(4));
     if (dice.one_in(2)) view.wireup.last_connect = {Millis(dice.below(4)), node_of(rank)};
@@ -92,12 +91,12 @@ TEST_CASE("merging joins equal conditions and keeps the youngest clocks") {
 }
 
 TEST_CASE("a view grows older on its way, but never past forever") {
-    View view = with(node_view(0, waiting(), 5min), {Topic::aborted}, 0, 1min);
+    View view = with(node_view(0, waiting(), 5min), fact::Aborted{}, 0, 1min);
     view.clocks.since_busy = forever;
     view.age_by(1min);
     CHECK(view.clocks == Clocks{6min, forever, 6min});
     CHECK(view.groups.at(waiting()).age() == 6min);
-    CHECK(witnesses(view, Topic::aborted).age() == 2min);
+    CHECK(witnesses<fact::Aborted>(view).age() == 2min);
 }
 
 TEST_CASE("a list of more than 256 ranges is cut, and keeps its count") {

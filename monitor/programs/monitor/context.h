@@ -1,6 +1,7 @@
 #pragma once
 
 #include "act/user_stderr.h"
+#include "launchers/step_profile.h"
 #include "linux/threads.h"
 #include "transport/channel.h"
 
@@ -10,13 +11,11 @@ namespace pmix_watch {
 struct Context {
     const StepProfile& step;
     Channel& channel;
-    Voice& voice;
-    SerialThread observer;  // reads /proc and the ranks
-    SerialThread scribe;    // writes records
-    Callback review;        // a launch is done, or its need for the user's stderr has changed
+    UserStderr& user_stderr;
+    Callback review;      // a launch has changed
+    SerialThread reader;  // of /proc and the ranks
+    SerialThread writer;  // of records
     uint32_t launches_named = 0;
-
-    const Settings& settings() const { return step.started.settings; }
 };
 
 }  // namespace pmix_watch

@@ -1,65 +1,70 @@
 #pragma once
 
+#include "act/messenger.h"
+#include "act/record_file.h"
 #include "act/stall_controller.h"
+#include "launchers/rank_source.h"
+#include "observe/observer.h"
+#include "programs/monitor/context.h"
 
 namespace pmix_watch {
 
-// One launch, as far as it is on this node: the step's own ranks or daemon, or an mpirun among its processes.
-class Launch final : private Host {
+// Wires up the parts that watch one launch on this node. None of them knows it but by an interface.
+class Launch final : private Host, private Reporter {
 public:
-    // Launch 0 is the step's own.
-    Launch(Context& context, uint32_t id, Launcher launcher, const std::string& command);
+    Launch(Context& context, std::shared_ptr<RankSource> source, Messenger::Duty duty);
+    ~Launch() override {
+        source_->listener = [](RankSource::Event) {};
+    }
 
-    Lookout& lookout() { return lookout_; }
-    const Tree& tree() const { return member_.tree(); }
+    const Tree& tree() const { return exchange_.tree(); }
     bool is_wired_up() const { return wired_up_; }
-    bool is_running() const { return state_ == State::running; }
-    bool is_done() const { return state_ == State::done && !needs_voice(); }
-    bool needs_voice() const;
+    bool has_ranks_of_its_own() const { return !observer_.is_stopped(); }
+    bool needs_stderr() const { return messenger_.needs_stderr(); }
+    bool is_done() const { return done_ && !needs_stderr(); }
 
     void receive(const Address& from, Message message);
-    // A step of daemons offers itself to its mpirun's monitor, which then leads.
-    void greet(const Address& origin, pid_t launcher);
-    void admit(const Address& daemon_step, const NodeSet& nodes);
-    void snapshot(std::function<void(const Record&)> done) { lead_.snapshot(std::move(done)); }
-
-    // Its processes on this node have ended.
-    void end();
+    void join(const Address& origin, pid_t launcher) {
+        exchange_.join(origin, launcher, [this] { controller_.schedule(); });
+    }
+    void admit(const Address& daemon_step, const NodeSet& nodes) { exchange_.admit(daemon_step, nodes); }
+    void snapshot(std::function<void(const Record&)> done) { controller_.snapshot(std::move(done)); }
     void note_end_of_script();
 
 private:
-    enum class State : uint8_t { running, taking_leave, closing, concluding, done };
+    void take(RankSource::Event event);
 
     Instant now() const override { return Clock::now(); }
-    void after(Millis delay, Callback action) override;
+    void after(Millis delay, Callback action) override {
+        loop().after(delay, lifeline_.guard(std::move(action)));
+    }
     void send(const Address& to, const Message& message, std::function<void(bool)> done) override;
     void look(const Ask& ask, std::function<void(View)> done) override;
+    void obey(const Command& command, std::function<void(bool)> done) override;
     void check_step(const Address& of, std::function<void(bool)> done) override;
     void conclude(View whole) override;
     void leave() override;
 
-    void take_welcome(const Address& from, bool accepted);
-    void close_when_ready();
-    void note_trouble(const View& view);
-    bool expects_to_speak() const;
-    void keep_voice_for(Millis time);
+    RecordId record_id() override;
+    void write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done) override;
+    void say(const std::string& text, Callback done) override { messenger_.say(text, std::move(done)); }
+    void announce(const Record& record) override { announce_to_site(context_.step.started.settings, record); }
+    void note_told_of_kill() override { messenger_.note_told_of_kill(); }
+    void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) override;
 
     Context& context_;
-    uint32_t id_;
-    ExchangeNode member_;
-    Lookout lookout_;
-    Reporter reporter_;
-    Killer killer_;
-    Lead lead_;
-
-    State state_ = State::running;
-    std::optional<Address> greeted_;  // until it has answered
-    std::optional<View> last_view_;   // until then
-    bool wired_up_ = false;
-    bool troubled_ = false;  // ranks that use MPI have failed, here or below
-    Instant last_confirmation_;
-    Instant voice_needed_until_;
+    std::shared_ptr<RankSource> source_;
     Lifeline lifeline_;
+    ExchangeNode exchange_;
+    Observer observer_;
+    Messenger messenger_;
+    RecordFile record_file_;
+    StallController controller_;
+    std::optional<RecordId> record_id_;
+    bool wired_up_ = false;
+    bool done_ = false;
 };
+
+using Launches = std::map<uint32_t, Launch>;  // by Address::launch
 
 }  // namespace pmix_watch

@@ -47,15 +47,15 @@ private:
     void read_events() {
         static char packet[largest_event];
         for (;;) {
-            UniqueFd rider;
-            const ssize_t size = receive_with_fd(events_fd, packet, sizeof packet, &rider);
+            UniqueFd descriptor;
+            const ssize_t size = receive_with_fd(events_fd, packet, sizeof packet, &descriptor);
             // A plugin that leaves a cue unread shows as a reset first, and its last events follow.
             if (size < 0 && errno == ECONNRESET) continue;
             if (size < 0 && errno == EAGAIN) return;
             if (size <= 0) break;
             auto event = decode<Event>({packet, static_cast<size_t>(size)});
             if (!event) die("the plugin is of another version");
-            take(std::move(*event), std::move(rider));
+            take(std::move(*event), std::move(descriptor));
         }
         if (!step_) {
             sweep_dead_inboxes();
@@ -65,12 +65,13 @@ private:
         step_->plugin_left();
     }
 
-    void take(Event event, UniqueFd rider) {
+    void take(Event event, UniqueFd descriptor) {
         if (auto* started = std::get_if<StepStarted>(&event); started != nullptr && !step_)
             step_.emplace(std::move(*started));
         if (!step_) return;
         if (const auto* forked = std::get_if<TaskForked>(&event)) step_->take(*forked);
-        if (const auto* started = std::get_if<TaskStarted>(&event)) step_->take(*started, std::move(rider));
+        if (const auto* started = std::get_if<TaskStarted>(&event))
+            step_->take(*started, std::move(descriptor));
         if (const auto* exited = std::get_if<TaskExited>(&event)) step_->take(*exited);
     }
 

@@ -1,9 +1,9 @@
 #include "programs/monitor/status_server.h"
 
+#include "transport/worker_process.h"
+
 namespace pmix_watch {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr size_t largest_question = 1024;
 constexpr Millis least_refusal_interval = 100ms;
@@ -12,7 +12,7 @@ constexpr Millis patience_with_launches = 12s;
 
 }  // namespace
 
-StatusDesk::StatusDesk(Context& context, Launches& launches)
+StatusServer::StatusServer(Context& context, Launches& launches)
     : context_(context),
       launches_(launches),
       inbox_(status_socket_path(context.step.started.user.uid, context.step.address),
@@ -20,7 +20,7 @@ StatusDesk::StatusDesk(Context& context, Launches& launches)
              [this](std::string_view bytes) { take_from_user(bytes); }) {}
 
 // Asking costs every node a look at every rank.
-bool StatusDesk::admit(const status::Question& question) {
+bool StatusServer::admit(const status::Question& question) {
     const bool is_due = Clock::now() >= next_answer_;
     if (is_due)
         next_answer_ = Clock::now() + status::least_interval;
@@ -30,20 +30,20 @@ bool StatusDesk::admit(const status::Question& question) {
 }
 
 // Each refusal starts a process, so they queue up, and a flood gets none.
-void StatusDesk::refuse(const status::Question& question, std::string why) {
+void StatusServer::refuse(const status::Question& question, std::string why) {
     const Millis delay = elapsed(Clock::now(), next_refusal_);
     if (delay > status::least_interval) return;
     next_refusal_ = Clock::now() + delay + least_refusal_interval;
-    run_after(delay, [this, question, why = std::move(why)] { call_back(question, {}, why); });
+    loop().after(delay, [this, question, why = std::move(why)] { call_back(question, {}, why); });
 }
 
-void StatusDesk::take_from_user(std::string_view bytes) {
+void StatusServer::take_from_user(std::string_view bytes) {
     const auto question = decode<status::Question>(bytes);
     if (!question) return;
     std::vector<uint32_t> ids;
     // An mpirun with daemons goes by the name of their step, which passes the question on.
     for (auto& [id, launch] : launches_)
-        if (launch.tree().daemon_steps().empty() && !launch.lookout().is_retired()) ids.push_back(id);
+        if (launch.tree().daemon_steps().empty() && launch.has_ranks_of_its_own()) ids.push_back(id);
     if (ids.empty()) return refuse(*question, "");
     if (!admit(*question)) return;
     const Tree& tree = launches_.at(ids.front()).tree();
@@ -54,15 +54,15 @@ void StatusDesk::take_from_user(std::string_view bytes) {
                           });
 }
 
-void StatusDesk::take(const status::Question& question, uint32_t launch) {
-    // An mpirun's daemons have their own desk, which has kept the rate.
+void StatusServer::take(const status::Question& question, uint32_t launch) {
+    // An mpirun's daemons have their own server, which has kept the rate.
     if (launch != 0 || admit(question)) answer(question, {launch});
 }
 
-void StatusDesk::answer(const status::Question& question, const std::vector<uint32_t>& launches) {
+void StatusServer::answer(const status::Question& question, const std::vector<uint32_t>& launches) {
     // A launch that ends meanwhile never answers.
     const auto records = std::make_shared<std::vector<Record>>();
-    const auto finish = with_deadline<bool>(
+    const auto finish = loop().with_deadline<bool>(
         patience_with_launches, [] { return false; }, [=, this](bool) { call_back(question, *records); });
     const auto count = static_cast<size_t>(std::count_if(
         launches.begin(), launches.end(), [this](uint32_t id) { return launches_.contains(id); }));
@@ -75,12 +75,12 @@ void StatusDesk::answer(const status::Question& question, const std::vector<uint
             });
 }
 
-void StatusDesk::call_back(const status::Question& question, std::vector<Record> records,
-                           std::string refusal) {
-    run_errand(context_.step.as_user(),
-               worker::CallBack{question.host, question.port, question.token, std::move(records),
-                                std::move(refusal)},
-               patience_with_asker, [](const std::string&) {});
+void StatusServer::call_back(const status::Question& question, std::vector<Record> records,
+                             std::string refusal) {
+    ask_new_worker({context_.step.started.user},
+                   worker::CallBack{question.host, question.port, question.token, std::move(records),
+                                    std::move(refusal)},
+                   patience_with_asker, [](const worker::Outcome&) {});
 }
 
 }  // namespace pmix_watch

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "launchers/launcher_tracker.h"
+#include "programs/monitor/launch.h"
 
 namespace pmix_watch {
 
 // Answers `pmix-watch status`, for the job's owner and root, at a limited rate.
-class StatusDesk {
+class StatusServer {
 public:
-    StatusDesk(Context& context, Launches& launches);
+    StatusServer(Context& context, Launches& launches);
 
     // A question that another monitor has passed on to the lead of this launch.
     void take(const status::Question& question, uint32_t launch);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "launchers/launcher_tracker.h"
+#include "launchers/srun_source.h"
 #include "programs/monitor/status_server.h"
 
 namespace pmix_watch {
@@ -17,31 +19,35 @@ public:
 
 private:
     struct Task {
-        TaskForked forked;
-        std::optional<RankEntry> started;
+        std::optional<TaskForked> forked;
+        std::optional<TaskStarted> started;
+        UniqueFd pmi_watch;
         bool is_listed = false;
     };
 
     void list_if_ready(Task& task);
-    void describe_ranks(const TaskStarted& event, Lookout& lookout);
+    bool add_mpirun(const std::shared_ptr<MpirunSource>& mpirun);
     void receive(const Address& from, uint32_t to_launch, Message message);
     void tasks_ended();
     void review();
     void exit_when_quiet();
-    Launch* own_launch();
 
     StepProfile profile_;
-    Voice voice_;
+    UserStderr user_stderr_;
     std::optional<Channel> channel_;
     Context context_;
+    // The tasks are at most one of these.
+    std::shared_ptr<SrunSource> ranks_;
+    std::shared_ptr<DaemonSource> daemon_;
     Launches launches_;
-    Scout scout_;
-    std::optional<StatusDesk> desk_;
+    LauncherTracker tracker_;
+    std::optional<StatusServer> status_server_;
+
     std::map<uint32_t, Task> tasks_;
     uint32_t tasks_exited_ = 0;
     bool tasks_ended_ = false;
     std::optional<Instant> done_at_;
-    Timer review_{[this] { review(); }};
+    Timer review_{loop(), [this] { review(); }};
 };
 
 }  // namespace pmix_watch

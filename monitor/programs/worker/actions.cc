@@ -1,5 +1,5 @@
-#include "programs/worker/actions.h"
 
+// What is done on a job's behalf.
 #include <netdb.h>
 #include <poll.h>
 #include <sys/mman.h>
@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "programs/worker/credentials.h"
-#include "programs/worker/record_store.h"
+#include "programs/worker/serve.h"
 #include "slurm/api.h"
 #include "wire/status.h"
 

@@ -12,7 +12,7 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "programs/worker/record_store.h"
+#include "programs/worker/serve.h"
 
 namespace pmix_watch::worker {
 namespace {

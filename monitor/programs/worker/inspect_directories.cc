@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "programs/worker/credentials.h"
-#include "programs/worker/inspect.h"
+#include "programs/worker/serve.h"
 
 namespace pmix_watch::worker {
 namespace {
@@ -30,8 +30,7 @@ void check_owner(const std::string& path, FactList& facts) {
     // Clients write to the locks and only read the rest.
     const int needed = S_ISDIR(status.st_mode) ? R_OK | X_OK : is_lock ? R_OK | W_OK : R_OK;
     if (access(path.c_str(), needed) == 0) return;
-    facts.insert(
-        {Topic::dir_owner, path, fmt::format("{} {:04o}", user_name(status.st_uid), status.st_mode & 07777)});
+    facts.insert(fact::DirOwner{path, user_name(status.st_uid), status.st_mode & 07777});
 }
 
 }  // namespace
@@ -55,8 +54,7 @@ FactList serve(const InspectDirectories& request, UniqueFd /*none*/) {
             continue;
         const uint64_t free_bytes =
             space.f_files != 0 && space.f_favail == 0 ? 0 : space.f_bavail * space.f_frsize;
-        if (free_bytes < least_useful_space)
-            facts.insert({Topic::no_space, directory, std::to_string(free_bytes)});
+        if (free_bytes < least_useful_space) facts.insert(fact::NoSpace{directory, free_bytes});
     }
     return facts;
 }
@@ -69,7 +67,7 @@ FactList serve(const InspectMounts& request, UniqueFd root) {
     if (fstatat(root.get(), relative.c_str(), &theirs, 0) == 0 && ours.st_dev == theirs.st_dev &&
         ours.st_ino == theirs.st_ino)
         return {};
-    return {{Topic::dir_hidden, request.server_directory}};
+    return {fact::DirHidden{request.server_directory}};
 }
 
 }  // namespace pmix_watch::worker

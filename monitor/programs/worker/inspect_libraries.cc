@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "programs/worker/confined.h"
 #include "programs/worker/elf_file.h"
-#include "programs/worker/inspect.h"
+#include "programs/worker/serve.h"
 #include "runtime/mpi/libraries.h"
 
 namespace pmix_watch::worker {
@@ -51,11 +51,11 @@ std::optional<std::string_view> highest_version_in(std::string_view text) {
     return highest ? std::optional(highest->second) : std::nullopt;
 }
 
-fs::path find_program(const InspectProgram& request) {
-    const fs::path directory = request.directory;
-    if (contains(request.program, "/")) return directory / request.program;
-    for (const std::string_view entry : split(request.search_path, ':'))
-        if (fs::path path = directory / entry / request.program; access(path.c_str(), X_OK) == 0) return path;
+fs::path find_program(const ProgramPath& program) {
+    const fs::path directory = program.directory;
+    if (contains(program.name, "/")) return directory / program.name;
+    for (const std::string_view entry : split(program.search_path, ':'))
+        if (fs::path path = directory / entry / program.name; access(path.c_str(), X_OK) == 0) return path;
     return {};
 }
 
@@ -88,7 +88,7 @@ Fact build_of(const fs::path& path) {
     ElfFile file{UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC))};
     std::string build = file.build_id();
     if (build.empty()) build = fmt::format("code:{:x}", std::hash<std::string_view>()(file.section(".text")));
-    return {Topic::library, path.filename(), path.string() + ' ' + build};
+    return fact::Library{path.filename(), path, build};
 }
 
 }  // namespace
@@ -99,26 +99,25 @@ FactList serve(const InspectVersion& request, UniqueFd library) {
         if (is_pmix_library(request.path) != (banner.subject == "pmix_client")) continue;
         for (const std::string_view section : {".rodata", ".data"})
             if (const auto version = version_after(file.section(section), banner.before_version))
-                return {{Topic::version, std::string(banner.subject),
-                         std::string(banner.product) + ' ' + std::string(*version)}};
+                return {fact::Version{std::string(banner.subject),
+                                      std::string(banner.product) + ' ' + std::string(*version)}};
     }
     const auto family = mpi_family(request.path);
     const auto version = family ? highest_version_in(file.section(".rodata")) : std::nullopt;
     if (!family || !version) return {};
-    return {{Topic::version, "mpi", std::string(*family) + ' ' + std::string(*version)}};
+    return {fact::Version{"mpi", std::string(*family) + ' ' + std::string(*version)}};
 }
 
 FactList serve(const InspectProgram& request, UniqueFd /*none*/) {
     FactList facts;
-    const fs::path program = find_program(request);
+    const fs::path program = find_program(request.program);
     if (program.empty()) return facts;
     std::set<fs::path> builds{program};
-    for (const fs::path& library : libraries_of(program, request.library_path)) {
+    for (const fs::path& library : libraries_of(program, request.program.library_path)) {
         std::error_code error;
         const std::string real = fs::canonical(library, error);
-        if (const auto family = mpi_family(real))
-            facts.insert({Topic::mpi_library, std::string(*family), real});
-        if (is_pmix_library(real) && !request.with_builds) facts.insert({Topic::pmix_library, real});
+        if (const auto family = mpi_family(real)) facts.insert(fact::MpiLibrary{std::string(*family), real});
+        if (is_pmix_library(real) && !request.with_builds) facts.insert(fact::PmixLibrary{real});
         if (!request.with_builds || role_of(real) == Role::system) continue;
         builds.insert(library);
         if (has_word("libopen-pal.* libpmix.* libprrte.*", library.filename().string()))

@@ -1,5 +1,5 @@
 #include "base/hosts.h"
-#include "programs/worker/inspect.h"
+#include "programs/worker/serve.h"
 
 namespace pmix_watch::worker {
 
@@ -8,9 +8,9 @@ FactList serve(const InspectNames& request, UniqueFd /*none*/) {
     for (const std::string& name : request.names) {
         const auto addresses = addresses_of(name, Family::any);
         const std::string address = addresses.empty() ? "" : addresses.front();
-        facts.insert({Topic::resolves, name, address});
+        facts.insert(fact::Resolves{name, address});
         if (const std::string reverse_name = wrong_reverse_name(address, Family::any); !reverse_name.empty())
-            facts.insert({Topic::reverse_name, address, reverse_name});
+            facts.insert(fact::ReverseName{address, reverse_name});
     }
     return facts;
 }

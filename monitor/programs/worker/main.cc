@@ -3,13 +3,10 @@
 
 #include <csignal>
 
-#include "programs/worker/actions.h"
 #include "programs/worker/credentials.h"
-#include "programs/worker/inspect.h"
 #include "programs/worker/locate.h"
-#include "programs/worker/python_stack.h"
-#include "programs/worker/record_store.h"
 #include "programs/worker/recordings.h"
+#include "programs/worker/serve.h"
 #include "programs/worker/source_lines.h"
 #include "wire/framing.h"
 

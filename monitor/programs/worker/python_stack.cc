@@ -1,11 +1,12 @@
-#include "programs/worker/python_stack.h"
 
+// A Python thread's frames, from py-spy.
 #include <sys/stat.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "programs/worker/confined.h"
+#include "programs/worker/serve.h"
 #include "wire/requests.h"
 
 namespace pmix_watch::worker {

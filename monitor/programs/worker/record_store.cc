@@ -1,5 +1,6 @@
-#include "programs/worker/record_store.h"
 
+// Puts a record on disk, so that only its owner and the site's staff can read it and nobody else can plant
+// one.
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,6 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "programs/worker/credentials.h"
+#include "programs/worker/serve.h"
 #include "record/paths.h"
 #include "record/writer.h"
 

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "launchers/launch_finder.h"
+#include "launchers/step_profile.h"
+#include "linux/loop.h"
+
+namespace pmix_watch {
+
+// Says which ranks of one launch come and go on this node, and how that launch is ended. It alone writes the
+// roster.
+class RankSource {
+public:
+    enum class Event : uint8_t {
+        ranks_came,
+        process_ended,
+        proved_a_script,  // what looked like ranks runs mpirun
+        launch_ended,     // on this node
+    };
+    struct Origin {
+        Launcher launcher = Launcher::srun;
+        std::string command;
+        Instant started;
+        uint32_t number = 0;  // as Address::launch
+        NodeSet nodes;        // on which monitors have this very source
+    };
+
+    virtual ~RankSource() = default;
+
+    const Origin& origin() const { return origin_; }
+    virtual KillBy kill_by() const = 0;
+    // Whether, with its last view known, it turns out to have launched nothing.
+    virtual bool came_to_nothing(const View& whole) const {
+        return whole.facts.contains(fact::HostsLauncher{});
+    }
+
+    Roster roster() const;
+    bool has_failed() const { return roster_.has_failed(); }
+    bool has_ended() const { return ended_; }
+    // Takes every rank as ended.
+    void end();
+
+    std::function<void(Event)> listener;
+
+protected:
+    RankSource(const StepProfile& step, Origin origin);
+
+    // Without `exit`, the rank's end must be told.
+    void add_rank(RankEntry entry, std::shared_ptr<ExitWatch> exit = nullptr);
+    void rank_ended(pid_t pid, Ending ending);
+    void note(const Fact& fact) { facts_.try_emplace(fact, Clock::now()); }
+    template <class T>
+    void note_only(bool holds, const T& fact) {
+        std::erase_if(facts_, [&](const auto& known) {
+            return known.first.template as<T>() && (!holds || known.first != fact);
+        });
+        if (holds) note(fact);
+    }
+
+    const StepProfile& step_;
+    Roster roster_;
+    Lifeline lifeline_;
+
+private:
+    struct Followed {
+        std::shared_ptr<ExitWatch> exit;
+        std::optional<ReadWatch> exit_watch;
+        std::optional<ReadWatch> pmi_watch;
+    };
+
+    RankEntry* entry_of(pid_t pid);
+    void follow_pmi(pid_t pid);
+    void read_pmi(RankEntry& entry);
+
+    Origin origin_;
+    std::map<Fact, Instant> facts_;
+    std::map<pid_t, Followed> followed_;
+    bool ended_ = false;
+};
+
+}  // namespace pmix_watch

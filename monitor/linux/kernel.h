@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/duration.h"
+#include "linux/perf.h"
+#include "linux/proc.h"
+#include "linux/sockets.h"
+
+namespace pmix_watch {
+
+// All that the observer asks of the node. A test overrides what is not a file.
+class Kernel : public proc::Reader {
+public:
+    using Reader::Reader;
+    virtual ~Kernel() = default;
+
+    virtual Instant now() const { return Clock::now(); }
+    virtual void sleep(Millis time);
+    virtual proc::Nanos process_cpu(pid_t pid) const;
+
+    virtual std::unique_ptr<Tripwire> arm_tripwire(pid_t tid, uint64_t address) {
+        return Tripwire::arm(tid, address);
+    }
+    virtual std::unique_ptr<Sampler> start_sampler(pid_t tid, proc::Nanos period, int samples) {
+        return Sampler::start(tid, period, samples);
+    }
+
+    virtual std::optional<std::vector<TcpSocket>> tcp_sockets() const { return pmix_watch::tcp_sockets(); }
+    virtual ClosedSockets closed_sockets() const { return ClosedSockets::subscribe(); }
+
+    // Tries each facility on the calling thread. Returns those that fail, with the error.
+    virtual std::map<std::string, std::string> missing_facilities();
+};
+
+}  // namespace pmix_watch

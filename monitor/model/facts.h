@@ -1,0 +1,147 @@
+// What a node saw, apart from the ranks' conditions.
+#pragma once
+
+#include "model/rank.h"
+
+namespace pmix_watch {
+namespace fact {
+
+// Facts of one type compare by their fields.
+template <class T>
+requires(codec::has_fields<T> || std::is_empty_v<T>) std::strong_ordering operator<=>(const T& a,
+                                                                                      const T& b) {
+    if constexpr (codec::has_fields<T>) return a.fields() <=> b.fields();
+    return std::strong_ordering::equal;
+}
+template <class T>
+requires(codec::has_fields<T> || std::is_empty_v<T>) bool operator==(const T& a, const T& b) {
+    return std::is_eq(a <=> b);
+}
+
+struct HostsLauncher {};  // a task runs mpirun, so the step is a script
+struct Aborted {};        // a rank asked its server to end the step
+struct UsedMpi {};        // some rank did, though none may be known to
+struct CanConnectOut {};  // the program can reach MPI processes of other launches
+struct NoTransport {};    // a PMI rank has no socket or device left but PMI's, as after MPI_Finalize
+struct RanksUnseen {};    // some ranks of this node ended, or never began, unseen
+struct NodeMisplaced {};  // Slurm's number for this node differs from its place in the sorted list
+struct Contained {};      // the rank has its own mount namespace
+
+struct Blind {  // the kernel lacks something
+    std::string facility, error;
+    PW_FIELDS(facility, error)
+};
+struct SiteError {  // in plugstack.conf
+    std::string error;
+    PW_FIELDS(error)
+};
+struct Unwatched {  // part of the launch cannot be seen
+    std::string why;
+    PW_FIELDS(why)
+};
+struct SrunPending {  // its step has not started
+    std::string command;
+    PW_FIELDS(command)
+};
+struct DaemonExit {
+    std::string name;
+    Exit exit;
+    PW_FIELDS(name, exit)
+};
+struct LauncherExit : DaemonExit {};
+struct MpiLibrary {
+    std::string family, path;
+    PW_FIELDS(family, path)
+};
+struct PmixLibrary {  // the client's
+    std::string path;
+    PW_FIELDS(path)
+};
+struct Version {
+    std::string of, version;  // of "mpi", "pmix_server" or "pmix_client"
+    PW_FIELDS(of, version)
+};
+struct DirOwner {  // the job's user cannot use this file of the PMIx server
+    std::string path, owner;
+    uint32_t mode = 0;
+    PW_FIELDS(path, owner, mode)
+};
+struct DirHidden {  // the rank's mounts do not show the server's directory
+    std::string path;
+    PW_FIELDS(path)
+};
+struct UidChanged {
+    uint32_t uid = 0;  // as the rank believes
+    PW_FIELDS(uid)
+};
+struct SecurityModule {  // that the rank's PMIx client is told to use
+    std::string name;
+    PW_FIELDS(name)
+};
+struct NoSpace {
+    std::string path;
+    uint64_t free_bytes = 0;
+    PW_FIELDS(path, free_bytes)
+};
+struct FdLimit {
+    uint64_t limit = 0;
+    bool reached = false;  // or else it is too low to start with
+    PW_FIELDS(limit, reached)
+};
+struct Retransmits {
+    std::string address;  // the peer's
+    uint16_t port = 0;
+    PW_FIELDS(address, port)
+};
+struct ConnectFailed : Retransmits {};  // the port is 0 if the kernel forgot it
+struct HasAddress {
+    std::string address, interface;
+    PW_FIELDS(address, interface)
+};
+struct TalksToSelf : HasAddress {};  // a rank dialled this address of its own node
+struct Resolves {
+    std::string name, address;  // "" if it does not resolve
+    PW_FIELDS(name, address)
+};
+struct ReverseName {  // the name does not resolve back to the address
+    std::string address, name;
+    PW_FIELDS(address, name)
+};
+struct Listens {
+    uint16_t port = 0;
+    bool is_slurmstepd = false;  // or else a rank
+    PW_FIELDS(port, is_slurmstepd)
+};
+struct Library {
+    std::string name, path, build_id;
+    PW_FIELDS(name, path, build_id)
+};
+
+// When a view must be cut, each type keeps its first few.
+using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending,
+                         CanConnectOut, NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced,
+                         MpiLibrary, PmixLibrary, Version, DirOwner, DirHidden, UidChanged, Contained,
+                         SecurityModule, NoSpace, FdLimit, Retransmits, ConnectFailed, TalksToSelf, Resolves,
+                         ReverseName, HasAddress, Listens, Library>;
+
+}  // namespace fact
+
+// A type of its own, so that what the variant takes to compare is compiled once.
+struct Fact {
+    fact::Any what;
+
+    Fact() = default;
+    template <std::convertible_to<fact::Any> T>
+    Fact(T seen) : what(std::move(seen)) {}
+
+    template <class T>
+    const T* as() const {
+        return std::get_if<T>(&what);
+    }
+    Fact printable() const;  // with every text made safe to show
+    std::strong_ordering operator<=>(const Fact& other) const;
+    bool operator==(const Fact& other) const { return std::is_eq(*this <=> other); }
+    PW_FIELDS(what)
+};
+
+}  // namespace pmix_watch

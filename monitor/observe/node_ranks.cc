@@ -1,0 +1,111 @@
+#include "observe/node_ranks.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr Millis first_wireup_interval = 8ms;
+constexpr Millis longest_wireup = 2min;
+
+// Processes that a rank started and that have lost their parent, by the pid of that rank's task.
+// Work that was put into the background is still the rank's work.
+std::map<pid_t, std::vector<pid_t>> orphans_by_rank(const proc::Reader& proc, const Roster& roster,
+                                                    uid_t user) {
+    // An orphan keeps the variables that told its rank apart from every other on the node.
+    constexpr std::string_view identifying =
+        "SLURM_JOB_ID SLURM_STEP_ID SLURM_PROCID PMIX_NAMESPACE PMIX_RANK PMI_RANK PMI_ID";
+    std::map<pid_t, std::vector<pid_t>> orphans;
+    std::optional<std::map<Variables, pid_t>> ranks;
+    for (const pid_t orphan : proc.children(1)) {
+        if (!proc.is_debuggable_by(orphan, user)) continue;
+        if (!ranks) {
+            ranks.emplace();
+            for (const RankEntry& entry : roster.ranks)
+                if (!entry.ending && proc.is_debuggable_by(entry.pid, user))
+                    ranks->emplace(proc.environment(entry.pid, identifying), entry.pid);
+        }
+        const auto rank = ranks->find(proc.environment(orphan, identifying));
+        if (rank != ranks->end() && !rank->first.empty() && rank->second != orphan)
+            orphans[rank->second].push_back(orphan);
+    }
+    return orphans;
+}
+
+}  // namespace
+
+void NodeRanks::adopt(const Roster& roster) {
+    roster_ = roster;
+    for (const RankEntry& entry : roster.ranks) {
+        LocalRank& rank = ranks_.try_emplace(entry.pid, entry).first->second;
+        rank.entry = entry;
+        if (!rank.is_live()) rank.watch.reset();
+    }
+}
+
+bool NodeRanks::is_wired_up() const {
+    return !ranks_.empty() && std::all_of(ranks_.begin(), ranks_.end(), [](const auto& rank) {
+        return rank.second.stage != Stage::unconnected && (rank.second.had_program || !rank.second.is_live());
+    });
+}
+
+void NodeRanks::read(bool only_unconnected) {
+    if (only_unconnected)
+        network_.read_new_sockets(ranks_);
+    else
+        network_.read_sockets();
+    const bool list_sockets = !only_unconnected || network_.has_unclaimed_client(ranks_);
+    std::map<pid_t, std::vector<pid_t>> orphans;
+    if (!only_unconnected && inspector_.saw_mpi())
+        orphans = orphans_by_rank(context_.kernel, roster_, context_.setup.user.uid);
+
+    for (auto& [pid, rank] : ranks_) {
+        if (!rank.is_live() || (only_unconnected && rank.stage != Stage::unconnected && rank.had_program))
+            continue;
+        rank.tree.refresh(context_.kernel, context_.setup.user.uid, orphans[pid]);
+        inspector_.note_rank(rank, roster_);
+        if (!list_sockets) continue;
+        rank.sockets.clear();
+        for (const Process& process : rank.tree.processes()) {
+            proc::Descriptors open = context_.kernel.descriptors(process.pid);
+            if (process.uses_mpi) inspector_.note_descriptors(rank, process, open.count);
+            rank.sockets.merge(open.sockets);
+        }
+    }
+    network_.update_stages(ranks_, context_.kernel.now());
+}
+
+// Far cheaper than the node's sockets. A static client shows later, when its rank is examined.
+bool NodeRanks::could_have_connected() {
+    return inspector_.saw_mpi() || std::any_of(ranks_.begin(), ranks_.end(), [this](auto& entry) {
+               LocalRank& rank = entry.second;
+               if (rank.is_live()) rank.tree.refresh(context_.kernel, context_.setup.user.uid);
+               return rank.entry.pmi.first_message || rank.tree.program() != nullptr;
+           });
+}
+
+// Looks often at first, since a launch that fails does so quickly, and then ever more rarely.
+Instant NodeRanks::look_at_wireup(bool hurried) {
+    const Millis tick = context_.pace.tick;
+    if (context_.kernel.now() - context_.setup.started > longest_wireup) network_.wireup_is_over();
+    if (progressed_after_wireup_ || (is_wired_up() && wireup_interval_ >= std::min<Millis>(tick, 1s)))
+        return Instant::max();
+    if (hurried) wireup_interval_ = 0ms;
+    if (!hurried && context_.kernel.now() < next_wireup_look_) return next_wireup_look_;
+
+    if (could_have_connected()) read(true);
+    if (std::any_of(ranks_.begin(), ranks_.end(),
+                    [](const auto& rank) { return rank.second.stage != Stage::unconnected; }))
+        inspector_.inspect_directories_once(roster_);
+    wireup_interval_ =
+        std::clamp(wireup_interval_ * (is_wired_up() ? 4 : 3) / 2, first_wireup_interval, tick);
+    return next_wireup_look_ = context_.kernel.now() + wireup_interval_;
+}
+
+void NodeRanks::forget_details() {
+    for (auto& [pid, rank] : ranks_) {
+        rank.tree = ProcessTree(pid);
+        rank.sockets.clear();
+    }
+    network_.rest();
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "observe/inspector.h"
+#include "observe/network_watch.h"
+
+namespace pmix_watch {
+
+// The ranks that one launch has on this node: their processes, their sockets and how far they have wired up.
+class NodeRanks {
+public:
+    explicit NodeRanks(WatchContext& context) : context_(context), network_(context), inspector_(context) {}
+
+    void adopt(const Roster& roster);
+    const Roster& roster() const { return roster_; }
+    LocalRanks& all() { return ranks_; }
+    NetworkWatch& network() { return network_; }
+    Inspector& inspector() { return inspector_; }
+
+    void read(bool only_unconnected);
+    // Follows the wire-up while that lasts, and returns when to call again. `hurried` says that processes
+    // have come.
+    Instant look_at_wireup(bool hurried);
+    bool is_wired_up() const;  // every rank has reached its server
+    // Entering MPI_Init is progress too, and does not end wire-up.
+    void note_progress() { progressed_after_wireup_ |= is_wired_up(); }
+    bool progressed_after_wireup() const { return progressed_after_wireup_; }
+    // Frees what read() reads again.
+    void forget_details();
+
+private:
+    bool could_have_connected();
+
+    WatchContext& context_;
+    Roster roster_;
+    LocalRanks ranks_;
+    NetworkWatch network_;
+    Inspector inspector_;
+    Instant next_wireup_look_;
+    Millis wireup_interval_{};
+    bool progressed_after_wireup_ = false;
+};
+
+}  // namespace pmix_watch

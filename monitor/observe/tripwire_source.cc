@@ -1,0 +1,139 @@
+#include "observe/tripwire_source.h"
+
+#include "runtime/mpi/calls.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr unsigned most_quick_looks = 6;
+
+bool has_no_transport(const LocalRank& rank) {
+    const Process* program = rank.tree.program();
+    return rank.entry.pmi.watch && rank.sockets.size() == 1 && program != nullptr &&
+           program->maps.devices.empty();
+}
+
+}  // namespace
+
+Instant TripwireSource::look() {
+    if (context_.kernel.now() >= next_look_) look_at_progress();
+    return next_look_;
+}
+
+void TripwireSource::look_afresh(bool every_stack) {
+    if (ranks_.roster().with_live_ranks().empty()) return;
+    if (!every_stack) return examining_ ? look_at_progress() : void();
+    for (unsigned look = 0; look < most_quick_looks; ++look, context_.kernel.sleep(Pace::quick)) examine();
+    python_.read_some(ranks_.all());
+}
+
+void TripwireSource::look_at_progress() {
+    LocalRanks& ranks = ranks_.all();
+    if (ranks_.inspector().saw_mpi() || ranks_.is_wired_up()) ranks_.inspector().inspect_node_once();
+    if (examining_ || !wires_.renew())
+        examine();
+    else if (++renewals_ > 1)  // ranks dial each other only with their first messages
+        ranks_.network().wireup_is_over();
+
+    std::optional<Landmark> landmark;
+    for (const auto& [pid, rank] : ranks)
+        if (rank.watch && !landmark) landmark = rank.watch->landmark();
+    if (landmark) {
+        ranks_.note_progress();
+        examining_ = false;
+        for (auto& [pid, rank] : ranks) rank.watch.reset();
+        wires_.arm(*landmark);
+    }
+
+    const bool settled = std::all_of(ranks.begin(), ranks.end(), [](const auto& rank) {
+        return !rank.second.watch || rank.second.watch->is_settled();
+    });
+    quick_looks_ = settled || quick_looks_ >= most_quick_looks ? 0 : quick_looks_ + 1;
+    next_look_ = context_.kernel.now() + (quick_looks_ > 0 ? Pace::quick : context_.pace.tick);
+    if (still_for() > context_.pace.window / 2) python_.read_some(ranks);
+}
+
+bool TripwireSource::is_suspended() const {
+    const Roster& roster = ranks_.roster();
+    if (const auto live = roster.with_live_ranks(); !live.empty() && context_.kernel.is_frozen(live.front()))
+        return true;
+    return std::any_of(roster.launchers.begin(), roster.launchers.end(), [this](pid_t launcher) {
+        const auto status = context_.kernel.thread_status(launcher, launcher);
+        return status && (status->state == 'T' || status->traced);
+    });
+}
+
+void TripwireSource::examine() {
+    const Millis interval = clock_.advance(context_.kernel.now());
+    if (!std::exchange(examining_, true)) {
+        wires_.clear();
+        last_progress_ = clock_.now();
+        clock_.set_all_stopped(false);
+    }
+    clock_.suspended = is_suspended();
+    if (clock_.suspended) return;
+
+    ranks_.read(false);
+    if (ranks_.inspector().saw_mpi()) context_.worker_needed_at = context_.kernel.now();
+    const uint64_t rdma_total = rdma_bytes(context_.kernel.path("/sys/class/infiniband"));
+    const bool rdma_moves =
+        rdma_gauge_.exceeded(static_cast<double>(rdma_.growth(rdma_total)), interval, context_.pace.window);
+    size_t live = 0, stopped = 0;
+    for (auto& [pid, rank] : ranks_.all()) {
+        if (!rank.is_live()) continue;
+        examine(rank, {context_.kernel, reader_, context_.pace, clock_.now(), interval}, rdma_moves);
+        ++live;
+        stopped += rank.watch && rank.watch->condition().reason == Reason::stopped ? 1 : 0;
+    }
+    clock_.set_all_stopped(live > 0 && stopped == live);
+}
+
+void TripwireSource::examine(LocalRank& rank, const Look& look, bool rdma_moves) {
+    RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now);
+    const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
+    const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
+    watch.look(look, rank.tree, wires_.landmarks(),
+               {ranks_.network().bytes_moved(rank), rdma_moves, unseen_program, spoke_pmi});
+    const Condition& condition = watch.condition();
+    // Other nodes cannot know how long a debugger held this one, so the wait starts afresh after it.
+    if (watch.progressed() || condition.state == RankState::paused) last_progress_ = look.now;
+    // A PMI rank that was found after its first message shows in no other way.
+    if (rank.stage == Stage::unconnected && rank.entry.pmi.watch && !condition.call.empty() &&
+        !initializes(condition.call)) {
+        rank.stage = Stage::connected;
+        rank.connected_at = look.kernel.now();
+    }
+}
+
+Condition TripwireSource::condition_of(const LocalRank& rank) {
+    if (examining_ && clock_.suspended) return {RankState::paused, rank.stage, Reason::suspended};
+    if (!rank.watch) return {RankState::busy, rank.stage, Reason::progressing};
+
+    Condition condition = rank.watch->condition();
+    condition.stage = rank.stage;
+    condition.stack = rank.watch->stack(reader_, rank.tree);
+    python_.refine(rank, condition);
+    if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
+        rank.tree.program() == nullptr)
+        condition.reason = Reason::program_ended;
+    if (condition.doubt.empty()) condition.doubt = ranks_.inspector().doubt_about_kernel();
+    return condition;
+}
+
+void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
+    if (!rank.is_live()) return;
+    const std::string& node = context_.setup.node;
+    Millis age{};
+    Clocks clocks{Millis(0), Millis(0), Millis(0)};
+    if (rank.watch) {
+        const RankStanding& standing = rank.watch->standing();
+        age = clock_.since(standing.since);
+        clocks = {still_for(), clock_.since(standing.last_busy), clock_.now() - standing.last_alive};
+        if (rank.watch->can_connect_out()) view.add(fact::CanConnectOut{}, Members::of_node(node));
+        if (has_no_transport(rank)) view.add(fact::NoTransport{}, Members::of_rank(rank.entry.rank, node));
+    }
+    view.merge({.clocks = clocks});
+    view.add(condition_of(rank), Members::of_rank(rank.entry.rank, node, age));
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "observe/landmark_wires.h"
+#include "observe/progress_source.h"
+#include "observe/python_watch.h"
+#include "observe/watch_clock.h"
+
+namespace pmix_watch {
+
+// Watches unmodified programs through hardware breakpoints and samples.
+//
+// One progressing rank clears the node. So while a tripwire on a known landmark keeps firing, that is the
+// only probe. When it stays silent for a tick, every rank is examined until one progresses again.
+class TripwireSource final : public ProgressSource {
+public:
+    TripwireSource(WatchContext& context, NodeRanks& ranks, StackReader& reader)
+        : context_(context), ranks_(ranks), reader_(reader) {}
+
+    Instant look() override;
+    void look_afresh(bool every_stack) override;
+    Millis still_for() const override { return examining_ ? clock_.since(last_progress_) : Millis(0); }
+    void add_evidence(const LocalRank& rank, View& view) override;
+    bool needs_details() const override { return examining_ || !wires_.are_armed(); }
+
+private:
+    void look_at_progress();
+    void examine();
+    void examine(LocalRank& rank, const Look& look, bool rdma_moves);
+    bool is_suspended() const;
+    Condition condition_of(const LocalRank& rank);
+
+    WatchContext& context_;
+    NodeRanks& ranks_;
+    StackReader& reader_;
+    PythonWatch python_{context_};
+    LandmarkWires wires_{context_};
+    WatchClock clock_{context_.kernel.now(), context_.pace.tick};
+    Instant next_look_ = context_.setup.started + context_.pace.tick;
+    unsigned quick_looks_ = 0;
+    uint64_t renewals_ = 0;
+    bool examining_ = false;
+    Millis last_progress_{};
+    Counter rdma_;
+    Gauge rdma_gauge_{1 << 20};
+};
+
+}  // namespace pmix_watch

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "linux/kernel.h"
+#include "model/roster.h"
+#include "model/verdict.h"
+#include "observe/pace.h"
+#include "wire/worker.h"
+
+namespace pmix_watch {
+
+// What does not change.
+struct LaunchSetup {
+    Identity user;
+    Settings settings;
+    Launcher launcher = Launcher::srun;
+    Instant started;
+    pid_t stepd = 0;
+    std::string node;
+    bool spans_nodes = false;
+    bool is_first_node = false;
+    std::vector<std::string> names_to_check;
+    std::vector<std::string> scratch_directories;
+    uint16_t abort_port = 0;  // where mpi/pmix tells srun of an abort
+};
+
+// What the parts of one NodeWatch share.
+struct WatchContext {
+    Kernel& kernel;
+    const LaunchSetup setup;
+    const std::unique_ptr<Worker> worker;
+    const Pace pace = Pace::of(setup.settings);
+    Instant worker_needed_at;
+};
+
+}  // namespace pmix_watch

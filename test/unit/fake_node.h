@@ -1,0 +1,179 @@
+// A node for the observer: a small /proc in a folder, a clock that the test moves, and threads that do as
+// told.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "observe/node_watch.h"
+
+namespace pmix_watch {
+
+class FakeNode final : public Kernel {
+public:
+    static constexpr uint64_t call_site = 0x1100, after_call = 0x1105, own_code = 0x1200, allreduce = 0x5100;
+
+    // A rank with one thread.
+    struct Thread {
+        enum class Doing : uint8_t { looping, spinning_in_mpi, computing, asleep };
+        Doing doing = Doing::looping;
+        bool stopped = false;
+        bool traced = false;
+        char sleep_state = 'S';
+        proc::Nanos cpu{};
+        uint64_t calls = 0;
+
+        bool runs() const { return doing != Doing::asleep && !stopped; }
+    };
+
+    FakeNode() : Kernel(new_folder()) {}
+    ~FakeNode() override { std::filesystem::remove_all(path("")); }
+
+    Thread& add_rank(Thread::Doing doing) {
+        const auto pid = static_cast<pid_t>(100 + threads.size());
+        roster.ranks.push_back({static_cast<Rank>(threads.size()), pid});
+        roster.ranks.back().pmi = {std::make_shared<UniqueFd>(), now_};
+        put("/proc/self/fdinfo/-1", "tfd: 3");  // it still has its PMI socket
+        roster.rank_count = roster.ranks.size();
+        threads[pid].doing = doing;
+        write_files(pid);
+        return threads[pid];
+    }
+
+    void put(const std::string& file, const std::string& text) const {
+        std::filesystem::create_directories(std::filesystem::path(path(file)).parent_path());
+        std::ofstream(path(file)) << text;
+    }
+
+    // Lets time pass, with the looks that the watch asks for.
+    View run(Millis time) {
+        if (!watch_) {
+            const auto make_worker = [this] { return std::make_unique<FakeWorker>(*this); };
+            watch_.emplace(*this, make_worker,
+                           LaunchSetup{{getuid()}, settings, Launcher::srun, now_, 1, "n1"});
+        }
+        for (const Instant end = now_ + time; now_ < end;)
+            sleep(std::min(watch_->look(roster, false).next_look, elapsed(now_, end)));
+        return watch_->survey(roster, false);
+    }
+
+    Instant now() const override { return now_; }
+    void sleep(Millis time) override {
+        now_ += time;
+        for (auto& [pid, thread] : threads) {
+            if (thread.runs()) thread.cpu += time;
+            if (thread.runs() && thread.doing == Thread::Doing::looping) ++thread.calls;
+            write_files(pid);
+        }
+    }
+
+    Settings settings{.timeout = std::chrono::seconds(8), .asked = true};
+    Roster roster;
+    std::map<pid_t, Thread> threads;
+    bool refuses_breakpoints = false;
+    bool worker_fails = false;
+    size_t samplers_started = 0;
+
+private:
+    struct FakeTripwire final : Tripwire {
+        explicit FakeTripwire(const Thread& watched) : thread(watched), calls(watched.calls) {}
+        bool fired() const override { return thread.calls != calls; }
+        const Thread& thread;
+        uint64_t calls;
+    };
+
+    struct FakeSampler final : Sampler {
+        explicit FakeSampler(const Thread& watched) : thread(watched) {}
+        std::vector<Snapshot> take() override {
+            const uint64_t pc = thread.doing == Thread::Doing::computing ? own_code : allreduce;
+            return thread.runs() ? std::vector{Snapshot{{{program_counter, pc}}}} : std::vector<Snapshot>();
+        }
+        const Thread& thread;
+    };
+
+    class FakeWorker final : public Worker {
+    public:
+        explicit FakeWorker(const FakeNode& node) : node_(node) {}
+        bool is_running() const override { return true; }
+        void stop() override {}
+        unsigned generation() const override { return 0; }
+
+    private:
+        static std::vector<Position> reply(const worker::Locate& request) {
+            std::vector<Position> positions;
+            positions.reserve(request.snapshots.size());
+            for (const Snapshot& snapshot : request.snapshots)
+                positions.push_back(
+                    snapshot.registers.at(program_counter) == allreduce
+                        ? Position{Place::in_call, "MPI_Allreduce", after_call, 0x7000, call_site, true}
+                        : Position{.place = Place::application, .exact = true, .trail = {own_code}});
+            return positions;
+        }
+        static worker::EntryPoints reply(const worker::ListEntryPoints& /*request*/) { return {{allreduce}}; }
+        static std::vector<Frame> reply(const worker::Describe& /*request*/) {
+            return {{"solve", "solver.c", 40}};
+        }
+        template <class Request>
+        static typename Request::Reply reply(const Request& /*request*/) {
+            return {};
+        }
+
+        std::optional<std::string> round_trip(const std::string& bytes, int /*fd*/,
+                                              Millis /*patience*/) override {
+            const auto request = decode<worker::Request>(bytes);
+            if (node_.worker_fails || !request) return std::nullopt;
+            return std::visit([](const auto& asked) { return encode(reply(asked)); }, *request);
+        }
+
+        const FakeNode& node_;
+    };
+
+    static std::string new_folder() {
+        std::string name = std::filesystem::temp_directory_path() / "pmix-watch-node-XXXXXX";
+        if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
+        return name;
+    }
+
+    void write_files(pid_t pid) const {
+        const Thread& thread = threads.at(pid);
+        const char state = thread.stopped ? 'T' : thread.runs() ? 'R' : thread.sleep_state;
+        const std::string process = fmt::format("/proc/{}/", pid),
+                          task = fmt::format("{}task/{}/", process, pid);
+        const std::string status =
+            fmt::format("Name:\tsolver\nState:\t{0}\nTracerPid:\t{1}\nUid:\t{2} {2} {2} {2}\nGid:\t1 1 1 1\n",
+                        state, thread.traced ? 1 : 0, getuid());
+        std::string stat = fmt::format("{} (solver) {}", pid, state);
+        for (int column = 4; column <= 52; ++column) stat += " 1";
+        put(process + "stat", stat);
+        put(process + "status", status);
+        put(process + "mem", "");
+        put(process + "maps",
+            "1000-2000 r-xp 0 fe:01 7 /solver\n5000-6000 r-xp 0 fe:01 8 /lib/libmpi.so.40\n");
+        put(task + "status", status);
+        put(task + "schedstat", fmt::format("{} 0 0", thread.cpu.count()));
+        put(task + "syscall", thread.runs() ? "running" : fmt::format("-1 0x7000 {:#x}", own_code));
+    }
+
+    proc::Nanos process_cpu(pid_t pid) const override { return threads.at(pid).cpu; }
+    std::unique_ptr<Tripwire> arm_tripwire(pid_t tid, uint64_t address) override {
+        errno = ENOSPC;
+        if (refuses_breakpoints) return nullptr;
+        auto wire = std::make_unique<FakeTripwire>(threads.at(tid));
+        wire->address = address;
+        return wire;
+    }
+    std::unique_ptr<Sampler> start_sampler(pid_t tid, proc::Nanos /*period*/, int /*samples*/) override {
+        ++samplers_started;
+        return std::make_unique<FakeSampler>(threads.at(tid));
+    }
+    std::optional<std::vector<TcpSocket>> tcp_sockets() const override { return std::vector<TcpSocket>(); }
+    ClosedSockets closed_sockets() const override { return {}; }
+    std::map<std::string, std::string> missing_facilities() override { return {}; }
+
+    Instant now_ = Instant() + std::chrono::hours(1);
+    std::optional<NodeWatch> watch_;
+};
+
+}  // namespace pmix_watch

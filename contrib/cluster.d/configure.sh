@@ -73,6 +73,11 @@ TEXT
     printf '%s\n' "${@:4}" >>"$dir/slurm.conf"
 }
 
+# make_nodes_dynamic NODE_COUNT. Before Slurm 23.11 such nodes cannot pass messages on, so the tree is flat.
+make_nodes_dynamic() {
+    sed --in-place "s/^NodeName=.*/MaxNodeCount=$1\nTreeWidth=65533/" "$dir/slurm.conf"
+}
+
 # slurmd needs this on a machine with both cgroup versions.
 build_slurmd_preload() {
     grep -qv '^0::' /proc/self/cgroup || return 0

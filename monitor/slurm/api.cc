@@ -4,6 +4,7 @@
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -38,23 +39,62 @@ std::optional<std::string> error_of(int result) {
     return slurm_strerror(errno);
 }
 
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
 slurm_step_id_t id_of(uint32_t job, uint32_t step = NO_VAL) {
-    slurm_step_id_t id = SLURM_STEP_ID_INITIALIZER;
+    slurm_step_id_t id{};
     id.job_id = job;
     id.step_id = step;
+    id.step_het_comp = NO_VAL;
     return id;
 }
-#else
-uint32_t id_of(uint32_t job) {
-    return job;
+
+// Slurm's releases declare these calls in different ways. Each takes the form that the header has; `auto`
+// makes it a template, in which the other forms need not compile.
+
+struct JobArgument {
+    uint32_t job;
+    operator uint32_t() const { return job; }
+    operator slurm_step_id_t() const { return id_of(job); }
+};
+
+int kill_job_step(auto id) {
+    if constexpr (requires { slurm_kill_job_step(&id, SIGKILL, 0); })
+        return slurm_kill_job_step(&id, SIGKILL, 0);
+    else if constexpr (requires { slurm_kill_job_step(id.job_id, id.step_id, SIGKILL, 0); })
+        return slurm_kill_job_step(id.job_id, id.step_id, SIGKILL, 0);
+    else
+        return slurm_kill_job_step(id.job_id, id.step_id, SIGKILL);
 }
-#endif
+
+int get_job_steps(auto id, job_step_info_response_msg_t** reply) {
+    if constexpr (requires { slurm_get_job_steps(&id, reply, SHOW_ALL); })
+        return slurm_get_job_steps(&id, reply, SHOW_ALL);
+    else
+        return slurm_get_job_steps(0, id.job_id, id.step_id, reply, SHOW_ALL);
+}
+
+void free_configuration(auto* configuration) {
+    if constexpr (requires { slurm_free_conf(configuration); })
+        slurm_free_conf(configuration);
+    else
+        slurm_free_ctl_conf(configuration);
+}
+
+// A dynamic node is not in slurm.conf, and only the controller has its address.
+bool look_up(std::string node, slurm_addr_t& address) {
+    if (slurm_conf_get_addr(node.c_str(), &address, 0) == SLURM_SUCCESS) return true;
+    node_info_msg_t* reply = nullptr;
+    if (slurm_load_node_single(&reply, node.data(), SHOW_ALL) != SLURM_SUCCESS) return false;
+    if (reply->record_count == 1 && reply->node_array->node_addr != nullptr)
+        slurm_reset_alias(node.data(), reply->node_array->node_addr, reply->node_array->node_hostname);
+    slurm_free_node_info_msg(reply);
+    return slurm_conf_get_addr(node.c_str(), &address, 0) == SLURM_SUCCESS;
+}
 
 }  // namespace
 
 bool forward(const std::string& node, const std::string& socket_path, std::string_view bytes) {
     initialize();
+    if (slurm_addr_t address{}; !look_up(node, address)) return false;
     // With several nodes libslurm would free this list itself; with one it leaves it alone.
     std::string list = node;
     std::string path = socket_path;
@@ -67,9 +107,8 @@ std::string address_of(const std::string& node) {
     initialize();
     slurm_addr_t address{};
     char text[NI_MAXHOST];
-    if (slurm_conf_get_addr(node.c_str(), &address, 0) != SLURM_SUCCESS ||
-        getnameinfo(reinterpret_cast<sockaddr*>(&address), sizeof address, text, sizeof text, nullptr, 0,
-                    NI_NUMERICHOST) != 0)
+    if (!look_up(node, address) || getnameinfo(reinterpret_cast<sockaddr*>(&address), sizeof address, text,
+                                               sizeof text, nullptr, 0, NI_NUMERICHOST) != 0)
         return {};
     return text;
 }
@@ -81,25 +120,18 @@ void use_address(const std::string& node, const std::string& address) {
 
 std::optional<std::string> kill_step(uint32_t job, uint32_t step) {
     initialize();
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-    slurm_step_id_t id = id_of(job, step);
-    return error_of(slurm_kill_job_step(&id, SIGKILL, 0));
-#elif SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
-    return error_of(slurm_kill_job_step(job, step, SIGKILL, 0));
-#else
-    return error_of(slurm_kill_job_step(job, step, SIGKILL));
-#endif
+    return error_of(kill_job_step(id_of(job, step)));
 }
 
 std::optional<std::string> notify_job(uint32_t job, std::string text) {
     initialize();
-    return error_of(slurm_notify_job(id_of(job), text.data()));
+    return error_of(slurm_notify_job(JobArgument{job}, text.data()));
 }
 
 std::optional<JobState> job_state(uint32_t job) {
     initialize();
     job_info_msg_t* reply = nullptr;
-    if (slurm_load_job(&reply, id_of(job), SHOW_ALL) != SLURM_SUCCESS) return std::nullopt;
+    if (slurm_load_job(&reply, JobArgument{job}, SHOW_ALL) != SLURM_SUCCESS) return std::nullopt;
     std::optional<JobState> state;
     // The id of an array's last task also brings up its siblings.
     for (uint32_t index = 0; index < reply->record_count; ++index) {
@@ -121,12 +153,7 @@ std::optional<JobState> job_state(uint32_t job) {
 std::optional<std::vector<RunningStep>> running_steps(uint32_t job) {
     initialize();
     job_step_info_response_msg_t* reply = nullptr;
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-    slurm_step_id_t id = id_of(job);
-    const int result = slurm_get_job_steps(&id, &reply, SHOW_ALL);
-#else
-    const int result = slurm_get_job_steps(0, job, NO_VAL, &reply, SHOW_ALL);
-#endif
+    const int result = get_job_steps(id_of(job), &reply);
     std::vector<RunningStep> steps;
     if (result != SLURM_SUCCESS) return errno == ESLURM_INVALID_JOB_ID ? std::optional(steps) : std::nullopt;
     for (uint32_t index = 0; index < reply->job_step_count; ++index) {
@@ -136,6 +163,20 @@ std::optional<std::vector<RunningStep>> running_steps(uint32_t job) {
     }
     slurm_free_job_step_info_response_msg(reply);
     return steps;
+}
+
+bool step_is_over(uint32_t job, uint32_t step) {
+    const auto steps = running_steps(job);
+    if (!steps || std::any_of(steps->begin(), steps->end(), [&](auto& one) { return one.step == step; }))
+        return false;
+    if (runs_script(step)) return true;
+    // The list lacks the steps of a stepmgr that does not answer, and nothing says so. This call does.
+    slurm_step_id_t id = id_of(job, step);
+    slurm_step_layout_t* layout = slurm_job_step_layout_get(&id);
+    if (layout == nullptr)
+        return errno == ESLURM_INVALID_JOB_ID || errno == ESLURM_ALREADY_DONE || errno == ESLURM_JOB_PENDING;
+    slurm_job_step_layout_free(layout);
+    return false;
 }
 
 bool confuses_unsorted_components(const std::string& version) {
@@ -153,11 +194,7 @@ std::optional<std::pair<uint16_t, uint16_t>> callback_ports() {
     std::optional<std::pair<uint16_t, uint16_t>> ports;
     if (const uint16_t* range = configuration->srun_port_range; range != nullptr && range[0] != 0)
         ports = {range[0], range[1]};
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-    slurm_free_conf(configuration);
-#else
-    slurm_free_ctl_conf(configuration);
-#endif
+    free_configuration(configuration);
     return ports;
 }
 

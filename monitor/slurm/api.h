@@ -38,6 +38,8 @@ struct RunningStep {
 };
 // Nothing if the controller does not answer; empty if the job has no steps or is unknown.
 std::optional<std::vector<RunningStep>> running_steps(uint32_t job);
+// False also where Slurm gives no answer.
+bool step_is_over(uint32_t job, uint32_t step);
 
 // Before 23.02.2, mpi/pmix mixes up the nodes of a heterogeneous step whose components are not in sorted
 // order.

@@ -24,6 +24,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(test_monitor ${sources})
 target_link_libraries(test_monitor PRIVATE pw_monitor pw_worker pw_catch)
+target_include_directories(test_monitor SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 add_capped_test(monitor)
 
 add_subdirectory(cli)

@@ -92,11 +92,7 @@ void Launch::obey(const Command& command, std::function<void(bool)> done) {
 }
 
 void Launch::check_step(const Address& of, std::function<void(bool)> done) {
-    const auto is_over = [of] {
-        const auto steps = slurm::running_steps(of.job);
-        return steps && std::none_of(steps->begin(), steps->end(),
-                                     [&](const slurm::RunningStep& one) { return one.step == of.step; });
-    };
+    const auto is_over = [of] { return slurm::step_is_over(of.job, of.step); };
     in_background(is_over, lifeline_.guard(std::move(done)));
 }
 

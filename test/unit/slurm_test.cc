@@ -1,0 +1,37 @@
+// Whether a step is over, against a libslurm whose list of steps lacks it. These stand in for the library's
+// functions, under their names and without their arguments, which differ between releases.
+#include <slurm/slurm_errno.h>
+
+#include "catch.h"
+#include "slurm/api.h"
+
+namespace {
+int layout_error = 0;
+}
+
+extern "C" {
+void slurm_init() {}
+
+int slurm_get_job_steps() {
+    errno = ESLURM_INVALID_JOB_ID;
+    return SLURM_ERROR;
+}
+
+void* slurm_job_step_layout_get() {
+    errno = layout_error;
+    return nullptr;
+}
+}
+
+TEST_CASE("a step that the list lacks is over only once its manager says so") {
+    const auto is_over_after = [](int error, uint32_t step = 0) {
+        layout_error = error;
+        return pmix_watch::slurm::step_is_over(4711, step);
+    };
+    CHECK(is_over_after(ESLURM_INVALID_JOB_ID));
+    CHECK(is_over_after(ESLURM_ALREADY_DONE));
+    CHECK_FALSE(is_over_after(SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT));
+    CHECK_FALSE(is_over_after(ECONNREFUSED));
+    // The controller itself lists a batch step.
+    CHECK(is_over_after(ECONNREFUSED, pmix_watch::slurm::batch_step));
+}

@@ -1,16 +1,19 @@
 #include "spawn.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <linux/sched.h>
+#include <mntent.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <string>
 
 #include "base/text.h"
@@ -25,6 +28,18 @@ UniqueFd give_up(const std::string& what) {
     return {};
 }
 
+// A site can mount the hierarchy anywhere, and tell Slurm with CgroupMountpoint.
+std::string mounted_cgroup(const std::string& cgroup) {
+    const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"), endmntent);
+    mntent mount{};
+    char line[2 * PATH_MAX];
+    while (mounts && getmntent_r(mounts.get(), &mount, line, sizeof line) != nullptr)
+        if (std::strcmp(mount.mnt_type, "cgroup2") == 0 &&
+            access((mount.mnt_dir + cgroup).c_str(), W_OK) == 0)
+            return mount.mnt_dir + cgroup;
+    return "/sys/fs/cgroup" + cgroup;
+}
+
 // Under cgroup v2, slurmstepd sits in SCOPE/JOB/step_N/slurm, where Slurm would kill the monitor and then
 // wait for it. SCOPE/system is where it keeps what belongs to no job. Empty if there is no need to leave.
 std::string system_cgroup() {
@@ -35,7 +50,7 @@ std::string system_cgroup() {
         const size_t step = line.rfind("/step_");
         if (!line.starts_with("0::/") || step == std::string_view::npos) continue;
         const std::string_view job = line.substr(3, step - 3);
-        return "/sys/fs/cgroup" + std::string(job.substr(0, job.rfind('/'))) + "/system";
+        return mounted_cgroup(std::string(job.substr(0, job.rfind('/'))) + "/system");
     }
     return {};
 }
@@ -45,18 +60,34 @@ long bare_fork() {
     return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 }
 
-// Being born in a cgroup is free. Moving into one takes milliseconds and a node-wide lock.
+// Being born in a cgroup is free, from Linux 5.7. Moving into one takes milliseconds and a node-wide lock.
 long fork_into(const UniqueFd& cgroup) {
     if (!cgroup) return bare_fork();
-    clone_args arguments{};
-    arguments.flags = CLONE_INTO_CGROUP;
-    arguments.exit_signal = SIGCHLD;
-    arguments.cgroup = static_cast<uint64_t>(cgroup.get());
-    long child = syscall(SYS_clone3, &arguments, sizeof arguments);
+    // A build on an older kernel's headers has no names for these, which are the same on every processor.
+    constexpr long clone3 = 435;
+    constexpr uint64_t into_cgroup = uint64_t{1} << 33;
+    struct {
+        uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls, set_tid,
+            set_tid_size, cgroup;
+    } arguments{.flags = into_cgroup, .exit_signal = SIGCHLD, .cgroup = static_cast<uint64_t>(cgroup.get())};
+    long child = syscall(clone3, &arguments, sizeof arguments);
     if (child >= 0) return child;
     child = bare_fork();
     if (child == 0 && write(openat(cgroup.get(), "cgroup.procs", O_WRONLY), "0", 1) != 1) _exit(errno);
     return child;
+}
+
+// Not by opendir, which allocates, nor by close_range, which came with Linux 5.9.
+void close_all_above(int last_kept) {
+    const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    alignas(dirent64) char block[4096];
+    for (long size = 0; (size = syscall(SYS_getdents64, folder, block, sizeof block)) > 0;)
+        for (long at = 0; at < size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(block + at);
+            const int fd = parse_number<int>(entry->d_name).value_or(0);
+            if (fd > last_kept && fd != folder) close(fd);
+            at += entry->d_reclen;
+        }
 }
 
 // slurmstepd has threads, so only system calls are safe here.
@@ -68,8 +99,7 @@ long fork_into(const UniqueFd& cgroup) {
     const int null = open("/dev/null", O_RDWR);
     for (int fd = 0; fd < events_fd; ++fd) dup2(null, fd);
     dup2(kept, events_fd);
-    if (syscall(SYS_close_range, events_fd + 1, ~0U, 0) != 0)
-        for (int fd = events_fd + 1; fd < 4096; ++fd) close(fd);
+    close_all_above(events_fd);
     execve(argv[0], argv, environment);
     _exit(EXIT_FAILURE);
 }

@@ -55,3 +55,31 @@ def test_a_frozen_step_is_paused(launch, layout):
     site.cluster.on("head", f"scontrol resume {site.job_id()}")
 
     job.healthy()
+
+
+@pytest.mark.own_cluster
+def test_the_cgroup_hierarchy_is_mounted_elsewhere(launch):
+    cluster = launch.site.cluster
+    with open(cluster.dir / "cgroup.conf", "a") as configuration:
+        configuration.write("CgroupMountpoint=/run/cgroup\n")
+    for node in "n1", "n2":
+        cluster.on(node, "mkdir /run/cgroup && mount -t cgroup2 cgroup2 /run/cgroup")
+        cluster.restart_daemon(node)
+        cluster.on(node, "umount /sys/fs/cgroup")
+
+    launch.check_blame(launch.start("absent_rank").killed(), "rank_absent")
+
+
+@pytest.mark.own_cluster("--dynamic-nodes")
+def test_nodes_that_are_not_in_slurm_conf(launch):
+    site = launch.site
+    assert "NodeName" not in (site.cluster.dir / "slurm.conf").read_text()
+    job = launch.start("loop_until_file")
+    job.wait_for_start()
+    status = site.start(["pmix-watch", "status", site.job_id()])
+    assert status.wait() == 0 and "2 ranks on n[1-2]" in status.stdout
+
+    site.cluster.on("n2", "kill -STOP $(pgrep --exact loop_until_file)")
+    record = job.killed()
+    launch.check_blame(record, "rank_stopped")
+    assert record["missing_nodes"] == ""

@@ -1,0 +1,38 @@
+"""Kernels that lack the newest system calls."""
+import os
+import signal
+
+import pytest
+
+from guest import PLATFORM, check_healthy_step_is_left_alone, check_sleeping_rank_is_named, two_ranks
+
+
+def test_the_guest_has_that_kernel():
+    assert os.uname().release.startswith(PLATFORM.removeprefix("linux-") + ".")
+
+
+def test_check_passes(site):
+    shown = site.output("pmix-watch check --timeout=5m")
+
+    assert "PASS  kernel" in shown and "FAIL" not in shown
+
+
+def test_a_healthy_step_is_left_alone(site):
+    check_healthy_step_is_left_alone(two_ranks(site))
+
+
+@pytest.mark.parametrize("via, nodes", [("srun", 2), ("sbatch", 1)], ids=["srun", "mpirun"])
+def test_a_hung_step_is_killed(site, via, nodes):
+    check_sleeping_rank_is_named(two_ranks(site, via, nodes))
+
+
+def test_a_rank_that_crashes_under_mpirun_is_named_every_time(site):
+    count = int(os.environ["PMIX_WATCH_CRASHES"])
+    assert count > 0
+    launch = two_ranks(site, "sbatch", nodes=1)
+    for _ in range(count):
+        assert launch.start("die_midway", signal.SIGSEGV.value, watch="10m").wait() != 0
+
+    records = site.records(count)
+    assert [(each["verdict"], each.suspects) for each in records] == [("failed", {launch.culprit})] * count
+    assert [each.exit_of(launch.culprit) for each in records] == [{"signal": signal.SIGSEGV}] * count

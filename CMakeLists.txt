@@ -7,8 +7,8 @@ option(PMIX_WATCH_SANITIZE "Build under ASan and UBSan, for the tests" OFF)
 option(PMIX_WATCH_QUICK_BUILD "Build sooner and run slower, for the demo" OFF)
 option(BUILD_TESTING "Build the unit tests" ON)
 
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  message(FATAL_ERROR "pmix-watch reads x86-64 stacks only; this is ${CMAKE_SYSTEM_PROCESSOR}")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "pmix-watch reads the stacks of x86-64 and aarch64 only; this is ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -34,6 +34,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(LIBSECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 
 # For a Slurm under its own prefix, name that in CMAKE_PREFIX_PATH.
 find_path(SLURM_INCLUDE_DIR slurm/spank.h REQUIRED)

@@ -17,4 +17,7 @@ set_target_properties(spank_pmix_watch PROPERTIES PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${PMIX_WATCH_PLUGIN_DIR})
 install(TARGETS spank_pmix_watch LIBRARY DESTINATION ${PMIX_WATCH_PLUGIN_DIR})
 
-add_subdirectory(recorder)
+# Without the library the plugin preloads nothing. monitor/linux/arch tells the monitor why.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_subdirectory(recorder)
+endif()

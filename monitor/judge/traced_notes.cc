@@ -55,6 +55,7 @@ std::string_view explain(Absence absence) {
     switch (absence) {
         case Absence::not_loaded:
             return "the recorder was not loaded, as in a container or a static or setuid program";
+        case Absence::not_built: return "the recorder exists only for x86-64";
         case Absence::not_seen: return "no recording was found, as with a static MPI or a very short run";
         case Absence::unknown_mpi: return "the recorder does not know this MPI";
         case Absence::cannot_redirect: return "the recorder was not allowed to redirect MPI's calls";

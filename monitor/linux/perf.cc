@@ -1,6 +1,5 @@
 #include "linux/perf.h"
 
-#include <asm/perf_regs.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -13,15 +12,11 @@
 namespace pmix_watch {
 namespace {
 
-constexpr size_t page = 4096;
-constexpr size_t ring_bytes = 32 * page;  // holds most_samples, so it never wraps
 constexpr uint32_t stack_copy_bytes = 4096;
-
-// Perf's numbers in rising order, as a sample lists them, each with DWARF's.
-constexpr std::pair<int, uint8_t> sampled_registers[] = {
-    {PERF_REG_X86_BX, 3},   {PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},
-    {PERF_REG_X86_IP, 16},  {PERF_REG_X86_R10, 10}, {PERF_REG_X86_R12, 12},
-    {PERF_REG_X86_R13, 13}, {PERF_REG_X86_R14, 14}, {PERF_REG_X86_R15, 15}};
+// The kernel wants a power of two of pages, and they have up to 64 KiB. A page of its own comes before them.
+constexpr size_t ring_bytes = 128 << 10;
+constexpr size_t sample_bytes = stack_copy_bytes + 8 * (4 + std::size(arch::sampled_registers));
+static_assert(Sampler::most_samples * sample_bytes < ring_bytes, "the ring must never wrap");
 
 UniqueFd open_event(perf_event_attr& attributes, pid_t tid) {
     attributes.size = sizeof attributes;
@@ -44,8 +39,12 @@ uint64_t take_word(std::string_view& bytes) {
 std::optional<Snapshot> parse_sample(std::string_view body) {
     if (take_word(body) != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
     Snapshot snapshot;
-    for (const auto& [perf_number, dwarf_number] : sampled_registers)
-        snapshot.registers[dwarf_number] = take_word(body);
+    for (const auto& [perf_number, number] : arch::sampled_registers) {
+        const uint8_t key = number == arch::sp   ? stack_pointer
+                            : number == arch::pc ? program_counter
+                                                 : number;
+        snapshot.registers[key] = take_word(body);
+    }
     const uint64_t room = take_word(body);
     std::string_view after = body.substr(std::min<size_t>(room, body.size()));
     snapshot.stack = body.substr(0, take_word(after));  // the copy ends at the first untouched page
@@ -63,7 +62,7 @@ struct PerfTripwire final : Tripwire {
 
 struct PerfSampler final : Sampler {
     ~PerfSampler() override {
-        if (ring != MAP_FAILED) munmap(ring, page + ring_bytes);
+        if (ring != MAP_FAILED) munmap(ring, arch::page_size() + ring_bytes);
     }
 
     std::vector<Snapshot> take() override {
@@ -72,7 +71,7 @@ struct PerfSampler final : Sampler {
         std::vector<Snapshot> snapshots;
         for (perf_event_header header{}; taken + sizeof header <= std::min<uint64_t>(head, ring_bytes);
              taken += header.size) {
-            const char* record = static_cast<const char*>(ring) + page + taken;
+            const char* record = static_cast<const char*>(ring) + arch::page_size() + taken;
             std::memcpy(&header, record, sizeof header);
             if (header.size < sizeof header || taken + header.size > ring_bytes) break;
             if (header.type != PERF_RECORD_SAMPLE) continue;
@@ -94,7 +93,7 @@ std::unique_ptr<Tripwire> Tripwire::arm(pid_t tid, uint64_t address) {
     attributes.type = PERF_TYPE_BREAKPOINT;
     attributes.bp_type = HW_BREAKPOINT_X;
     attributes.bp_addr = address;
-    attributes.bp_len = sizeof(long);
+    attributes.bp_len = arch::breakpoint_length;
     attributes.sample_period = 1;
     attributes.exclude_kernel = 1;
     attributes.exclude_hv = 1;
@@ -111,13 +110,13 @@ std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds peri
     attributes.sample_period = static_cast<uint64_t>(period.count());
     attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_stack_user = stack_copy_bytes;
-    for (const auto& [perf_number, dwarf_number] : sampled_registers)
+    for (const auto& [perf_number, dwarf_number] : arch::sampled_registers)
         attributes.sample_regs_user |= 1ULL << perf_number;
     auto sampler = std::make_unique<PerfSampler>();
     sampler->event = open_event(attributes, tid);
     if (!sampler->event) return nullptr;
-    sampler->ring =
-        mmap(nullptr, page + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, sampler->event.get(), 0);
+    sampler->ring = mmap(nullptr, arch::page_size() + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                         sampler->event.get(), 0);
     const bool runs =
         sampler->ring != MAP_FAILED && enable_for(sampler->event, std::min(samples, most_samples));
     return runs ? std::move(sampler) : nullptr;

@@ -10,14 +10,15 @@
 #include <vector>
 
 #include "base/unique_fd.h"
+#include "linux/arch/arch.h"
 #include "model/position.h"
 
 namespace pmix_watch {
 
-// A hardware breakpoint that fires once and then switches itself off. A thread has room for four.
+// A hardware breakpoint that fires once and then switches itself off.
 class Tripwire {
 public:
-    static constexpr size_t per_thread = 4;
+    static constexpr size_t per_thread = arch::breakpoints_per_thread;
 
     static std::unique_ptr<Tripwire> arm(pid_t tid, uint64_t address);
     virtual ~Tripwire() = default;

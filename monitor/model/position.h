@@ -18,7 +18,8 @@ struct Mapping {
     PW_FIELDS(start, end, offset, file, path)
 };
 
-inline constexpr size_t frame_pointer = 6, stack_pointer = 7, program_counter = 16;  // DWARF's numbers
+// The same on every processor. Other registers go by DWARF's numbers.
+inline constexpr uint8_t stack_pointer = 254, program_counter = 255;
 
 struct Snapshot {
     std::map<uint8_t, uint64_t> registers;

@@ -80,7 +80,15 @@ struct Seat {
     PW_FIELDS(communicator, size, base, stride, name, made_by, made_at, entered, latest)
 };
 
-enum class Absence : uint8_t { not_loaded, not_seen, unknown_mpi, cannot_redirect, other_world, damaged };
+enum class Absence : uint8_t {
+    not_loaded,
+    not_seen,
+    unknown_mpi,
+    cannot_redirect,
+    other_world,
+    damaged,
+    not_built
+};
 
 struct Trace {
     std::map<Activity, Members> activities;  // these three only of ranks that stand still or have ended

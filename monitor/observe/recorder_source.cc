@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "linux/arch/arch.h"
 #include "pmix_watch/recording.h"
 
 namespace pmix_watch {
@@ -60,7 +61,7 @@ void RecorderSource::find_recording(const LocalRank& rank) {
     if (!rank.is_live() || program == nullptr || program->image == followed.image) return;
     followed = {};
     if (!has_recorder(*program)) {
-        followed.absence = Absence::not_loaded;
+        followed.absence = arch::has_recorder ? Absence::not_loaded : Absence::not_built;
         return;
     }
     UniqueFd memory = shared_memory_of(context_.kernel, program->pid);

@@ -5,25 +5,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "linux/arch/arch.h"
 #include "runtime/mpi/libraries.h"
 
 namespace pmix_watch::worker {
 namespace {
-
-// The target of an instruction that ends at `end` with a 32-bit displacement, given its last bytes.
-uint64_t relative_target(std::string_view code, uint64_t end) {
-    int32_t displacement = 0;
-    std::memcpy(&displacement, code.data() + code.size() - sizeof displacement, sizeof displacement);
-    return end + displacement;
-}
-
-// `call *OPERAND` is FF, then a byte whose middle three bits are 2, then up to five more.
-bool ends_in_indirect_call(std::string_view code) {
-    for (const size_t length : {2, 3, 4, 6, 7})
-        if (code[code.size() - length] == '\xff' && (code[code.size() - length + 1] & 0x38) == 0x10)
-            return true;
-    return false;
-}
 
 // The vDSO has no file, but is a whole ELF image in memory.
 std::shared_ptr<ElfFile> file_from_image(const std::string& image) {
@@ -71,33 +57,18 @@ std::optional<uint64_t> AddressSpace::read_word(uint64_t address) const {
     return word;
 }
 
-// A PLT stub is `jmp *SLOT(%rip)`, perhaps behind endbr64 and bnd.
-std::optional<uint64_t> AddressSpace::slot_of_stub(uint64_t address) const {
-    const std::string bytes = read(address, 11);
-    std::string_view code = bytes;
-    for (const std::string_view prefix : {"\xf3\x0f\x1e\xfa", "\xf2"})
-        if (code.starts_with(prefix)) code.remove_prefix(prefix.size());
-    if (code.size() < 6 || !code.starts_with("\xff\x25")) return std::nullopt;
-    return relative_target(code.substr(0, 6), address + bytes.size() - code.size() + 6);
-}
-
 std::optional<CallSite> AddressSpace::call_before(uint64_t return_address) const {
-    constexpr size_t longest_call = 7;
     const Module* module = module_at(return_address - 1);
-    const std::string code = module != nullptr ? read(return_address - longest_call, longest_call) : "";
-    if (code.size() != longest_call) return std::nullopt;
+    if (module == nullptr) return std::nullopt;
+    const auto call =
+        arch::call_ending(read(return_address - arch::longest_call, arch::longest_call), return_address,
+                          [this](uint64_t target) { return module_at(target) != nullptr; });
+    if (!call) return std::nullopt;
 
-    CallSite site{.target = relative_target(code, return_address)};
+    CallSite site{call->address, call->target};
     std::optional<uint64_t> slot;
-    if (code[2] == '\xe8' && module_at(site.target) != nullptr) {
-        site.address = return_address - 5;
-        slot = slot_of_stub(site.target);
-    } else if (code.substr(1, 2) == "\xff\x15") {
-        site.address = return_address - 6;
-        slot = site.target;
-    } else {
-        return ends_in_indirect_call(code) ? std::optional(CallSite{}) : std::nullopt;
-    }
+    if (call->slot != 0) slot = call->slot;
+    if (call->target != 0) slot = arch::slot_of_stub(read(call->target, arch::longest_stub), call->target);
     if (!slot) return site;
     site.target = read_word(*slot).value_or(0);
     if (module->role == Role::application) {

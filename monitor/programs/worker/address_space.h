@@ -22,7 +22,7 @@ struct Module {
 
 // A call instruction, found from the address that it returns to.
 struct CallSite {
-    uint64_t address = 0;  // 0 if the call is through a register, whose length cannot be told backwards
+    uint64_t address = 0;  // 0 if the call is through a register
     uint64_t target = 0;
     std::string_view import;  // the MPI symbol that it calls through the GOT, if any
 };
@@ -43,8 +43,6 @@ public:
     std::optional<CallSite> call_before(uint64_t return_address) const;
 
 private:
-    std::optional<uint64_t> slot_of_stub(uint64_t address) const;
-
     UniqueFd memory_;
     std::vector<Module> modules_;  // by address
     std::vector<Mapping> devices_;

@@ -1,11 +1,8 @@
 #include "programs/worker/confined.h"
 
 #include <fcntl.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <seccomp.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -16,23 +13,16 @@ namespace pmix_watch::worker {
 namespace {
 
 // The last three could clear the signal that ends it with the worker.
-constexpr uint32_t forbidden_calls[] = {SYS_ptrace, SYS_fork,  SYS_vfork,   SYS_clone,
-                                        SYS_clone3, SYS_prctl, SYS_unshare, SYS_setns};
+constexpr const char* forbidden_calls[] = {"ptrace", "fork",  "vfork",   "clone",
+                                           "clone3", "prctl", "unshare", "setns"};
 
-std::vector<sock_filter> make_filter() {
-    constexpr sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM);
-    std::vector<sock_filter> filter = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
-        refuse,
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, __X32_SYSCALL_BIT, 0, 1),
-        refuse,
-    };
-    for (const uint32_t call : forbidden_calls)
-        filter.insert(filter.end(), {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), refuse});
-    filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-    return filter;
+// Also refuses the calls of the processor's other modes, and new privileges. The exec frees the filter.
+bool forbid_calls() {
+    constexpr uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    for (const char* call : forbidden_calls)
+        if (seccomp_rule_add(filter, refuse, seccomp_syscall_resolve_name(call), 0) != 0) return false;
+    return seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, refuse) == 0 && seccomp_load(filter) == 0;
 }
 
 [[noreturn]] void become_confined(std::vector<std::string>& command, pid_t worker, int output) {
@@ -41,12 +31,9 @@ std::vector<sock_filter> make_filter() {
     for (std::string& word : command) argv.push_back(word.data());
     argv.push_back(nullptr);
     char* const no_variables[] = {nullptr};
-    std::vector<sock_filter> filter = make_filter();
-    const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
     // The worker's other descriptors, which lead into the ranks' memory, all close at exec.
     if (dup2(output, STDOUT_FILENO) >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == worker &&
-        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0)
+        forbid_calls())
         execve(argv[0], argv.data(), no_variables);
     _exit(EXIT_FAILURE);
 }

@@ -54,12 +54,11 @@ void ElfFile::for_each_section(Visit visit) {
         if (GElf_Shdr header; gelf_getshdr(section, &header) != nullptr) visit(section, header);
 }
 
-std::optional<uint64_t> ElfFile::address_of_offset(uint64_t offset) {
-    constexpr uint64_t page_mask = 0xfff;
+std::optional<uint64_t> ElfFile::address_of_offset(uint64_t offset, size_t page_size) {
     GElf_Phdr segment;
     for (int index = 0; gelf_getphdr(elf(), index, &segment) != nullptr; ++index)
         if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
-            (segment.p_offset & ~page_mask) <= offset && offset < segment.p_offset + segment.p_filesz)
+            (segment.p_offset & ~(page_size - 1)) <= offset && offset < segment.p_offset + segment.p_filesz)
             return segment.p_vaddr + offset - segment.p_offset;
     return std::nullopt;
 }
@@ -120,8 +119,7 @@ const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
             GElf_Rela relocation;
             GElf_Sym symbol;
             if (gelf_getrela(relocations, index, &relocation) == nullptr) return;
-            const auto type = GELF_R_TYPE(relocation.r_info);
-            if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+            if (std::ranges::count(arch::import_relocations, GELF_R_TYPE(relocation.r_info)) == 0 ||
                 gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) == nullptr ||
                 symbol.st_shndx != SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
                 continue;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/unique_fd.h"
+#include "linux/arch/arch.h"
 
 namespace pmix_watch::worker {
 
@@ -30,7 +31,8 @@ public:
     ~ElfFile();
 
     int descriptor();
-    std::optional<uint64_t> address_of_offset(uint64_t offset);
+    // Of code that is mapped from `offset`, which is where a page begins.
+    std::optional<uint64_t> address_of_offset(uint64_t offset, size_t page_size = arch::page_size());
     Dwarf_CFI* unwind_tables();
     std::optional<Symbol> function_at(uint64_t address);
     std::optional<uint64_t> address_of_function(std::string_view name);

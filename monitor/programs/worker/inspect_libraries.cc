@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "linux/arch/arch.h"
 #include "programs/worker/confined.h"
 #include "programs/worker/elf_file.h"
 #include "programs/worker/serve.h"
@@ -62,7 +63,7 @@ fs::path find_program(const ProgramPath& program) {
 // The system's loader lists what it would load, and runs none of it.
 std::vector<fs::path> libraries_of(const fs::path& program, const std::string& library_path) {
     const std::string text =
-        output_of_confined({"/lib64/ld-linux-x86-64.so.2", "--library-path", library_path, "--list", program},
+        output_of_confined({arch::loader, "--library-path", library_path, "--list", program},
                            patience_with_loader, longest_listing);
     std::vector<fs::path> libraries;
     for (const std::string_view line : split(text, '\n'))

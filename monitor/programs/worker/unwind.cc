@@ -6,21 +6,48 @@
 #include <span>
 
 #include "base/text.h"
+#include "linux/arch/arch.h"
 
 namespace pmix_watch::worker {
 namespace {
 
 constexpr size_t deepest_stack = 256;
 constexpr uint64_t widest_frame_searched = 1 << 20;
-constexpr size_t callee_saved[] = {3, frame_pointer, 12, 13, 14, 15};
+constexpr size_t most_records_tried = 8;
+constexpr size_t longest_unnamed_function = 4096, longest_function_searched = 64 << 10;
 
 using Word = std::optional<uint64_t>;
+using Rules = std::unique_ptr<Dwarf_Frame, void (*)(void*)>;
 
 struct State {
-    std::array<Word, program_counter + 1> registers;
+    std::array<Word, arch::pc + 1> registers;
     bool at_instruction = true;  // as opposed to at a return address
     bool guessed = false;
 };
+
+// What a function saves where its frame pointer points.
+struct FrameRecord {
+    uint64_t address = 0;
+    uint64_t callers_record = 0;
+    uint64_t return_address = 0;
+};
+
+Rules rules_at(const RawFrame& frame) {
+    Dwarf_CFI* tables = frame.module != nullptr ? frame.module->file->unwind_tables() : nullptr;
+    Dwarf_Frame* rules = nullptr;
+    if (tables == nullptr ||
+        dwarf_cfi_addrframe(tables, frame.instruction - frame.module->bias(), &rules) != 0)
+        rules = nullptr;
+    return {rules, std::free};
+}
+
+// Adds the frames of `rest` from `first` on, if they lead all the way out.
+bool complete_with(Backtrace& trace, const Backtrace& rest, size_t first) {
+    if (!rest.complete && rest.frames.size() < deepest_stack) return false;
+    trace.frames.insert(trace.frames.end(), rest.frames.begin() + first, rest.frames.end());
+    trace.complete = rest.complete;
+    return true;
+}
 
 Word combine(uint8_t operation, uint64_t left, uint64_t right) {
     switch (operation) {
@@ -46,25 +73,21 @@ public:
             trace.frames.push_back(frame);
             const Step step = step_out(state, frame);
             trace.complete = step == Step::outermost;
-            if (step == Step::needs_register && !state.registers[frame_pointer])
-                search_frame_pointer(state, trace);
+            if (step != Step::done && !state.guessed) guess_the_rest(step, state, trace);
             if (step != Step::done) break;
         }
         return trace;
     }
 
 private:
-    enum class Step { done, outermost, needs_register, failed };
+    enum class Step { done, outermost, needs_register, needs_link_register, no_tables, failed };
 
     RawFrame frame_of(const State& state) const {
-        const uint64_t pc = state.registers[program_counter].value_or(0);
+        const uint64_t pc = state.registers[arch::pc].value_or(0);
         const uint64_t instruction = state.at_instruction ? pc : pc - 1;
-        return {pc,
-                instruction,
-                state.registers[stack_pointer].value_or(0),
-                space_.module_at(instruction),
-                !read_live_,
-                state.guessed};
+        return {
+            pc,          instruction,  state.registers[arch::sp].value_or(0), space_.module_at(instruction),
+            !read_live_, state.guessed};
     }
 
     Word read(uint64_t address) {
@@ -124,38 +147,75 @@ private:
         Dwarf_Op* program = nullptr;
         size_t length = 0;
         if (dwarf_frame_register(rules, static_cast<int>(index), room, &program, &length) != 0) return Word();
+        if (arch::has_link_register && length == 0 && program == nullptr)
+            return state.registers[index];  // unchanged
         if (length == 0) return std::nullopt;
         const Word result = evaluate({program, length}, state, cfa);
         const uint8_t last = program[length - 1].atom;
         return !result || last == DW_OP_stack_value || last == DW_OP_regx ? result : read(*result);
     }
 
-    Step step_out(State& state, const RawFrame& frame) {
-        Dwarf_CFI* tables = frame.module != nullptr ? frame.module->file->unwind_tables() : nullptr;
-        Dwarf_Frame* rules = nullptr;
-        if (tables == nullptr ||
-            dwarf_cfi_addrframe(tables, frame.instruction - frame.module->bias(), &rules) != 0)
-            return Step::failed;
-        const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(rules, std::free);
-
-        State caller{.guessed = state.guessed};
+    Word frame_address(Dwarf_Frame* rules, const State& state) {
         Dwarf_Op* program = nullptr;
         size_t length = 0;
-        if (dwarf_frame_info(rules, nullptr, nullptr, &caller.at_instruction) < 0 ||
-            dwarf_frame_cfa(rules, &program, &length) != 0)
-            return Step::failed;
-        const Word cfa = evaluate({program, length}, state, std::nullopt);
+        if (dwarf_frame_cfa(rules, &program, &length) != 0) return std::nullopt;
+        return evaluate({program, length}, state, std::nullopt);
+    }
+
+    bool step_out_of_signal(State& state, const RawFrame& frame) {
+        if (frame.module == nullptr || frame.module->mapping.path != "[vdso]") return false;
+        const auto context = arch::signal_context(space_.read(frame.pc, arch::longest_stub));
+        if (!context) return false;
+        for (size_t index = 0; index < state.registers.size(); ++index)
+            state.registers[index] = read(frame.sp + *context + index * sizeof(uint64_t));
+        state.at_instruction = true;
+        return true;
+    }
+
+    Step step_out(State& state, const RawFrame& frame) {
+        if (arch::has_link_register && step_out_of_signal(state, frame)) return Step::done;
+        const Rules rules = rules_at(frame);
+        if (!rules) return Step::no_tables;
+        State caller{.guessed = state.guessed};
+        if (dwarf_frame_info(rules.get(), nullptr, nullptr, &caller.at_instruction) < 0) return Step::failed;
+        const Word cfa = frame_address(rules.get(), state);
         if (!cfa) return Step::needs_register;
 
-        const auto return_address = restore(rules, program_counter, state, *cfa);
+        const auto return_address = restore(rules.get(), arch::return_address, state, *cfa);
         if (!return_address) return Step::outermost;
-        if (!*return_address || (*cfa <= frame.sp && !caller.at_instruction)) return Step::failed;
-        caller.registers[program_counter] = *return_address;
-        caller.registers[stack_pointer] = cfa;
-        for (const size_t index : callee_saved)
-            caller.registers[index] = restore(rules, index, state, *cfa).value_or(state.registers[index]);
+        // A function that calls nothing may leave the link register as it is, and need no stack.
+        const bool may_be_leaf = arch::has_link_register && state.at_instruction;
+        if (!*return_address) return may_be_leaf ? Step::needs_link_register : Step::failed;
+        if (*cfa < frame.sp + (may_be_leaf ? 0 : 1) && !caller.at_instruction) return Step::failed;
+        caller.registers[arch::pc] = arch::without_signature(**return_address);
+        caller.registers[arch::sp] = cfa;
+        for (const size_t index : arch::callee_saved)
+            caller.registers[index] =
+                restore(rules.get(), index, state, *cfa).value_or(state.registers[index]);
         state = caller;
         return Step::done;
+    }
+
+    // Of a sleeping thread the kernel tells only sp and pc. A guess counts if it leads to the thread's start.
+    void guess_the_rest(Step step, State state, Backtrace& trace) {
+        state.guessed = true;
+        if (step == Step::needs_register && !state.registers[arch::fp])
+            search_frame_pointer(state, trace);
+        else if (step == Step::needs_link_register)
+            search_caller_of_leaf(state, trace);
+        else if (step == Step::no_tables && arch::has_link_register && state.at_instruction)
+            step_without_tables(state, trace);
+    }
+
+    // Visits what could be a frame record, innermost first, until `visit` returns true.
+    template <class Visit>
+    void search_records(uint64_t sp, Visit visit) const {
+        const std::string stack = space_.read(sp, widest_frame_searched);
+        for (uint64_t offset = -sp % 16; offset + 16 <= stack.size(); offset += 16) {
+            uint64_t words[2];
+            std::memcpy(words, stack.data() + offset, sizeof words);
+            if (visit(FrameRecord{sp + offset, words[0], arch::without_signature(words[1])})) return;
+        }
     }
 
     bool could_have_called(uint64_t return_address, const RawFrame& callee) const {
@@ -170,24 +230,96 @@ private:
         return site->target <= callee.instruction;
     }
 
-    // Of a sleeping thread the kernel tells only sp and pc, and unoptimized code needs rbp too. It points at
-    // a slot that is followed by the address to which this very function returns.
+    // Unoptimized code needs it. It points at the record with the address to which this very function
+    // returns.
     void search_frame_pointer(State state, Backtrace& trace) {
-        if (state.guessed) return;
         const RawFrame stuck = trace.frames.back();
-        const std::string stack = space_.read(stuck.sp, widest_frame_searched);
-        state.guessed = true;
-        for (uint64_t offset = -stuck.sp % 16; offset + 16 <= stack.size(); offset += 16) {
-            uint64_t return_address = 0;
-            std::memcpy(&return_address, stack.data() + offset + 8, sizeof return_address);
-            if (!could_have_called(return_address, stuck)) continue;
-            state.registers[frame_pointer] = stuck.sp + offset;
-            const Backtrace rest = walk(state);
-            if (!rest.complete && rest.frames.size() < deepest_stack) continue;
-            trace.frames.insert(trace.frames.end(), rest.frames.begin() + 1, rest.frames.end());
-            trace.complete = rest.complete;
-            return;
+        search_records(stuck.sp, [&](const FrameRecord& record) {
+            state.registers[arch::fp] = record.address;
+            return could_have_called(record.return_address, stuck) && complete_with(trace, walk(state), 1);
+        });
+    }
+
+    // Goes on in a caller of which only the frame record is known. Its tables tell how far above sp that
+    // lies.
+    bool resume_in_caller(uint64_t return_address, uint64_t callers_record, Backtrace& trace) {
+        const uint64_t lowest = trace.frames.back().sp;
+        State state{.at_instruction = false, .guessed = true};
+        state.registers[arch::pc] = return_address;
+        state.registers[arch::fp] = callers_record;
+        state.registers[arch::sp] = lowest;
+        const Rules rules = rules_at(frame_of(state));
+        Dwarf_Op room[3];
+        Dwarf_Op* program = nullptr;
+        size_t length = 0;
+        if (!rules || dwarf_frame_register(rules.get(), arch::fp, room, &program, &length) != 0) return false;
+        const Word record = evaluate({program, length}, state, frame_address(rules.get(), state));
+        if (!record || *record > callers_record) return false;
+        state.registers[arch::sp] = lowest + (callers_record - *record);
+        return complete_with(trace, walk(state), 0);
+    }
+
+    // PLT stubs and the vDSO have no tables where there is a link register. The vDSO may have made a record.
+    void step_without_tables(const State& state, Backtrace& trace) {
+        const Word link = state.registers[arch::return_address], record = state.registers[arch::fp];
+        const Word callers_record = record ? read(*record) : std::nullopt;
+        const Word saved = record ? read(*record + sizeof(uint64_t)) : std::nullopt;
+        if (!link || !callers_record || !saved) return;
+        const uint64_t in_link = arch::without_signature(*link), in_record = arch::without_signature(*saved);
+        if (in_link == in_record || !resume_in_caller(in_link, *record, trace))
+            resume_in_caller(in_record, *callers_record, trace);
+    }
+
+    // The return addresses of the calls that the function at `start` could have made to `callee`.
+    std::vector<uint64_t> calls_to(const RawFrame& callee, uint64_t start) const {
+        const Module* module = space_.module_at(start);
+        if (module == nullptr) return {};
+        const auto function = module->file->function_at(start - module->bias());
+        const std::string code = space_.read(
+            start, function ? std::min(function->size, longest_function_searched) : longest_unnamed_function);
+        const arch::IsCode is_code = [&](uint64_t target) { return space_.module_at(target) == module; };
+        std::vector<uint64_t> found;
+        for (size_t offset = 0; offset < code.size(); offset += arch::longest_call) {
+            const uint64_t end = start + offset + arch::longest_call;
+            const auto call =
+                arch::call_ending(std::string_view(code).substr(offset, arch::longest_call), end, is_code);
+            if (call && call->target != 0 && could_have_called(end, callee)) found.push_back(end);
         }
+        return found;
+    }
+
+    // The way out of a leaf, if the record is its caller's. The call that the record returns to tells which
+    // function that is, and that function must call the leaf and have its record just there.
+    bool pass_through(const FrameRecord& record, State state, Backtrace& trace) {
+        const auto site = space_.call_before(record.return_address);
+        std::vector<Backtrace> ways;
+        state.registers[arch::fp] = record.address;
+        for (const uint64_t link : calls_to(trace.frames.back(), site ? site->target : 0)) {
+            state.registers[arch::return_address] = link;
+            Backtrace way = walk(state);
+            if (way.frames.size() > 2 && way.frames[2].pc == record.return_address)
+                ways.push_back(std::move(way));
+            if (ways.size() > 1) break;
+        }
+        // Nothing tells which of several calls it was, so then the function is left out.
+        return !ways.empty() && complete_with(trace, ways.front(), ways.size());
+    }
+
+    // The link register is nowhere in memory, but the leaf's caller has saved its own.
+    void search_caller_of_leaf(const State& state, Backtrace& trace) {
+        const uint64_t sp = trace.frames.back().sp;
+        std::vector<FrameRecord> records;
+        search_records(sp, [&](const FrameRecord& record) {
+            if (record.callers_record > record.address && space_.call_before(record.return_address))
+                records.push_back(record);
+            return records.size() == most_records_tried;
+        });
+        for (const FrameRecord& record : records)
+            if (pass_through(record, state, trace)) return;
+        // A function that was reached by a pointer or a jump stays unknown. Further up, an earlier call may
+        // have left the record behind.
+        if (!records.empty() && records.front().address == sp)
+            resume_in_caller(records.front().return_address, records.front().callers_record, trace);
     }
 
     const AddressSpace& space_;
@@ -200,10 +332,12 @@ private:
 
 Backtrace unwind(const AddressSpace& space, const Snapshot& snapshot) {
     State state;
-    for (const auto& [index, value] : snapshot.registers)
+    for (const auto& [key, value] : snapshot.registers) {
+        const size_t index = key == stack_pointer ? arch::sp : key == program_counter ? arch::pc : key;
         if (index < state.registers.size()) state.registers[index] = value;
-    if (!state.registers[stack_pointer] || !state.registers[program_counter]) return {};
-    return Walker(space, snapshot, *state.registers[stack_pointer]).walk(state);
+    }
+    if (!state.registers[arch::sp] || !state.registers[arch::pc]) return {};
+    return Walker(space, snapshot, *state.registers[arch::sp]).walk(state);
 }
 
 }  // namespace pmix_watch::worker

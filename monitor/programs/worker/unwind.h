@@ -12,7 +12,7 @@ struct RawFrame {
     uint64_t sp = 0;
     const Module* module = nullptr;  // none for generated code
     bool from_copy = true;           // the way here needed no memory but the snapshot's
-    bool guessed = false;            // the way here needed a frame pointer that had to be searched for
+    bool guessed = false;            // the way here needed a register that had to be searched for
 };
 
 struct Backtrace {

@@ -20,6 +20,7 @@ add_folder(judge USES base settings model runtime)
 add_folder(record USES base settings model judge LINKS nlohmann_json::nlohmann_json)
 add_folder(wire USES base settings model record)
 add_folder(exchange USES base model wire)
+# A header here must not have the name of one that the C library or netlink takes from <linux/>.
 add_folder(linux USES base model LINKS PkgConfig::LIBUV Threads::Threads)
 add_folder(slurm USES base LINKS ${SLURM_LIBRARY} Threads::Threads)
 add_folder(transport USES base wire linux slurm)

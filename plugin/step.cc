@@ -7,8 +7,8 @@
 
 #include "base/fd_passing.h"
 #include "base/text.h"
-#include "linux/pmi_socket.h"
 #include "option.h"
+#include "pmi_socket.h"
 #include "slurm/step_id.h"
 #include "spawn.h"
 #include "trace.h"
@@ -22,9 +22,11 @@ constexpr std::string_view step_variables =
     "SLURM_PMIX_TMPDIR SLURM_PMIXP_ABORT_AGENT_PORT SLURM_PMIX_WATCH_ORIGIN SLURM_PMIX_WATCH_PARENT "
     "SLURM_RESTART_COUNT PATH LD_LIBRARY_PATH TMPDIR SLURM_STEP_NODELIST";
 constexpr std::string_view task_variables =
-    "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI2 PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
+    "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI* PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
 
 UniqueFd monitor;
+UniqueFd parking[2];  // for the user's stderr: what is sent on the first waits on the second
+uint32_t tasks_forked = 0;
 uint32_t tasks_left = 0;
 bool some_task_failed = false;
 bool traced = false;
@@ -43,11 +45,14 @@ uint32_t task_index(spank_t spank) {
 Variables variables_of(spank_t spank, std::string_view names) {
     Variables variables;
     size_t room = largest_event / 2;
-    for (const std::string_view name : words(names))
-        if (auto value = job_variable(spank, name); value && value->size() <= room) {
-            room -= value->size();
-            variables.emplace(name, std::move(*value));
-        }
+    char** environment = nullptr;
+    spank_get_item(spank, S_JOB_ENV, &environment);
+    for (; environment != nullptr && *environment != nullptr; ++environment) {
+        const std::string_view entry = *environment, name = entry.substr(0, entry.find('='));
+        if (name.size() == entry.size() || entry.size() > room || !has_word(names, name)) continue;
+        room -= entry.size();
+        variables.emplace(name, entry.substr(name.size() + 1));
+    }
     return variables;
 }
 
@@ -128,7 +133,11 @@ void step_starts(spank_t spank, int argc, char** argv) {
     if (!monitor) return;
     tasks_left = step.local_tasks;
     traced = step.settings.trace;
-    tell(step);
+    if (int ends[2]; socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends) == 0) {
+        parking[0] = UniqueFd(ends[0]);
+        parking[1] = UniqueFd(ends[1]);
+    }
+    tell(step, parking[1].get());
     const std::string origin = step.node + '/' + std::to_string(step.job) + '/' + std::to_string(step.step);
     spank_setenv(spank, origin_variable, origin.c_str(), 1);
     spank_setenv(spank, "SLURM_PMIX_WATCH_VERSION", PMIX_WATCH_VERSION, 1);
@@ -136,9 +145,11 @@ void step_starts(spank_t spank, int argc, char** argv) {
 }
 
 void task_forked(spank_t spank) {
-    if (monitor)
-        tell(TaskForked{task_index(spank), item<uint32_t>(spank, S_TASK_GLOBAL_ID),
-                        item<pid_t>(spank, S_TASK_PID)});
+    if (!monitor) return;
+    // By now descriptor 2 is the user's, and every task's exit will be told.
+    if (++tasks_forked == tasks_left) send_with_fd(parking[0].get(), "2", STDERR_FILENO);
+    tell(TaskForked{task_index(spank), item<uint32_t>(spank, S_TASK_GLOBAL_ID),
+                    item<pid_t>(spank, S_TASK_PID)});
 }
 
 void task_starts(spank_t spank) {
@@ -162,12 +173,14 @@ void task_exited(spank_t spank) {
     const bool holding = --tasks_left == 0 && (monitor_asks_for_hold() || some_task_failed);
     const bool told = tell(TaskExited{task_index(spank), Clock::now(), status, holding});
     if (told && holding) wait_for_go();
+    if (char byte = 0; tasks_left == 0) receive_with_fd(parking[1].get(), &byte, 1, nullptr);
     // The monitor has died. One that is given no step removes the sockets that it left.
     if (!told && tasks_left == 0) spawn_monitor();
 }
 
 void step_ends() {
     monitor.reset();
+    for (UniqueFd& end : parking) end.reset();
 }
 
 }  // namespace pmix_watch

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include "base/fd_passing.h"
 #include "transport/worker_process.h"
 
 namespace pmix_watch {
@@ -23,7 +24,8 @@ void cue(Cue cue) {
 
 void UserStderr::say(const std::string& text, Done done) {
     if (route_ == Route::nowhere) return notify_job(text, std::move(done));
-    UniqueFd stderr_of_user = is_open() ? stepd_.copy_of_descriptor(STDERR_FILENO) : UniqueFd();
+    UniqueFd stderr_of_user;
+    if (char byte = 0; is_open()) receive_with_fd(parked_.get(), &byte, 1, &stderr_of_user, MSG_PEEK);
     if (!stderr_of_user) return loop().after(0ms, [done = std::move(done)] { done(false); });
 
     // Only a pipe has a reader to wait for. Asking its size, unlike fstat, never touches a file system.
@@ -49,6 +51,7 @@ void UserStderr::notify_job(const std::string& text, Done done) {
 
 void UserStderr::last_task_exited(bool holding) {
     if (state_ != State::closed) state_ = holding ? State::held : State::closed;
+    if (!holding) parked_.reset();  // slurmstepd may have died
     if (holding) loop().after(longest_hold, [this] { state_ = State::closed; });
 }
 

@@ -1,22 +1,22 @@
 #pragma once
 
-#include "linux/exit_watch.h"
+#include "base/unique_fd.h"
 #include "linux/loop.h"
 #include "wire/events.h"
 
 namespace pmix_watch {
 
-// The way to the user's stderr on this node. It is slurmstepd's own descriptor 2, borrowed only for the
-// moment of writing, since the step cannot end while anyone holds it. Slurm closes it after the last task's
-// exit hook.
+// The way to the user's stderr on this node. The step cannot end while anyone holds that. So the plugin parks
+// it in a socket until the last task's exit hook, and the monitor takes a copy only for the moment of
+// writing.
 class UserStderr {
 public:
     // Where the step's output goes.
     enum class Route : uint8_t { to_user, through_mpirun, nowhere };
     using Done = std::function<void(bool written)>;
 
-    UserStderr(const StepStarted& step, uint32_t job, Route route)
-        : user_(step.user), job_(job), route_(route), stepd_(step.stepd) {}
+    UserStderr(Identity user, UniqueFd parked, uint32_t job, Route route)
+        : user_(std::move(user)), job_(job), route_(route), parked_(std::move(parked)) {}
 
     bool is_open() const { return state_ != State::closed; }
     bool is_writing() const { return writing_ > 0; }
@@ -35,7 +35,7 @@ private:
     Identity user_;
     uint32_t job_;
     Route route_;
-    ExitWatch stepd_;
+    UniqueFd parked_;
     State state_ = State::tasks_run;
     bool needed_ = false;
     size_t writing_ = 0;

@@ -29,7 +29,7 @@ inline ssize_t send_with_fd(int socket, std::string_view bytes, int fd) {
 }
 
 // Without a place for `fd`, the kernel discards whatever descriptors came.
-inline ssize_t receive_with_fd(int socket, char* buffer, size_t size, UniqueFd* fd) {
+inline ssize_t receive_with_fd(int socket, char* buffer, size_t size, UniqueFd* fd, int flags = 0) {
     iovec data{buffer, size};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
     msghdr message{};
@@ -37,7 +37,7 @@ inline ssize_t receive_with_fd(int socket, char* buffer, size_t size, UniqueFd* 
     message.msg_iovlen = 1;
     message.msg_control = control;
     message.msg_controllen = fd != nullptr ? CMSG_LEN(sizeof(int)) : 0;
-    const ssize_t received = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const ssize_t received = recvmsg(socket, &message, flags | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     const cmsghdr* header = received > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
     if (fd != nullptr && header != nullptr && header->cmsg_type == SCM_RIGHTS) {
         int passed = -1;

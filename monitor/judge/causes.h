@@ -43,6 +43,7 @@ MaybeCause pmix_unreachable(const Case& facts);
 MaybeCause pmix_dir_owner(const Case& facts);
 MaybeCause no_space(const Case& facts);
 MaybeCause fd_limit(const Case& facts);
+MaybeCause uninterruptible(const Case& facts);
 MaybeCause not_observable(const Case& facts);
 MaybeCause bad_site_setting(const Case& facts);
 

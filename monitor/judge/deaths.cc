@@ -31,24 +31,7 @@ std::vector<Exit> helper_exits(const View& step) {
     return exits;
 }
 
-}  // namespace
-
-bool is_crash(const Exit& exit) {
-    const int signal = signal_behind(exit);
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
-}
-
-bool came_from_outside(const Exit& exit) {
-    const int signal = signal_behind(exit);
-    return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
-}
-
-bool may_follow_from_a_loss(const Exit& exit) {
-    constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
-    return came_from_outside(exit) || exit == open_mpi_lost_a_peer;
-}
-
-std::optional<Death> first_death(const View& step) {
+std::optional<Death> first_known_death(const View& step) {
     std::map<Exit, Members> dead;
     for (const auto& [condition, members] : step.groups)
         if (condition.exit && condition.exit->failed()) dead[*condition.exit].merge(members);
@@ -69,6 +52,45 @@ std::optional<Death> first_death(const View& step) {
     return death;
 }
 
+bool ended_unseen(const Condition& rank) {
+    return rank.exit && rank.exit->kind == Exit::Kind::unknown;
+}
+
+// An mpirun succeeds only if its ranks did.
+bool ended_in_full_view(const View& step) {
+    if (!step.missing.empty() || any_rank(step, is_live)) return false;
+    return has_fact<fact::LauncherSucceeded>(step) ||
+           (!any_rank(step, ended_unseen) && !has_fact<fact::RanksUnseen>(step));
+}
+
+}  // namespace
+
+bool is_crash(const Exit& exit) {
+    const int signal = signal_behind(exit);
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
+}
+
+bool came_from_outside(const Exit& exit) {
+    const int signal = signal_behind(exit);
+    return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+bool may_follow_from_a_loss(const Exit& exit) {
+    constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
+    return came_from_outside(exit) || exit == open_mpi_lost_a_peer;
+}
+
+std::optional<Death> first_death(const View& step) {
+    auto death = first_known_death(step);
+    // A rank whose status was lost is the first if its launcher then failed, and at most struck the others.
+    const Members lost = ranks_where(
+        step, [](const Condition& rank) { return ended_unseen(rank) && rank.reason != Reason::unseen; });
+    const std::vector<Exit> helpers = helper_exits(step);
+    if (lost.count != 1 || std::all_of(helpers.begin(), helpers.end(), came_from_outside)) return death;
+    if (death && (!may_follow_from_a_loss(death->exit) || lost.age() < death->who.age())) return death;
+    return Death{{}, lost, true};
+}
+
 std::optional<Members> deserter(const View& step) {
     const auto death = first_death(step);
     const Members clean = ranks_where(step, exited_cleanly);
@@ -86,7 +108,7 @@ Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
     if (!something_failed(step)) {
         // Some launchers exit with 0 when they are told to stop.
         if (job_ended_from_outside) return Verdict::cancelled;
-        return step.missing.empty() && !any_rank(step, is_live) ? Verdict::healthy : Verdict::unknown;
+        return ended_in_full_view(step) ? Verdict::healthy : Verdict::unknown;
     }
     const auto death = first_death(step);
     if (death && is_crash(death->exit) && !death->alone) return Verdict::failed;

@@ -111,19 +111,38 @@ MaybeCause fd_limit(const Case& facts) {
         {{"limit", std::to_string(limit.limit)}}};
 }
 
-MaybeCause not_observable(const Case& facts) {
-    const auto example = example_of<fact::Blind>(facts.step);
+MaybeCause uninterruptible(const Case& facts) {
+    const auto example = example_of<fact::Uninterruptible>(facts.step);
     if (!example) return std::nullopt;
+    const auto& [wait, who] = *example;
     Cause cause{
-        "not_observable",
-        example->second,
-        fmt::format("On {}, the kernel does not provide {}, so a stall there is reported but never killed.",
-                    nodes_text(example->second.nodes), example->first.facility),
-        "The admins can check the kernel against the requirements in the installation guide.",
-        {},
-        false};
-    for (const auto& [lack, members] : facts_about<fact::Blind>(facts.step))
-        cause.evidence[lack.facility] = lack.error;
+        "uninterruptible", who,
+        fmt::format("{} on {} {} in uninterruptible sleep, waiting for {}.", ranks_subject(who),
+                    nodes_text(who.nodes), agreeing(who, "is", "are"),
+                    wait.path.empty() ? "a file system or a device" : wait.path),
+        "Ask the admins to check that file system or device. The step goes on by itself once it answers."};
+    if (!wait.path.empty()) cause.evidence["path"] = wait.path;
+    if (!wait.mount.empty()) cause.evidence["mount"] = wait.mount;
+    return cause;
+}
+
+MaybeCause not_observable(const Case& facts) {
+    const auto all = facts_about<fact::Blind>(facts.step);
+    if (all.empty()) return std::nullopt;
+    const auto& [worst, where] =
+        *std::min_element(all.begin(), all.end(), [](const auto& one, const auto& other) {
+            return one.first.loss.empty() && !other.first.loss.empty();
+        });
+    Cause cause{"not_observable",
+                witnesses<fact::Blind>(facts.step),
+                fmt::format("On {}, {} {}, so {}.", nodes_text(where.nodes),
+                            worst.cause.empty() ? "the kernel does not provide" : worst.cause + " forbids",
+                            worst.facility,
+                            worst.loss.empty() ? "a stall there is reported but never killed" : worst.loss),
+                "The admins can check the node against the requirements in the installation guide.",
+                {},
+                false};
+    for (const auto& [lack, members] : all) cause.evidence[lack.facility] = lack.error;
     return cause;
 }
 

@@ -87,8 +87,9 @@ MaybeCause rank_died(const Case& facts) {
 
     const Members& who = death->who;
     Cause cause{"rank_exited", who, "", advice_on(death->exit), {{"exit", death->exit.text()}}};
-    cause.evidence[death->exit.kind == Exit::Kind::signal ? "signal" : "code"] =
-        std::to_string(death->exit.value);
+    if (death->exit.failed())
+        cause.evidence[death->exit.kind == Exit::Kind::signal ? "signal" : "code"] =
+            std::to_string(death->exit.value);
     if (who.count > 1 && who.count >= facts.step.rank_count) {
         cause.summary =
             fmt::format("Every rank {} at about the same time, so none is singled out.", death->exit.text());

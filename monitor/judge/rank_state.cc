@@ -22,7 +22,7 @@ std::pair<RankState, Reason> state_of(const RankSigns& seen, std::optional<Reaso
     if (seen.poll) return {RankState::polling, Reason::none};
     if (!seen.wait) return {RankState::idle, Reason::none};
     if (seen.wait->called_back) return {RankState::idle, Reason::callback};
-    return {RankState::waiting, seen.may_be_woken ? Reason::open_ended : Reason::none};
+    return {RankState::waiting, seen.may_be_woken || seen.has_sleeper ? Reason::open_ended : Reason::none};
 }
 
 }  // namespace
@@ -50,7 +50,8 @@ RankStanding next_standing(const RankStanding& before, const RankSigns& seen, Mi
     if (seen.poll) next.last_busy = std::max(next.last_busy, seen.poll->latest);
     if (may_work) next.last_busy = now;
     next.last_alive = may_go_on || !seen.wait ? now : std::max(next.last_alive, next.last_busy);
-    if (may_go_on || (!seen.wait && !seen.poll)) next.last_unheld = now;
+    if (seen.has_sleeper) next.last_sleeper = now;
+    if (may_go_on || seen.has_sleeper || (!seen.wait && !seen.poll)) next.last_unheld = now;
     return next;
 }
 

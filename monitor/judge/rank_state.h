@@ -28,6 +28,7 @@ struct RankSigns {
     bool dumping_core = false;
     bool in_file_system = false;
     bool unsettled = false;     // where some thread is, is not pinned down yet
+    bool has_sleeper = false;   // another thread sleeps on a timer or a descriptor, and could call MPI
     bool may_be_woken = false;  // by something outside the launch
 };
 
@@ -38,6 +39,7 @@ struct RankStanding {
     Millis last_busy{};    // or polling
     Millis last_alive{};   // anything but waiting
     Millis last_unheld{};  // anything but waiting or polling
+    std::optional<Millis> last_sleeper;
     std::optional<std::pair<Millis, Reason>> last_work;
 
     static RankStanding at_start(Millis now) {

@@ -24,9 +24,34 @@ bool is_paused(const View& step) {
     return all_stopped || any_in(step, RankState::paused);
 }
 
+// Where every rank waits for all the others to make the same call, no other thread's message could help.
+bool threads_could_help(const View& step) {
+    return any_rank(step, [](const Condition& rank) {
+        return is_live(rank) && !(is_held(rank) && (is_collective(rank.call) || finalizes(rank.call)));
+    });
+}
+
 bool could_end_from_outside(const View& step) {
-    return any_rank(step, [](const Condition& rank) { return rank.reason == Reason::open_ended; }) ||
-           (has_fact<fact::CanConnectOut>(step) && step.connection_parity != 0);
+    const auto is_open = [helps = threads_could_help(step)](const Condition& rank) {
+        return rank.reason == Reason::open_ended && (helps || rank.thread.empty());
+    };
+    return any_rank(step, is_open) || (has_fact<fact::CanConnectOut>(step) && step.connection_parity != 0);
+}
+
+// What could be at work unseen, so that a stall of this kind is given more time. Empty if nothing.
+std::string reason_to_wait(StallKind kind, const View& step) {
+    if (const Members near = witnesses<fact::PortTraffic>(step); !near.empty() && kind != StallKind::busy)
+        return fmt::format("the RDMA ports of {} carry traffic, which may be the step's",
+                           Who::of(near, 8).nodes);
+    if (kind != StallKind::deadlock) return "";
+    for (const auto& [device, ranks] : facts_about<fact::DeviceOpen>(step))
+        return fmt::format("{} is open on {}, and its work cannot be seen", device.path,
+                           Who::of(ranks, 8).nodes);
+    if (const auto threads = facts_about<fact::LibraryThread>(step);
+        !threads.empty() && threads_could_help(step))
+        return fmt::format("the thread {} sleeps in a library that could call the program back",
+                           threads.front().first.name);
+    return "";
 }
 
 StallKind kind_of(const View& step) {
@@ -36,16 +61,19 @@ StallKind kind_of(const View& step) {
     return idle ? StallKind::idle : StallKind::deadlock;
 }
 
-Millis limit_of(StallKind kind, const Settings& settings) {
-    if (kind == StallKind::deadlock) return settings.timeout;
-    return kind == StallKind::idle ? settings.idle_limit() : settings.busy_limit();
+Millis limit_in(const View& step, StallKind kind, const Settings& settings) {
+    const Millis limit = limit_of(kind, settings);
+    return reason_to_wait(kind, step).empty() ? limit
+                                              : std::max(limit, timeouts_for_the_unseen * settings.timeout);
 }
 
 // For how long the step has been at least as still as `kind`.
-Millis stillness(StallKind kind, const Clocks& clocks) {
+Millis stillness(StallKind kind, const View& step) {
+    const Clocks& clocks = step.clocks;
     if (kind == StallKind::busy) return clocks.since_progress;
     const Millis idle = std::min(clocks.since_progress, clocks.since_busy);
-    return kind == StallKind::idle ? idle : std::min(idle, clocks.since_alive);
+    if (kind == StallKind::idle) return idle;
+    return std::min({idle, clocks.since_alive, threads_could_help(step) ? clocks.since_sleeper : forever});
 }
 
 // A rank that cannot be read may be spinning or asleep in MPI. That is worth a warning, and doubt bars the
@@ -108,8 +136,7 @@ std::optional<Millis> stalled_for(const View& step, StallKind kind, const Settin
     if (!uses_mpi(step)) return std::nullopt;
     std::optional<Millis> age = ranks_held_for(step);
     if (!age) age = left_behind_for(step);
-    if (covered_by_set_limit(step, kind, settings))
-        age = std::max(age.value_or(0ms), stillness(kind, step.clocks));
+    if (covered_by_set_limit(step, kind, settings)) age = std::max(age.value_or(0ms), stillness(kind, step));
     if (!age) return std::nullopt;
     return std::min(*age, step.clocks.since_progress);
 }
@@ -127,6 +154,10 @@ std::vector<std::string> doubts_about(const View& step) {
     }
     for (const auto& [fact, members] : facts_about<fact::Unwatched>(step))
         doubts.push_back(fmt::format("on {}, {}", members.nodes.text(), fact.why));
+    if (const Members stuck = witnesses<fact::Uninterruptible>(step); !stuck.empty())
+        doubts.push_back(fmt::format(
+            "a rank on {} is in uninterruptible sleep, where a kill would fail and drain the node",
+            Who::of(stuck, 8).nodes));
     if (has_fact<fact::SrunPending>(step))
         doubts.emplace_back("the step of the launcher's daemons has not started");
     if (const uint64_t seen = ranks_accounted_for(step); doubts.empty() && seen < step.rank_count)
@@ -144,12 +175,12 @@ Due what_is_due(const Ruling& ruling, const Stall& stall, const Settings& settin
 
 // No clock runs faster than time, so the nearest limit bounds how soon anything can fall due.
 Millis recheck_after(const View& step, const Ruling& ruling, const Settings& settings) {
-    const Millis age = ruling.stall ? ruling.stalled_for : stillness(StallKind::idle, step.clocks);
+    const Millis age = ruling.stall ? ruling.stalled_for : stillness(StallKind::idle, step);
     Millis soonest = settings.shortest_limit();
     if (age < settings.timeout) soonest = std::min(soonest, settings.timeout - age);
     for (const StallKind kind : {StallKind::deadlock, StallKind::idle, StallKind::busy}) {
-        const Millis limit = limit_of(kind, settings);
-        const Millis clock = std::min(age, stillness(kind, step.clocks));
+        const Millis limit = limit_in(step, kind, settings);
+        const Millis clock = std::min(age, stillness(kind, step));
         if (clock < limit)
             soonest = std::min(soonest, limit - clock);
         else if (ruling.stall && ruling.stall->kind != kind)
@@ -160,6 +191,11 @@ Millis recheck_after(const View& step, const Ruling& ruling, const Settings& set
 }
 
 }  // namespace
+
+Millis limit_of(StallKind kind, const Settings& settings) {
+    if (kind == StallKind::deadlock) return settings.timeout;
+    return kind == StallKind::idle ? settings.idle_limit() : settings.busy_limit();
+}
 
 Millis tolerance(Millis limit) {
     return std::max<Millis>(limit / 10, 2s);
@@ -172,9 +208,10 @@ Ruling rule(const View& step, const Settings& settings) {
     const StallKind kind = kind_of(step);
     const bool progressing = any_rank(step, is_progressing);
     if (const auto age = ruling.paused || progressing ? std::nullopt : stalled_for(step, kind, settings)) {
-        Stall stall{kind, phase_of(step), std::min(*age, stillness(kind, step.clocks))};
+        Stall stall{kind, phase_of(step), std::min(*age, stillness(kind, step))};
         ruling.stalled_for = *age;
-        ruling.limit = limit_of(kind, settings);
+        ruling.limit = limit_in(step, kind, settings);
+        if (ruling.limit != limit_of(kind, settings)) ruling.reason_to_wait = reason_to_wait(kind, step);
         ruling.doubts = doubts_about(step);
         ruling.due = what_is_due(ruling, stall, settings);
         stall.limit_reached = ruling.due == Due::kill;

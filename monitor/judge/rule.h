@@ -10,6 +10,8 @@
 
 namespace pmix_watch {
 
+inline constexpr int timeouts_for_the_unseen = 6;
+
 enum class Due : uint8_t { nothing, warning, kill };
 
 struct Ruling {
@@ -19,6 +21,7 @@ struct Ruling {
     Due due = Due::nothing;
     bool paused = false;
     std::vector<std::string> doubts;  // any of these turns a kill into a warning
+    std::string reason_to_wait;       // where that has made the limit longer than its setting
     Millis recheck{};                 // nothing more can fall due sooner
 };
 
@@ -30,6 +33,8 @@ Phase phase_of(const View& step);
 // Under mpirun a rank can come and go between two looks. Lists such ranks as gone, if some node vouches for
 // it.
 void account_for_unseen_ranks(View& step);
+
+Millis limit_of(StallKind kind, const Settings& settings);
 
 // How late past a limit a stall may be acted on.
 Millis tolerance(Millis limit);

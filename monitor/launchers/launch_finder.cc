@@ -1,48 +1,82 @@
 #include "launchers/launch_finder.h"
 
+#include <algorithm>
+
 #include "base/text.h"
-#include "linux/pmi_socket.h"
 #include "linux/proc.h"
 #include "runtime/mpi/launchers.h"
+#include "runtime/mpi/libraries.h"
 
 namespace pmix_watch {
 namespace {
 
 constexpr size_t most_searched = 4096;
 
+// Started as plain `prte`, it serves many launches.
+bool is_standing_machine(const proc::Reader& proc, pid_t pid) {
+    return proc.stat(pid).value_or(proc::Stat()).name == "prte";
+}
+
 // By the file that it runs: people give their own scripts names like mpirun.sh.
 std::optional<Launcher> launcher_at(const proc::Reader& proc, pid_t pid) {
-    const std::string program = proc.link(pid, "exe");
-    // Started as plain `prte`, it is a standing machine that serves many launches.
-    if (base_name(program) == "prte" && proc.stat(pid).value_or(proc::Stat()).name == "prte")
-        return std::nullopt;
-    return launcher_named(base_name(program));
+    const auto launcher = launcher_named(base_name(proc.link(pid, "exe")));
+    return launcher && !is_standing_machine(proc, pid) ? launcher : std::nullopt;
+}
+
+bool maps_mpi(const proc::Reader& proc, pid_t pid) {
+    const std::vector<Mapping> code = proc.maps(pid).code;
+    return std::any_of(code.begin(), code.end(),
+                       [](const Mapping& mapping) { return mpi_family(mapping.path); });
 }
 
 }  // namespace
 
-std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher) const {
-    FoundRank found{.exit = std::make_shared<ExitWatch>(pid)};
-    found.variables = proc_.environment(pid, "OMPI_COMM_WORLD_* PMI_* PMIX_* MPI_LOCALNRANKS");
-    // Slurm may have given the daemon variables of the other kind, which its ranks then inherit.
-    const bool hydra = launcher == Launcher::hydra;
-    const auto rank = parse_number<uint32_t>(
-        value_of(found.variables, hydra ? "PMI_RANK PMI_ID" : "OMPI_COMM_WORLD_RANK PMIX_RANK"));
-    if (!rank || found.exit->fd() < 0) return std::nullopt;
-    found.entry = {Rank{*rank}, pid};
-    if (!hydra)
-        found.entry.server_port =
-            port_of_uri(value_of(found.variables, "PMIX_SERVER_URI4 PMIX_SERVER_URI3 PMIX_SERVER_URI2"));
-    if (const auto fd = hydra ? parse_number<int>(value_of(found.variables, "PMI_FD")) : std::nullopt)
-        if (UniqueFd watch = watch_pmi_socket(found.exit->copy_of_descriptor(*fd).get()))
-            found.entry.pmi.watch = std::make_shared<UniqueFd>(std::move(watch));
+std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher, pid_t parent,
+                                                std::optional<std::set<uint64_t>>& parents_sockets) const {
+    FoundRank found{.variables = proc_.environment(pid, rank_variables)};
+    const auto rank = rank_in(found.variables, launcher);
+    if (!rank) return std::nullopt;
+    found.exit = std::make_shared<ExitWatch>(pid);
+    if (found.exit->fd() < 0) return std::nullopt;
+    found.entry = {*rank, pid};
+    if (launcher != Launcher::hydra) {
+        found.entry.server_port = pmix_port_in(found.variables);
+        return found;
+    }
+    found.entry.unwatched_socket = proc_.socket_at(pid, value_of(found.variables, "PMI_FD")).value_or(0);
+    const std::set<uint64_t> own = proc_.descriptors(pid).sockets;
+    if (!parents_sockets) parents_sockets = proc_.descriptors(parent).sockets;
+    for (const uint64_t socket : own)
+        if (parents_sockets->contains(socket) && socket != found.entry.unwatched_socket)
+            found.entry.inherited_sockets.push_back(socket);
     return found;
+}
+
+// A launcher of any name shows by its children: a known daemon, or a process that it has given a rank and a
+// server.
+std::optional<Launcher> LaunchFinder::launcher_by_children(pid_t pid,
+                                                           const std::vector<pid_t>& children) const {
+    if (children.empty() || is_standing_machine(proc_, pid) || !proc_.is_debuggable_by(pid, user_))
+        return std::nullopt;
+    const Variables own = proc_.environment(pid, rank_variables);
+    for (const pid_t child : children) {
+        if (!proc_.is_debuggable_by(child, user_)) continue;
+        const Variables given = proc_.environment(child, rank_variables);
+        if (const auto kind = launcher_behind(given); kind && rank_in(given, *kind) != rank_in(own, *kind))
+            return kind;
+        // A lone MPI program starts a daemon too, and a step of daemons may have a wrapper.
+        if (const std::string program = proc_.link(child, "exe");
+            in_script_ && is_daemon(base_name(program)) && !maps_mpi(proc_, pid))
+            return launcher_named(base_name(program));
+    }
+    return std::nullopt;
 }
 
 void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen) {
     launch.launchers = {root};
     for (size_t next = 0; next < std::min(launch.launchers.size(), most_searched); ++next) {
         const pid_t launcher = launch.launchers[next];
+        std::optional<std::set<uint64_t>> sockets;  // read once, if need be
         launch.has_reaped |= proc_.stat(launcher).value_or(proc::Stat()).has_reaped;
         for (const pid_t child : proc_.children(launcher)) {
             if (reported_.contains(child)) {
@@ -60,9 +94,11 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
                     launch.forked_self = std::make_shared<ExitWatch>(child);
             } else if (stat->name == "srun") {
                 launch.srun = proc_.command(child);
-            } else if (auto rank = identify(child, launch.launcher)) {
+            } else if (auto rank = identify(child, launch.launcher, launcher, sockets)) {
                 launch.new_ranks.push_back(std::move(*rank));
                 seen.insert(child);
+            } else if (launcher_by_children(child, proc_.children(child))) {
+                launch.launchers.push_back(child);
             } else if (has_word("ssh rsh", stat->name)) {
                 launch.unwatched = "the launcher starts ranks with " + stat->name + ", outside Slurm's steps";
             }
@@ -76,9 +112,10 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     std::vector<pid_t> queue = tasks;
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const pid_t pid = queue[next];
-        const auto launcher = launcher_at(proc_, pid);
+        const std::vector<pid_t> children = proc_.children(pid);
+        auto launcher = roots_.contains(pid) ? roots_[pid] : launcher_at(proc_, pid);
+        if (!launcher) launcher = launcher_by_children(pid, children);
         if (!launcher || !proc_.is_debuggable_by(pid, user_)) {
-            const std::vector<pid_t> children = proc_.children(pid);
             queue.insert(queue.end(), children.begin(), children.end());
             if (next >= tasks.size()) discovery.script.push_back(pid);
             continue;
@@ -91,10 +128,12 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
                               value_of(proc_.environment(pid, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
         }
         seen.insert(pid);
+        roots_[pid] = *launcher;
         explore(pid, launch, seen);
         discovery.launches.push_back(std::move(launch));
     }
     std::erase_if(forked_selves_, [&](pid_t root) { return !seen.contains(root); });
+    std::erase_if(roots_, [&](const auto& root) { return !seen.contains(root.first); });
     reported_ = std::move(seen);
     return discovery;
 }

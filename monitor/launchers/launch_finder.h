@@ -40,15 +40,19 @@ struct Discovery {
 
 class LaunchFinder {
 public:
-    explicit LaunchFinder(uid_t user) : user_(user) {}
+    LaunchFinder(uid_t user, bool in_script) : user_(user), in_script_(in_script) {}
     Discovery scan(const std::vector<pid_t>& tasks);
 
 private:
     void explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen);
-    std::optional<FoundRank> identify(pid_t pid, Launcher launcher) const;
+    std::optional<FoundRank> identify(pid_t pid, Launcher launcher, pid_t parent,
+                                      std::optional<std::set<uint64_t>>& parents_sockets) const;
+    std::optional<Launcher> launcher_by_children(pid_t pid, const std::vector<pid_t>& children) const;
 
     const proc::Reader proc_;
     uid_t user_;
+    bool in_script_;
+    std::map<pid_t, Launcher> roots_;
     std::set<pid_t> forked_selves_;  // by their parents
     std::set<pid_t> reported_;       // launchers and ranks
 };

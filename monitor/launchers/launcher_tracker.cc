@@ -22,7 +22,8 @@ LauncherTracker::LauncherTracker(const StepProfile& step, SerialThread& thread, 
                                                             : std::min(tick, slowest_pace_in_a_script)),
       daemon_(std::move(daemon)),
       listener_(std::move(listener)),
-      finder_(std::make_shared<LaunchFinder>(step.started.user.uid)) {}
+      finder_(
+          std::make_shared<LaunchFinder>(step.started.user.uid, step.tasks == StepProfile::Tasks::script)) {}
 
 void LauncherTracker::add_task(pid_t pid) {
     tasks_.push_back(pid);

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "runtime/mpi/launchers.h"
+
 namespace pmix_watch {
 namespace {
 
@@ -23,13 +25,16 @@ bool LauncherSource::update(FoundLaunch& found) {
     if (found.forked_self) forked_self_ = found.forked_self;
     for (FoundRank& rank : found.new_ranks) {
         if (const std::string directory = value_of(rank.variables, "PMIX_SERVER_TMPDIR"); !directory.empty())
-            roster_.server_directory = directory;
-        roster_.rank_count =
-            std::max<uint64_t>(roster_.rank_count, count_in(rank, "OMPI_COMM_WORLD_SIZE PMI_SIZE", 0));
-        ranks_expected_ = count_in(rank, "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS", 1);
+            roster_.directories.server = directory;
+        roster_.rank_count = std::max<uint64_t>(
+            roster_.rank_count, count_in(rank, "OMPI_COMM_WORLD_SIZE PMI_SIZE MV2_COMM_WORLD_SIZE", 0));
+        ranks_expected_ =
+            count_in(rank, "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS MV2_COMM_WORLD_LOCAL_SIZE", 1);
         add_rank(std::move(rank.entry), std::move(rank.exit));
     }
 
+    if (!roster_.ranks.empty() && roster_.rank_count == 0 && !launcher_named(name_))
+        found.unwatched = "the launcher " + printable(name_, 64) + " does not say how many ranks it starts";
     has_reaped_ = found.has_reaped;
     ran_srun_ |= !found.srun.empty();
     // Hydra starts all its ranks in the daemons' step.
@@ -89,6 +94,7 @@ void MpirunSource::note_end_of_tasks() {
 
 void MpirunSource::note_end_of_launcher(const fact::DaemonExit& ending) {
     if (ending.exit.failed()) note(fact::LauncherExit{ending});
+    if (ending.exit == Exit{Exit::Kind::code, 0}) note(fact::LauncherSucceeded{});
     weigh_unseen_ranks(has_reaped_);
     on_launcher_ended();
     if (!awaits_daemon_step()) return end();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/mpi/launchers.h"
+
 namespace pmix_watch {
 
 SrunSource::SrunSource(const StepProfile& step)
@@ -16,7 +18,7 @@ void SrunSource::task_started(const TaskForked& forked, const TaskStarted& start
         forked.pid};
     // A step inherits these from an outer one, whose server is not its own.
     if (step_.variable("SLURM_MPI_TYPE").starts_with("pmix"))
-        entry.server_port = port_of_uri(value_of(started.variables, "PMIX_SERVER_URI2"));
+        entry.server_port = pmix_port_in(started.variables);
     if (pmi_watch) entry.pmi.watch = std::make_shared<UniqueFd>(std::move(pmi_watch));
     roster_.program.directory = step_.directory;
     if (entry.server_port != 0 && !roster_.directories_after) describe_server(started);
@@ -26,10 +28,10 @@ void SrunSource::task_started(const TaskForked& forked, const TaskStarted& start
 // What Slurm's PMIx server has told the task.
 void SrunSource::describe_server(const TaskStarted& started) {
     roster_.directories_after = elapsed(step_.started.at, started.at);
-    roster_.server_directory = value_of(started.variables, "PMIX_SERVER_TMPDIR");
-    const std::string base = step_.variable("SLURM_PMIX_TMPDIR");
-    roster_.other_directories = {fmt::format("{}/spmix_appdir_{}_{}.{}", base.empty() ? "/tmp" : base,
-                                             step_.started.user.uid, step_.address.job, step_.address.step)};
+    roster_.directories.server = value_of(started.variables, "PMIX_SERVER_TMPDIR");
+    roster_.directories.client_base = step_.variable("SLURM_PMIX_TMPDIR");
+    roster_.directories.client_name =
+        fmt::format("spmix_appdir_{}_{}.{}", step_.started.user.uid, step_.address.job, step_.address.step);
     if (const std::string version = value_of(started.variables, "PMIX_VERSION"); !version.empty())
         note(fact::Version{"pmix_server", printable(version, 64)});
 

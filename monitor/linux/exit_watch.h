@@ -1,22 +1,35 @@
 #pragma once
 
+#include <memory>
+
 #include "base/unique_fd.h"
 #include "model/rank.h"
 
 namespace pmix_watch {
 
-// Becomes readable when the process ends, which then need not be a child for its status to be known.
+// Learns of the end of a process that is not a child, with its status, on any kernel from 4.18 on.
+//
+// The process connector reports both, but only to the node's own namespaces. In a container, the hang-up of a
+// perf event wakes a thread of high priority instead, which reads the status from /proc before the parent
+// reaps it. If it comes too late, the status is unknown.
 class ExitWatch {
 public:
+    static bool is_supported();
+
     explicit ExitWatch(pid_t pid);
-    int fd() const { return pidfd_.get(); }
+    ExitWatch(const ExitWatch&) = delete;
+    ExitWatch& operator=(const ExitWatch&) = delete;
+    ~ExitWatch();
+
+    // Becomes readable at the end. Negative if there was no such process.
+    int fd() const;
     bool has_ended() const;
     Exit exit() const;
-    UniqueFd copy_of_descriptor(int fd) const;
+
+    struct Watched;
 
 private:
-    pid_t pid_;
-    UniqueFd pidfd_;
+    std::shared_ptr<Watched> watched_;
 };
 
 }  // namespace pmix_watch

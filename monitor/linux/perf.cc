@@ -114,6 +114,10 @@ std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds peri
         attributes.sample_regs_user |= 1ULL << perf_number;
     auto sampler = std::make_unique<PerfSampler>();
     sampler->event = open_event(attributes, tid);
+    // Root of a user namespace may not sample the kernel's time, and then sees a thread between its system
+    // calls.
+    attributes.exclude_kernel = 1;
+    if (!sampler->event && errno == EACCES) sampler->event = open_event(attributes, tid);
     if (!sampler->event) return nullptr;
     sampler->ring = mmap(nullptr, arch::page_size() + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                          sampler->event.get(), 0);

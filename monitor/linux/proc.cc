@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <climits>
 #include <ctime>
+#include <functional>
 #include <memory>
 
 #include "base/text.h"
@@ -20,6 +21,11 @@ namespace {
 constexpr size_t most_descriptors = 1 << 16;
 constexpr size_t most_mappings = 4096;
 constexpr size_t largest_file = 16 << 20;
+
+constexpr uint64_t calls_on_a_descriptor[] = {
+    SYS_read,   SYS_write,   SYS_pread64, SYS_pwrite64,  SYS_readv,     SYS_writev,
+    SYS_preadv, SYS_pwritev, SYS_fsync,   SYS_fdatasync, SYS_ftruncate, SYS_fallocate,
+    SYS_fstat,  SYS_flock,   SYS_fcntl,   SYS_ioctl,     SYS_getdents64};
 
 // Kernel functions in which a thread waits interruptibly for a file system.
 constexpr std::string_view file_system_waits =
@@ -51,7 +57,29 @@ std::string_view without_deleted_mark(std::string_view path) {
     return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
 }
 
+std::optional<uint64_t> inode_of_socket(std::string_view link) {
+    constexpr std::string_view socket = "socket:[";
+    if (!link.starts_with(socket) || !link.ends_with(']')) return std::nullopt;
+    return parse_number<uint64_t>(link.substr(socket.size(), link.size() - socket.size() - 1));
+}
+
+// The mount point on the first line of a mountinfo that passes the test.
+std::string find_mount(const std::string& path,
+                       const std::function<bool(const std::vector<std::string_view>&)>& test) {
+    const std::string text = read_file(path, largest_file);
+    for (const std::string_view line : split(text, '\n'))
+        if (const auto fields = words(line); fields.size() >= 10 && test(fields))
+            return std::string(fields[4]);
+    return "";
+}
+
 }  // namespace
+
+bool is_in_first_namespace(std::string_view kind) {
+    // The kernel fixes these two numbers.
+    return Reader().link(getpid(), fmt::format("ns/{}", kind)) ==
+           (kind == "pid" ? "pid:[4026531836]" : "user:[4026531837]");
+}
 
 std::string Reader::path(pid_t pid, std::string_view name) const {
     return fmt::format("{}/proc/{}/{}", root_, pid, name);
@@ -81,6 +109,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
                 .page_faults = column(10) + column(12),
                 .has_reaped = column(11) > 0,
                 .reaped_cpu = Nanos((column(16) + column(17)) * clock_tick),
+                .is_exiting = (column(9) & 4) != 0,  // PF_EXITING
                 .wait_status = static_cast<int>(column(52))};
 }
 
@@ -94,7 +123,8 @@ std::optional<ThreadStatus> Reader::thread_status(pid_t pid, pid_t tid) const {
     if (state.empty() || state[0] == 'Z' || state[0] == 'X') return std::nullopt;
     return ThreadStatus{state[0], state[0] == 't' || number(field(text, "TracerPid")) != 0,
                         number(field(text, "CoreDumping")) != 0,
-                        number(field(text, "voluntary_ctxt_switches"))};
+                        number(field(text, "voluntary_ctxt_switches")),
+                        std::string(field('\n' + text.substr(0, text.find('\n')), "Name"))};
 }
 
 Nanos Reader::thread_cpu(pid_t pid, pid_t tid) const {
@@ -118,7 +148,11 @@ std::optional<SystemCall> parse_system_call(std::string_view text) {
     if (fields.size() != 9 && fields.size() != 3) return std::nullopt;
     const bool untimed_futex =
         fields.size() == 9 && number(fields[0]) == SYS_futex && number(fields[4], 16) == 0;
-    return SystemCall{untimed_futex, number(fields[fields.size() - 2], 16), number(fields.back(), 16)};
+    SystemCall call{untimed_futex, number(fields[fields.size() - 2], 16), number(fields.back(), 16)};
+    if (fields.size() == 9 &&
+        std::count(std::begin(calls_on_a_descriptor), std::end(calls_on_a_descriptor), number(fields[0])) > 0)
+        call.descriptor = number(fields[1], 16);
+    return call;
 }
 
 std::optional<SystemCall> Reader::system_call(pid_t pid, pid_t tid) const {
@@ -131,6 +165,7 @@ Maps parse_maps(std::string_view text) {
         const auto fields = words(line);
         if (fields.size() < 6 || fields[1].size() != 4) continue;
         const std::string_view path = without_deleted_mark(line.substr(fields[5].data() - line.data()));
+        maps.has_shared_memory |= fields[1][1] == 'w' && fields[1][3] == 's';
         const bool is_device =
             has_word("/dev/* /sys/* anon_inode:*", path) && !has_word("/dev/shm/* /dev/zero", path);
         auto& list = is_device ? maps.devices : maps.code;
@@ -189,10 +224,10 @@ Descriptors Reader::descriptors(pid_t pid) const {
     Descriptors found;
     for (const std::string& name : list_directory(path(pid, "fd"), most_descriptors)) {
         ++found.count;
-        constexpr std::string_view socket = "socket:[";
-        if (const std::string target = link(pid, "fd/" + name); target.starts_with(socket))
-            found.sockets.insert(
-                number(std::string_view(target).substr(socket.size(), target.size() - socket.size() - 1)));
+        std::string target = link(pid, "fd/" + name);
+        if (const auto inode = inode_of_socket(target)) found.sockets.insert(*inode);
+        if (target.starts_with("/dev/") && !has_word("/dev/shm/* /dev/pts/* /dev/null", target))
+            found.devices.insert(std::move(target));
     }
     return found;
 }
@@ -204,17 +239,35 @@ std::optional<uint64_t> Reader::descriptor_limit(pid_t pid) const {
     return fields.size() > 3 ? parse_number<uint64_t>(fields[3]) : std::nullopt;
 }
 
+std::optional<uint64_t> Reader::socket_at(pid_t pid, std::string_view descriptor) const {
+    return parse_number<uint32_t>(descriptor) ? inode_of_socket(link(pid, fmt::format("fd/{}", descriptor)))
+                                              : std::nullopt;
+}
+
+std::string Reader::mount_of(pid_t pid, uint64_t descriptor) const {
+    const std::string information = read_file(path(pid, fmt::format("fdinfo/{}", descriptor)));
+    return find_mount(path(pid, "mountinfo"),
+                      [id = field(information, "mnt_id")](const auto& mount) { return mount[0] == id; });
+}
+
+// Of cgroup v2 if no controller is named. A site may mount them anywhere.
+std::string Reader::cgroup_mount(std::string_view controller) const {
+    return path(find_mount(path("/proc/self/mountinfo"), [=](const auto& mount) {
+        const std::string_view type = mount[mount.size() - 3];
+        return mount[3] == "/" &&
+               (controller.empty() ? type == "cgroup2"
+                                   : type == "cgroup" && contains(mount.back(), controller));
+    }));
+}
+
 bool Reader::is_frozen(pid_t pid) const {
     const std::string text = read_file(path(pid, "cgroup"));
     for (const std::string_view line : split(text, '\n')) {
         const auto parts = split(line, ':');
-        if (parts.size() != 3) continue;
-        if (parts[1].empty() &&
-            contains(read_file(fmt::format("{}/sys/fs/cgroup{}/cgroup.events", root_, parts[2])), "frozen 1"))
-            return true;
-        if (parts[1] == "freezer" &&
-            read_file(fmt::format("{}/sys/fs/cgroup/freezer{}/freezer.state", root_, parts[2]))
-                .starts_with("FR"))
+        if (parts.size() != 3 || (!parts[1].empty() && !contains(parts[1], "freezer"))) continue;
+        const std::string group = cgroup_mount(parts[1]).append(parts[2]);
+        if (parts[1].empty() ? contains(read_file(group + "/cgroup.events"), "frozen 1")
+                             : read_file(group + "/freezer.state").starts_with("FR"))
             return true;
     }
     return false;

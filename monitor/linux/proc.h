@@ -32,7 +32,8 @@ struct Stat {
     uint64_t page_faults = 0;
     bool has_reaped = false;  // it has waited for a child
     Nanos reaped_cpu{};
-    int wait_status = 0;  // of a zombie
+    bool is_exiting = false;
+    int wait_status = 0;  // set soon after that
 
     bool is_dead() const { return state == 'X' || (state == 'Z' && threads <= 1); }
 };
@@ -43,25 +44,37 @@ struct ThreadStatus {
     bool traced = false;
     bool dumping_core = false;
     uint64_t voluntary_switches = 0;
+    std::string name;
+
+    // Lustre waits in state I, which differs from D only in the load average.
+    bool is_uninterruptible() const { return state == 'D' || state == 'I'; }
 };
 
 struct SystemCall {
     bool waits_for_sibling = false;  // on a futex without a timeout, which only another thread ends
     uint64_t sp = 0;
     uint64_t pc = 0;
+    std::optional<uint64_t> descriptor;  // that it works on
 };
 std::optional<SystemCall> parse_system_call(std::string_view text);
 
 struct Maps {
     std::vector<Mapping> code;
     std::vector<Mapping> devices;
+    bool has_shared_memory = false;  // that it can write to
+
+    bool operator==(const Maps&) const = default;
 };
 Maps parse_maps(std::string_view text);
 
 struct Descriptors {
     size_t count = 0;
     std::set<uint64_t> sockets;  // inodes
+    std::set<std::string> devices;
 };
+
+// Whether this process is in the node's own "pid" or "user" namespace, and not in a container's.
+bool is_in_first_namespace(std::string_view kind);
 
 class Reader {
 public:
@@ -85,6 +98,8 @@ public:
     uint64_t io_bytes(pid_t pid) const;
     Descriptors descriptors(pid_t pid) const;
     std::optional<uint64_t> descriptor_limit(pid_t pid) const;
+    std::optional<uint64_t> socket_at(pid_t pid, std::string_view descriptor) const;  // its inode
+    std::string mount_of(pid_t pid, uint64_t descriptor) const;
     bool is_frozen(pid_t pid) const;
     // Whether the user could debug the process: every id is theirs and it has gained no privilege.
     bool is_debuggable_by(pid_t pid, uid_t uid) const;
@@ -93,6 +108,8 @@ public:
 
 private:
     std::string read_thread_file(pid_t pid, pid_t tid, std::string_view name) const;
+
+    std::string cgroup_mount(std::string_view controller) const;
 
     std::string root_;
 };

@@ -47,6 +47,7 @@ std::string tcp_census();
 class ClosedSockets {
 public:
     static ClosedSockets subscribe();
+    bool works() const { return static_cast<bool>(subscription_); }
     std::vector<TcpSocket> take();
 
 private:
@@ -55,8 +56,5 @@ private:
 
 // Interface by address, without loopback and link-local ones.
 std::map<std::string, std::string> own_addresses();
-
-// Through every RDMA port of the node, whoever sent it.
-uint64_t rdma_bytes(const std::string& devices);
 
 }  // namespace pmix_watch

@@ -27,9 +27,27 @@ struct RanksUnseen {};    // some ranks of this node ended, or never began, unse
 struct NodeMisplaced {};  // Slurm's number for this node differs from its place in the sorted list
 struct Contained {};      // the rank has its own mount namespace
 
-struct Blind {  // the kernel lacks something
+struct PortTraffic {};        // on an RDMA port that the rank may be using, and so may anybody
+struct OwnPmi {};             // the rank has a PMI library that finds its launcher by itself, as Cray's does
+struct LauncherSucceeded {};  // so its ranks did
+
+struct Blind {  // the monitor lacks something on this node
     std::string facility, error;
-    PW_FIELDS(facility, error)
+    std::string loss;   // empty if no stall can be proven without it
+    std::string cause;  // where more is known than the error
+    PW_FIELDS(facility, error, loss, cause)
+};
+struct DeviceOpen {  // and nothing counts its work
+    std::string path;
+    PW_FIELDS(path)
+};
+struct LibraryThread {  // it sleeps in a library that does not call MPI, but may call back
+    std::string name;
+    PW_FIELDS(name)
+};
+struct Uninterruptible {
+    std::string path, mount;  // where known
+    PW_FIELDS(path, mount)
 };
 struct SiteError {  // in plugstack.conf
     std::string error;
@@ -118,11 +136,12 @@ struct Library {
 };
 
 // When a view must be cut, each type keeps its first few.
-using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending,
-                         CanConnectOut, NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced,
-                         MpiLibrary, PmixLibrary, Version, DirOwner, DirHidden, UidChanged, Contained,
-                         SecurityModule, NoSpace, FdLimit, Retransmits, ConnectFailed, TalksToSelf, Resolves,
-                         ReverseName, HasAddress, Listens, Library>;
+using Any =
+    std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending, CanConnectOut,
+                 NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced, MpiLibrary, PmixLibrary,
+                 Version, DirOwner, DirHidden, UidChanged, Contained, SecurityModule, NoSpace, FdLimit,
+                 Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
+                 PortTraffic, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread, Uninterruptible>;
 
 }  // namespace fact
 

@@ -48,11 +48,16 @@ struct Position {
     std::string inside;           // outside MPI: the library function that the application called
     std::vector<uint64_t> trail;  // code addresses, from the application's innermost outwards
 
+    bool could_call_mpi =
+        true;  // some frame is the program's, an interpreter's, or of a module that imports MPI
+    bool has_mpi_alone = false;  // in a call: MPI lets no other thread make one meanwhile
+
     bool in_mpi() const { return place == Place::in_call || place == Place::callback; }
     bool in_same_call(const Position& other) const {
         return in_mpi() && return_address == other.return_address && caller_stack == other.caller_stack;
     }
-    PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail)
+    PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail,
+              could_call_mpi, has_mpi_alone)
 };
 
 }  // namespace pmix_watch

@@ -17,10 +17,6 @@ std::vector<pid_t> Roster::with_live_ranks(std::vector<pid_t> pids) const {
     return pids;
 }
 
-uint16_t port_of_uri(std::string_view uri) {
-    return parse_number<uint16_t>(split(uri, ':').back()).value_or(0);
-}
-
 View view_of_roster(const Roster& roster, const std::string& node, Instant now) {
     View view{.nodes = NodeSet(node), .rank_count = roster.rank_count, .facts = roster.facts};
     view.wireup.directories = roster.directories_after;

@@ -28,6 +28,10 @@ struct RankEntry {
     PmiTraffic pmi;
     std::optional<Ending> ending;
 
+    // The inode of a PMI socket from a launcher other than Slurm, which only its holders can watch.
+    uint64_t unwatched_socket = 0;
+    std::vector<uint64_t> inherited_sockets;  // others that such a launcher has left open in it
+
     bool has_failed() const { return ending && ending->exit.failed(); }
 };
 
@@ -37,6 +41,13 @@ struct ProgramPath {
     PW_FIELDS(name, directory, search_path, library_path)
 };
 
+struct PmixDirectories {
+    std::string server;
+    std::string client_base;  // if empty, Slurm's configuration has it
+    std::string client_name;
+    PW_FIELDS(server, client_base, client_name)
+};
+
 // The least that ends a launch.
 enum class KillBy : uint8_t { step, ranks_then_step, processes };
 
@@ -44,8 +55,7 @@ struct Roster {
     std::vector<RankEntry> ranks;
     uint64_t rank_count = 0;       // on all nodes
     std::vector<pid_t> launchers;  // mpirun and its daemons
-    std::string server_directory;
-    std::vector<std::string> other_directories;  // the PMIx clients'
+    PmixDirectories directories;
     std::optional<Millis> directories_after;
     ProgramPath program;  // the tasks', or else the launcher's
     bool launcher_failed = false;
@@ -54,9 +64,6 @@ struct Roster {
     bool has_failed() const;
     std::vector<pid_t> with_live_ranks(std::vector<pid_t> pids = {}) const;
 };
-
-// The port in a PMIX_SERVER_URI, or 0.
-uint16_t port_of_uri(std::string_view uri);
 
 // The roster alone, for when /proc cannot be read in time: live ranks are in doubt.
 View view_of_roster(const Roster& roster, const std::string& node, Instant now);

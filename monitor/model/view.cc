@@ -71,6 +71,7 @@ void View::merge(const View& other) {
     clocks.since_progress = std::min(clocks.since_progress, other.clocks.since_progress);
     clocks.since_busy = std::min(clocks.since_busy, other.clocks.since_busy);
     clocks.since_alive = std::min(clocks.since_alive, other.clocks.since_alive);
+    clocks.since_sleeper = std::min(clocks.since_sleeper, other.clocks.since_sleeper);
 
     wireup.connected += other.wireup.connected;
     keep_better(wireup.directories, other.wireup.directories, std::greater<>());
@@ -83,7 +84,8 @@ void View::merge(const View& other) {
 }
 
 void View::age_by(Millis time) {
-    for (Millis* clock : {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive})
+    for (Millis* clock :
+         {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive, &clocks.since_sleeper})
         *clock = std::min(*clock + time, forever);
     for (auto& [condition, members] : groups) grow_older(members, time);
     for (auto& [fact, members] : facts) grow_older(members, time);

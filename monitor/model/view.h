@@ -17,10 +17,12 @@ using Facts = std::map<Fact, Members>;
 // How long ago any rank last did each thing. Paused time is left out.
 struct Clocks {
     Millis since_progress = forever;
-    Millis since_busy = forever;   // busy or polling
-    Millis since_alive = forever;  // anything but waiting or gone
+    Millis since_busy = forever;     // busy or polling
+    Millis since_alive = forever;    // anything but waiting or gone
+    Millis since_sleeper = forever;  // a waiting rank had another thread that could call MPI
+
     bool operator==(const Clocks&) const = default;
-    PW_FIELDS(since_progress, since_busy, since_alive)
+    PW_FIELDS(since_progress, since_busy, since_alive, since_sleeper)
 };
 
 // Times count from the launch's start on each node.

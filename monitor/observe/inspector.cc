@@ -32,12 +32,22 @@ void Inspector::ask(const Request& request, const Members& members, int fd) {
 
 void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
     const Process* program = rank.tree.program();
-    if (program == nullptr || std::exchange(rank.noted_layout, program->layout) == program->layout) return;
+    if (rank.has_own_pmi) add(fact::OwnPmi{}, member(rank));
+    if (program == nullptr || std::exchange(rank.noted, {program->layout, reader_.files_known()}) ==
+                                  std::pair(program->layout, reader_.files_known()))
+        return;
     const bool is_new = !std::exchange(rank.had_program, true);
     saw_mpi_ = true;
-    for (const Mapping& mapping : program->maps.code) {
-        const auto family = mpi_family(mapping.path);
-        if (!family && !is_pmix_library(mapping.path)) continue;
+    const auto& code = program->maps.code;
+    const bool has_known_name =
+        std::any_of(code.begin(), code.end(), [](const Mapping& one) { return mpi_family(one.path); });
+    for (const Mapping& mapping : code) {
+        const worker::FileKind* kind = reader_.kind_of(mapping);
+        auto family = mpi_family(mapping.path);
+        // Bindings show a family too, so evidence is used only where no name tells it.
+        if (!has_known_name && kind != nullptr && !kind->family.empty()) family = kind->family;
+        rank.speaks_only_pmix |= family == open_mpi;
+        if (!family && !is_pmix_library(mapping.path) && (kind == nullptr || !kind->is_pmix)) continue;
         const Fact fact = family ? Fact(fact::MpiLibrary{std::string(*family), mapping.path})
                                  : fact::PmixLibrary{mapping.path};
         if (!facts_.contains(fact) && unversioned_.size() < 8)
@@ -64,7 +74,7 @@ void Inspector::note_container(const LocalRank& rank, const Process& process, co
     add(fact::Contained{}, member(rank));
     for (const auto& [name, module] : context_.kernel.environment(process.pid, "PMIX_MCA_psec"))
         add(fact::SecurityModule{module}, member(rank));
-    ask<fact::DirHidden>(worker::InspectMounts{roster.server_directory}, member(rank), root.get());
+    ask<fact::DirHidden>(worker::InspectMounts{roster.directories.server}, member(rank), root.get());
 }
 
 void Inspector::note_descriptors(const LocalRank& rank, const Process& process, size_t open) {
@@ -74,8 +84,7 @@ void Inspector::note_descriptors(const LocalRank& rank, const Process& process, 
 }
 
 void Inspector::inspect_directories(const Roster& roster) {
-    worker::InspectDirectories request{roster.other_directories, context_.setup.scratch_directories};
-    if (!roster.server_directory.empty()) request.pmix.push_back(roster.server_directory);
+    const worker::InspectDirectories request{roster.directories, context_.setup.scratch_directories};
     ask<fact::DirOwner, fact::NoSpace>(request, here());
 }
 
@@ -92,16 +101,14 @@ void Inspector::inspect_directories_once(const Roster& roster) {
 }
 
 void Inspector::inspect_node_once() {
-    if (missing_facilities_) return;
-    missing_facilities_ = context_.kernel.missing_facilities();
-    for (const auto& [facility, error] : *missing_facilities_) add(fact::Blind{facility, error}, here());
+    if (doubt_) return;
+    doubt_.emplace();
+    for (const fact::Blind& lack : context_.kernel.missing_facilities(context_.setup.stepd)) {
+        add(lack, here());
+        if (lack.loss.empty() && doubt_->empty())
+            doubt_ = (lack.cause.empty() ? "the kernel lacks " : lack.cause + " forbids ") + lack.facility;
+    }
     inspect_versions();
-}
-
-std::string Inspector::doubt_about_kernel() const {
-    return missing_facilities_ && !missing_facilities_->empty()
-               ? "the kernel lacks " + missing_facilities_->begin()->first
-               : "";
 }
 
 void Inspector::inspect_at_end(const Roster& roster) {

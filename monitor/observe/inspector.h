@@ -8,7 +8,7 @@ namespace pmix_watch {
 
 class Inspector {
 public:
-    explicit Inspector(WatchContext& context) : context_(context) {}
+    Inspector(WatchContext& context, const StackReader& reader) : context_(context), reader_(reader) {}
 
     // Its libraries, its container and its descriptors.
     void note_rank(LocalRank& rank, const Roster& roster);
@@ -21,7 +21,7 @@ public:
     void inspect_at_end(const Roster& roster);
 
     bool saw_mpi() const { return saw_mpi_; }
-    std::string doubt_about_kernel() const;  // empty if there is none
+    std::string doubt_about_kernel() const { return doubt_.value_or(""); }  // empty if there is none
     void report(View& view) const;
 
 private:
@@ -38,10 +38,11 @@ private:
     Members here() const { return Members::of_node(context_.setup.node); }
 
     WatchContext& context_;
+    const StackReader& reader_;
     Facts facts_;
     bool saw_mpi_ = false;
     bool directories_inspected_ = false;
-    std::optional<std::map<std::string, std::string>> missing_facilities_;
+    std::optional<std::string> doubt_;             // once the kernel was tried
     std::map<std::string, UniqueFd> unversioned_;  // libraries, by path
 };
 

@@ -12,13 +12,22 @@ struct LocalRank {
     RankEntry entry;
     ProcessTree tree;
     std::set<uint64_t> sockets;  // inodes
+    std::set<std::string> open_devices;
     Stage stage = Stage::unconnected;
     std::optional<Instant> connected_at;
     bool stage_is_inferred = false;  // from a closed socket
-    unsigned noted_layout = 0;       // of its program, when its libraries were last noted
-    bool had_program = false;        // some process of it has used MPI
+    std::pair<unsigned, size_t>
+        noted;                 // its program's layout and the files known, when its libraries were last noted
+    bool had_program = false;  // some process of it has used MPI
+    bool has_own_pmi = false;
+    bool speaks_only_pmix = false;
+    bool had_transport = false;
     std::optional<RankWatch> watch;  // only while the node makes no progress
 
+    // Then its stage must be told from the rank itself.
+    bool has_unseen_server() const {
+        return has_own_pmi || (entry.unwatched_socket != 0 && !speaks_only_pmix);
+    }
     bool is_live() const { return !entry.ending; }
 };
 

@@ -165,6 +165,24 @@ void NetworkWatch::update_pmix_stage(LocalRank& rank, Instant now) {
     if (rank.stage == Stage::connected) rank.stage = Stage::finalized;
 }
 
+// MPI_Init sets up shared memory, a device or sockets, and MPI_Finalize takes them down and closes the PMI
+// socket.
+void NetworkWatch::infer_stage(LocalRank& rank, Instant now) const {
+    const Process* program = rank.tree.program();
+    const bool has_transport =
+        program != nullptr &&
+        (program->maps.has_shared_memory || !program->maps.devices.empty() || !connections_of(rank).empty());
+    const bool has_let_go = rank.has_own_pmi
+                                ? rank.had_transport && !has_transport
+                                : rank.had_program && !rank.sockets.contains(rank.entry.unwatched_socket);
+    rank.had_transport |= has_transport;
+    // A rank that is just exiting has neither.
+    if (has_let_go && !rank.tree.processes().empty() && !rank.tree.processes().front().stat.is_exiting)
+        advance(rank, Stage::finalized, now);
+    else if (has_transport)
+        advance(rank, Stage::connected, now);
+}
+
 // Where a rank here listens on the port that the peer does, a call to the wrong node is taken, and then
 // dropped.
 void NetworkWatch::note_calls_to_self(const LocalRanks& ranks) {
@@ -194,6 +212,8 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
                     pmi.first_message.value_or(now));
         else if (rank.entry.server_port != 0 && rank.is_live())
             update_pmix_stage(rank, now);
+        else if (rank.has_unseen_server() && rank.is_live())
+            infer_stage(rank, now);
         if (rank.entry.server_port != 0) server_ports_.insert(rank.entry.server_port);
         if (rank.stage == Stage::unconnected && rank.entry.server_port != 0) unconnected.push_back(&rank);
     }

@@ -37,6 +37,7 @@ private:
     void note_open(const TcpSocket& socket);
     void note_failed_call(const TcpSocket& call);
     void note_calls_to_self(const LocalRanks& ranks);
+    void infer_stage(LocalRank& rank, Instant now) const;
     void update_pmix_stage(LocalRank& rank, Instant now);
     std::vector<const TcpSocket*> connections_of(const LocalRank& rank) const;
     std::set<uint16_t> ports_of(const LocalRanks& ranks) const;  // on which they listen

@@ -61,16 +61,36 @@ void NodeRanks::read(bool only_unconnected) {
         if (!rank.is_live() || (only_unconnected && rank.stage != Stage::unconnected && rank.had_program))
             continue;
         rank.tree.refresh(context_.kernel, context_.setup.user.uid, orphans[pid]);
+        learn_libraries(rank, !only_unconnected);
         inspector_.note_rank(rank, roster_);
-        if (!list_sockets) continue;
+        if (!list_sockets && !rank.has_unseen_server()) continue;
+        rank.open_devices.clear();
         rank.sockets.clear();
         for (const Process& process : rank.tree.processes()) {
             proc::Descriptors open = context_.kernel.descriptors(process.pid);
             if (process.uses_mpi) inspector_.note_descriptors(rank, process, open.count);
             rank.sockets.merge(open.sockets);
+            rank.open_devices.merge(open.devices);
         }
+        for (const uint64_t socket : rank.entry.inherited_sockets) rank.sockets.erase(socket);
     }
     network_.update_stages(ranks_, context_.kernel.now());
+}
+
+// Names are enough to follow a usual launch as it wires up, and cost no worker. The files themselves are
+// asked when a rank is examined, or where names leave open how it reaches its launcher.
+void NodeRanks::learn_libraries(LocalRank& rank, bool may_ask) {
+    const bool has_no_server =
+        rank.entry.server_port == 0 && !rank.entry.pmi.watch && rank.entry.unwatched_socket == 0;
+    for (Process& process : rank.tree.processes()) {
+        if (process.stat.name == "slurmstepd") continue;
+        if (may_ask || (process.uses_mpi && has_no_server)) reader_.learn_files(process);
+        for (const Mapping& mapping : process.maps.code)
+            if (const worker::FileKind* kind = reader_.kind_of(mapping)) {
+                process.uses_mpi = true;
+                rank.has_own_pmi |= kind->is_own_pmi && has_no_server;
+            }
+    }
 }
 
 // Far cheaper than the node's sockets. A static client shows later, when its rank is examined.

@@ -8,7 +8,8 @@ namespace pmix_watch {
 // The ranks that one launch has on this node: their processes, their sockets and how far they have wired up.
 class NodeRanks {
 public:
-    explicit NodeRanks(WatchContext& context) : context_(context), network_(context), inspector_(context) {}
+    NodeRanks(WatchContext& context, StackReader& reader)
+        : context_(context), reader_(reader), network_(context), inspector_(context, reader) {}
 
     void adopt(const Roster& roster);
     const Roster& roster() const { return roster_; }
@@ -29,8 +30,10 @@ public:
 
 private:
     bool could_have_connected();
+    void learn_libraries(LocalRank& rank, bool may_ask);
 
     WatchContext& context_;
+    StackReader& reader_;
     Roster roster_;
     LocalRanks ranks_;
     NetworkWatch network_;

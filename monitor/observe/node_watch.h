@@ -32,7 +32,7 @@ private:
 
     WatchContext context_;
     StackReader reader_{context_};
-    NodeRanks ranks_{context_};
+    NodeRanks ranks_{context_, reader_};
     std::vector<std::unique_ptr<ProgressSource>> sources_;
     bool trouble_inspected_ = false;
 };

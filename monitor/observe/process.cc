@@ -27,7 +27,7 @@ bool Process::refresh(const proc::Reader& proc, uid_t user) {
     if (debuggable && !remapped) return true;
 
     proc::Maps fresh = debuggable ? proc.maps(pid) : proc::Maps();
-    if (fresh.code == maps.code && fresh.devices == maps.devices && !execed) return true;
+    if (fresh == maps && !execed) return true;
     maps = std::move(fresh);
     layout = next_serial();
     // Until its exec, a task has the PMIx library of the slurmstepd that forked it.

@@ -13,7 +13,7 @@ struct Process {
     proc::Stat stat;
     bool debuggable = false;  // if not, nothing below is known
     proc::Maps maps;
-    bool uses_mpi = false;  // it maps an MPI, PMI or PMIx library
+    bool uses_mpi = false;  // it maps an MPI, PMI or PMIx library; at first that is told by name
     unsigned image = 0;     // differs after each exec, and from every other process's
     unsigned layout = 0;    // likewise, whenever its code mappings change
 
@@ -30,6 +30,7 @@ public:
     // `adopted` are descendants whose parents have exited.
     void refresh(const proc::Reader& proc, uid_t user, const std::vector<pid_t>& adopted = {});
     const std::vector<Process>& processes() const { return processes_; }
+    std::vector<Process>& processes() { return processes_; }
     bool overflows() const { return overflows_; }
 
     // The topmost process that uses MPI.

@@ -14,7 +14,9 @@ struct RankWatch::Tally : RankSigns {
     proc::Nanos other_cpu{};  // a total: other processes, and children that have been reaped
     uint64_t io = 0;          // likewise
     uint64_t page_faults = 0;
-    std::map<pid_t, uint64_t> runnable;
+    std::map<pid_t, uint64_t> runnable, uninterruptible;
+    std::string sleeper;  // its name
+    std::string unreadable;
     bool starved = false;
     std::string doubt;
     const ThreadWatch* waiting = nullptr;
@@ -27,6 +29,8 @@ struct RankWatch::Tally : RankSigns {
 };
 
 namespace {
+
+constexpr size_t most_facts_of_a_rank = 4;
 
 int merit(const ThreadWatch& thread) {
     if (thread.doing() == Doing::waiting || thread.doing() == Doing::polling) return 4;
@@ -66,6 +70,8 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
                      const Surroundings& around) {
     progressed_ = false;
     landmark_.reset();
+    facts_.clear();
+    has_sleeping_thread_ = false;
     std::erase_if(programs_, [&](const auto& program) {
         return std::none_of(tree.processes().begin(), tree.processes().end(), [&](const Process& process) {
             return process.uses_mpi && process.image == program.second.image;
@@ -82,6 +88,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     if (tally.traced) return programs_.clear();
     explain(look.kernel, tree, tally, around);
     runnable_ = std::move(tally.runnable);
+    uninterruptible_ = std::move(tally.uninterruptible);
 }
 
 void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
@@ -102,12 +109,15 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         }
         if (program->layout != process.layout) tally.doubt = "its program cannot be read";
         entry_points = likeliest_first(process.pid, known, program->entry_points.addresses);
+        tally.unreadable = program->entry_points.unreadable;
         can_connect_out_ |= program->entry_points.can_connect_out;
         tally.may_be_woken |= program->entry_points.has_connected_out;
     }
 
     std::map<pid_t, ThreadWatch> watched;
     proc::Nanos work{}, spinning{};
+    std::string sleeper, library_sleeper;
+    bool has_mpi_alone = false;
     for (const pid_t tid : look.kernel.threads(process.pid)) {
         const auto status = look.kernel.thread_status(process.pid, tid);
         if (!status) continue;
@@ -115,15 +125,20 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         if (tally.traced) return;
         tally.stopped |= status->state == 'T';
         tally.dumping_core |= status->dumping_core;
-        tally.in_file_system |= status->state == 'D' ||
+        tally.in_file_system |= status->is_uninterruptible() ||
                                 (status->state == 'S' && look.kernel.waits_on_file_system(process.pid, tid));
 
+        if (status->is_uninterruptible()) note_uninterruptible(look.kernel, process, tid, *status, tally);
         bool works = true;
         if (program != nullptr) {
             watched.insert(program->threads.extract(tid));
             ThreadWatch& thread = watched.try_emplace(tid, process.pid, tid).first->second;
             thread.look(look, process, *status, entry_points);
             tally_thread(thread, process, tally);
+            if (thread.sleeps_on_an_event())
+                (thread.could_call_mpi() ? sleeper : library_sleeper) =
+                    '"' + printable(status->name, 32) + '"';
+            has_mpi_alone |= thread.doing() == Doing::waiting && thread.position().has_mpi_alone;
             works = thread.counts_as_work();
             (works ? work : spinning) += thread.cpu_used();
         }
@@ -135,11 +150,30 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
     }
     if (program == nullptr) return;
     program->threads = std::move(watched);
+    has_sleeping_thread_ |= !sleeper.empty() || !library_sleeper.empty();
+    if (!has_mpi_alone && !sleeper.empty()) tally.sleeper = sleeper;
+    if (!has_mpi_alone && !library_sleeper.empty()) facts_.emplace_back(fact::LibraryThread{library_sleeper});
     // The process's clock also has the threads that came and went between two looks.
     const proc::Nanos whole(program->cpu.growth(look.kernel.process_cpu(process.pid).count()));
     constexpr proc::Nanos reading_error = std::chrono::milliseconds(20);
     tally.work +=
         std::max(work, spinning > proc::Nanos() ? whole - spinning - spinning / 4 - reading_error : whole);
+}
+
+// Such sleeps are routine while they are short, so only one that has lasted since the last look is told.
+void RankWatch::note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
+                                     const proc::ThreadStatus& status, Tally& tally) {
+    tally.uninterruptible[tid] = status.voluntary_switches;
+    const auto before = uninterruptible_.find(tid);
+    if (before == uninterruptible_.end() || before->second != status.voluntary_switches ||
+        facts_.size() >= most_facts_of_a_rank)
+        return;
+    const auto call = process.debuggable ? kernel.system_call(process.pid, tid) : std::nullopt;
+    fact::Uninterruptible wait;
+    if (call && call->descriptor)
+        wait = {kernel.link(process.pid, "fd/" + std::to_string(*call->descriptor)),
+                kernel.mount_of(process.pid, *call->descriptor)};
+    facts_.push_back(Fact(wait).printable());
 }
 
 void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
@@ -163,21 +197,28 @@ void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around
     };
     if (tally.waiting != nullptr) tally.wait = {tally.waiting->held_since(), tally.waiting->counts_as_work()};
     if (tally.polling != nullptr) tally.poll = {tally.polling->held_since(), tally.polling->last_polled()};
+    tally.has_sleeper = tally.wait && !tally.sleeper.empty();
     tally.can_run = !tally.runnable.empty();
     tally.computes =
         exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) || tally.starved;
-    tally.does_io = exceeds(io_gauge_, std::max(io_.growth(tally.io), around.tcp_bytes));
+    const uint64_t io = io_.growth(tally.io);
+    tally.does_io = exceeds(io_gauge_, std::max(io, around.tcp_bytes));
+    const bool in_init = tally.waiting != nullptr && initializes(tally.waiting->position().call);
+    // PMI's messages are plain reads and writes.
+    const uint64_t transferred = around.tcp_bytes + (in_init && around.pmi_is_unseen ? io : 0);
     // Starting up is real work, which on a crowded node takes long. It touches new memory, and waiting does
     // not.
-    const bool sets_up = exceeds(fault_gauge_, faults_.growth(tally.page_faults)) &&
-                         tally.waiting != nullptr && initializes(tally.waiting->position().call);
-    tally.data_moves = exceeds(transfer_gauge_, tally.wait || tally.poll ? around.tcp_bytes : 0) ||
+    const bool sets_up = exceeds(fault_gauge_, faults_.growth(tally.page_faults)) && in_init;
+    tally.data_moves = exceeds(transfer_gauge_, tally.wait || tally.poll ? transferred : 0) ||
                        around.rdma_moves || around.spoke_pmi || sets_up;
 }
 
 void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
                         const Surroundings& around) {
+    if (condition_.reason == Reason::open_ended && !tally.may_be_woken) condition_.thread = tally.sleeper;
     condition_.doubt = tally.doubt;
+    if (contains(tally.doubt, "unwound") && !tally.unreadable.empty())
+        condition_.doubt += ", since " + tally.unreadable;
     const auto& processes = tree.processes();
     if (tree.overflows()) condition_.doubt = "it has too many processes or threads";
     if (programs_.empty() &&

@@ -13,6 +13,7 @@ struct Surroundings {
     bool rdma_moves = false;
     bool spoke_to_server = false;
     bool spoke_pmi = false;  // since the last look
+    bool pmi_is_unseen = false;
 };
 
 // Lives for one stretch without progress.
@@ -29,7 +30,10 @@ public:
     bool can_connect_out() const { return can_connect_out_; }
     const RankStanding& standing() const { return standing_; }
     Millis held_for() const { return looked_at_ - standing_.last_unheld; }
-    bool may_be_woken() const { return signs_.may_be_woken; }
+    bool may_be_woken() const { return signs_.may_be_woken || has_sleeping_thread_; }
+    void add_facts(const Members& rank, View& view) const {
+        for (const Fact& fact : facts_) view.add(fact, rank);
+    }
     std::pair<pid_t, pid_t> shown_thread() const { return {shown_pid_, shown_tid_}; }
 
     // Without stage and stack.
@@ -48,6 +52,8 @@ private:
 
     void look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
                          Tally& tally);
+    void note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
+                              const proc::ThreadStatus& status, Tally& tally);
     void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
     void weigh(const Look& look, Tally& tally, const Surroundings& around);
     void explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
@@ -68,6 +74,9 @@ private:
     bool can_connect_out_ = false;
     std::optional<Landmark> landmark_;
     RankSigns signs_;
+    bool has_sleeping_thread_ = false;
+    std::vector<Fact> facts_;
+    std::map<pid_t, uint64_t> uninterruptible_;  // as runnable_
     RankStanding standing_;
     Millis looked_at_ = standing_.last_unheld;
     pid_t shown_pid_ = 0;

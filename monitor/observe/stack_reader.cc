@@ -11,6 +11,7 @@ namespace {
 constexpr Millis patience_with_stacks = 10s;
 // A file that hangs or crashes the worker would do so again at once.
 constexpr Millis pause_after_failure = 5s;
+constexpr size_t most_kinds = 1 << 14;
 
 void make_safe(Position& position, const Process& process) {
     position.call = printable(position.call, 64);
@@ -43,29 +44,51 @@ void StackReader::forget_worker() {
     layouts_.clear();
 }
 
-bool StackReader::attach(const Process& process) {
-    std::erase_if(failures_, [this](const auto& failure) {
-        return context_.kernel.now() - failure.second > pause_after_failure;
-    });
+const worker::FileKind* StackReader::kind_of(const Mapping& mapping) const {
+    const auto kind = kinds_.find(mapping.file);
+    return kind != kinds_.end() && kind->second.has_entry_points ? &kind->second : nullptr;
+}
+
+bool StackReader::add_files(const Process& process, bool only_unknown) {
+    const Kernel& kernel = context_.kernel;
+    std::erase_if(failures_,
+                  [&](const auto& failure) { return kernel.now() - failure.second > pause_after_failure; });
     if (!process.debuggable || failures_.contains(process.image)) return false;
     if (generation_ != context_.worker->generation()) forget_worker();
-    if (layouts_[process.pid] == process.layout) return true;
+    if (kinds_.size() > most_kinds) kinds_.clear();
 
-    // These descriptors stay bound to the program that ran when they were opened, so check after opening
-    // them.
-    const UniqueFd memory(open(context_.kernel.path(process.pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
-    std::map<std::string, UniqueFd> files;
-    for (const Mapping& mapping : process.maps.code)
-        if (!mapping.file.empty() && !files_.contains(mapping.file))
-            files[mapping.file] = mapped_file(context_.kernel, process.pid, mapping);
-    if (!memory || !context_.kernel.is_debuggable_by(process.pid, context_.setup.user.uid)) return false;
-
-    for (const auto& [name, file] : files) {
+    bool has_namespace = false;
+    for (const Mapping& mapping : process.maps.code) {
+        if (mapping.file.empty() ||
+            (only_unknown ? kinds_.contains(mapping.file) : files_.contains(mapping.file)))
+            continue;
+        if (!std::exchange(has_namespace, true)) {
+            const bool is_other = kernel.link(process.pid, "ns/user") != kernel.link(getpid(), "ns/user");
+            const UniqueFd theirs(
+                is_other ? open(kernel.path(process.pid, "ns/user").c_str(), O_RDONLY | O_CLOEXEC) : -1);
+            if (!ask(process, worker::UseNamespace{}, theirs.get())) return false;
+        }
+        UniqueFd file = mapped_file(kernel, process.pid, mapping);
+        const bool below_root = !file && errno == EPERM;
+        if (below_root) file = UniqueFd(open(kernel.path(process.pid, "root").c_str(), O_PATH | O_CLOEXEC));
         if (!file) continue;
-        if (!ask(process, worker::AddFile{name}, file.get())) return false;
-        files_.insert(name);
+        // The descriptor stays bound to the program that ran when it was opened, so check after opening it.
+        auto kind = kernel.is_debuggable_by(process.pid, context_.setup.user.uid)
+                        ? ask(process, worker::AddFile{mapping, below_root}, file.get())
+                        : std::nullopt;
+        if (!kind) return false;
+        files_.insert(mapping.file);
+        kinds_[mapping.file] = std::move(*kind);
     }
-    if (!ask(process, worker::Attach{process.pid, process.maps.code, process.maps.devices}, memory.get()))
+    return true;
+}
+
+bool StackReader::attach(const Process& process) {
+    if (!add_files(process, false)) return false;
+    if (layouts_[process.pid] == process.layout) return true;
+    const UniqueFd memory(open(context_.kernel.path(process.pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
+    if (!memory || !context_.kernel.is_debuggable_by(process.pid, context_.setup.user.uid) ||
+        !ask(process, worker::Attach{process.pid, process.maps.code, process.maps.devices}, memory.get()))
         return false;
     layouts_[process.pid] = process.layout;
     return true;
@@ -97,6 +120,7 @@ std::optional<worker::EntryPoints> StackReader::entry_points(const Process& proc
     constexpr size_t most_entry_points = 2048;
     auto points = attach(process) ? ask(process, worker::ListEntryPoints{process.pid}) : std::nullopt;
     if (!points) return std::nullopt;
+    points->unreadable = printable(points->unreadable);
     points->addresses.resize(std::min(points->addresses.size(), most_entry_points));
     std::erase_if(points->addresses, [&](uint64_t address) { return !process.holds_code_at(address); });
     return points;

@@ -21,17 +21,25 @@ public:
     std::vector<Position> locate(const Process& process, std::vector<Snapshot> snapshots);
     std::vector<Frame> describe(const Process& process, const std::vector<uint64_t>& trail);
     std::optional<worker::EntryPoints> entry_points(const Process& process);
+    // Has the worker tell what those of the process's files are that were not seen before.
+    void learn_files(const Process& process) { add_files(process, true); }
+    const worker::FileKind* kind_of(const Mapping& mapping) const;  // null unless known to have entry points
+
+    size_t files_known() const { return kinds_.size(); }
+
     // What a worker that has left was told.
     void forget_worker();
 
 private:
+    bool add_files(const Process& process, bool only_unknown);
     bool attach(const Process& process);
     template <class Request>
     std::optional<typename Request::Reply> ask(const Process& process, const Request& request, int fd = -1);
 
     WatchContext& context_;
     unsigned generation_ = 0;
-    std::set<std::string> files_;
+    std::set<std::string> files_;  // that the worker has
+    std::map<std::string, worker::FileKind> kinds_;
     std::map<pid_t, unsigned> layouts_;
     std::map<unsigned, Instant> failures_;  // by image
 };

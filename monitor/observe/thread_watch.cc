@@ -95,6 +95,7 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
 }
 
 void ThreadWatch::follow(const Position& position, const Look& look) {
+    could_call_mpi_ |= position.could_call_mpi;
     if (position.place == Place::unknown) {
         // Inside a proven wait the wires see everything that matters.
         unreadable_in_a_row_ += wait_ && wait_->confirmed ? 0 : 1;
@@ -205,7 +206,10 @@ bool ThreadWatch::counts_as_work() const {
 }
 
 bool ThreadWatch::may_be_woken_from_outside() const {
-    if (doing_ == Doing::waiting) return called_back_ || reaches_other_launches(position_.call);
+    return doing_ == Doing::waiting && (called_back_ || reaches_other_launches(position_.call));
+}
+
+bool ThreadWatch::sleeps_on_an_event() const {
     return doing_ == Doing::outside && !idles_in_openmp_ && !waits_for_sibling_;
 }
 

@@ -50,7 +50,9 @@ public:
     std::optional<Landmark> landmark() const { return landmark_; }
     proc::Nanos cpu_used() const { return cpu_used_; }
     bool counts_as_work() const;
-    bool may_be_woken_from_outside() const;
+    bool may_be_woken_from_outside() const;  // in its call
+    bool sleeps_on_an_event() const;         // outside MPI, and not merely until another thread wakes it
+    bool could_call_mpi() const { return could_call_mpi_; }
     const Position& position() const;
     Millis held_since() const { return held_since_; }
     Millis last_polled() const { return last_polled_; }
@@ -88,6 +90,7 @@ private:
     bool waits_for_sibling_ = false;
     bool idles_in_openmp_ = false;
     bool called_back_ = false;
+    bool could_call_mpi_ = false;  // by any place at which it was seen
     unsigned unreadable_in_a_row_ = 0;
     Position position_;
 

@@ -9,8 +9,8 @@ constexpr unsigned most_quick_looks = 6;
 
 bool has_no_transport(const LocalRank& rank) {
     const Process* program = rank.tree.program();
-    return rank.entry.pmi.watch && rank.sockets.size() == 1 && program != nullptr &&
-           program->maps.devices.empty();
+    return (rank.entry.pmi.watch || rank.entry.unwatched_socket != 0) && rank.sockets.size() == 1 &&
+           program != nullptr && program->maps.devices.empty();
 }
 
 }  // namespace
@@ -75,31 +75,29 @@ void TripwireSource::examine() {
 
     ranks_.read(false);
     if (ranks_.inspector().saw_mpi()) context_.worker_needed_at = context_.kernel.now();
-    const uint64_t rdma_total = rdma_bytes(context_.kernel.path("/sys/class/infiniband"));
-    const bool rdma_moves =
-        rdma_gauge_.exceeded(static_cast<double>(rdma_.growth(rdma_total)), interval, context_.pace.window);
+    devices_.look(ranks_.all());
     size_t live = 0, stopped = 0;
     for (auto& [pid, rank] : ranks_.all()) {
         if (!rank.is_live()) continue;
-        examine(rank, {context_.kernel, reader_, context_.pace, clock_.now(), interval}, rdma_moves);
+        examine(rank, {context_.kernel, reader_, context_.pace, clock_.now(), interval});
         ++live;
         stopped += rank.watch && rank.watch->condition().reason == Reason::stopped ? 1 : 0;
     }
     clock_.set_all_stopped(live > 0 && stopped == live);
 }
 
-void TripwireSource::examine(LocalRank& rank, const Look& look, bool rdma_moves) {
+void TripwireSource::examine(LocalRank& rank, const Look& look) {
     RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now);
     const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
     const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
     watch.look(look, rank.tree, wires_.landmarks(),
-               {ranks_.network().bytes_moved(rank), rdma_moves, unseen_program, spoke_pmi});
+               {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
+                rank.has_unseen_server()});
     const Condition& condition = watch.condition();
     // Other nodes cannot know how long a debugger held this one, so the wait starts afresh after it.
     if (watch.progressed() || condition.state == RankState::paused) last_progress_ = look.now;
-    // A PMI rank that was found after its first message shows in no other way.
-    if (rank.stage == Stage::unconnected && rank.entry.pmi.watch && !condition.call.empty() &&
-        !initializes(condition.call)) {
+    // Where its server cannot be watched, a call shows that a rank has turned to it.
+    if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !condition.call.empty()) {
         rank.stage = Stage::connected;
         rank.connected_at = look.kernel.now();
     }
@@ -116,7 +114,9 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
         rank.tree.program() == nullptr)
         condition.reason = Reason::program_ended;
-    if (condition.doubt.empty()) condition.doubt = ranks_.inspector().doubt_about_kernel();
+    // What the node lacks is the cause of whatever else fails.
+    if (const std::string lack = ranks_.inspector().doubt_about_kernel(); !lack.empty())
+        condition.doubt = lack;
     return condition;
 }
 
@@ -128,7 +128,10 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
     if (rank.watch) {
         const RankStanding& standing = rank.watch->standing();
         age = clock_.since(standing.since);
-        clocks = {still_for(), clock_.since(standing.last_busy), clock_.now() - standing.last_alive};
+        clocks = {still_for(), clock_.since(standing.last_busy), clock_.now() - standing.last_alive,
+                  standing.last_sleeper ? clock_.now() - *standing.last_sleeper : forever};
+        devices_.add_evidence(rank, view);
+        rank.watch->add_facts(Members::of_rank(rank.entry.rank, node), view);
         if (rank.watch->can_connect_out()) view.add(fact::CanConnectOut{}, Members::of_node(node));
         if (has_no_transport(rank)) view.add(fact::NoTransport{}, Members::of_rank(rank.entry.rank, node));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "observe/device_watch.h"
 #include "observe/landmark_wires.h"
 #include "observe/progress_source.h"
 #include "observe/python_watch.h"
@@ -25,7 +26,7 @@ public:
 private:
     void look_at_progress();
     void examine();
-    void examine(LocalRank& rank, const Look& look, bool rdma_moves);
+    void examine(LocalRank& rank, const Look& look);
     bool is_suspended() const;
     Condition condition_of(const LocalRank& rank);
 
@@ -33,6 +34,7 @@ private:
     NodeRanks& ranks_;
     StackReader& reader_;
     PythonWatch python_{context_};
+    DeviceWatch devices_{context_};
     LandmarkWires wires_{context_};
     WatchClock clock_{context_.kernel.now(), context_.pace.tick};
     Instant next_look_ = context_.setup.started + context_.pace.tick;
@@ -40,8 +42,6 @@ private:
     uint64_t renewals_ = 0;
     bool examining_ = false;
     Millis last_progress_{};
-    Counter rdma_;
-    Gauge rdma_gauge_{1 << 20};
 };
 
 }  // namespace pmix_watch

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linux/kernel.h"
+#include "linux/node_kernel.h"
 #include "model/roster.h"
 #include "model/verdict.h"
 #include "observe/pace.h"

@@ -27,7 +27,8 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
     const std::string stalled = fmt::format("step {} has made no progress for {}", record.id.text(),
                                             whole_seconds(ruling.stalled_for));
     const std::string setting = setting_for(stall.kind);
-    const std::string limit = fmt::format("{} ({}={})", stalled, setting, format_duration(ruling.limit));
+    const std::string limit =
+        fmt::format("{} ({}={})", stalled, setting, format_duration(limit_of(stall.kind, settings)));
     if (ruling.due == Due::kill)
         return limit + (settings.kill ? ": cancelling it" : ": it would be killed now, but for action=warn");
     if (ruling.limit == forever)
@@ -77,6 +78,9 @@ std::string stall_message(const Record& record, const Ruling& ruling, const Sett
         if (finding.severity == Severity::error && record.suspects.count == 0)
             lines.push_back(finding.advice);
     }
+    if (!ruling.reason_to_wait.empty())
+        lines.push_back(fmt::format("A kill takes {} timeouts here, since {}.", timeouts_for_the_unseen,
+                                    ruling.reason_to_wait));
     for (size_t index = 0; index < std::min(ruling.doubts.size(), most_doubts); ++index)
         lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
     if (record.action == ActionTaken::killed && settings.signal)

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "wire/parcel.h"
 #include "wire/socket_paths.h"
 
@@ -66,7 +67,7 @@ Inbox::~Inbox() {
 // It gets its name only once it listens, so that a sweep never takes it for dead.
 bool Inbox::listen() {
     if (!provide_directory()) return false;
-    const std::string unnamed = std::string(socket_directory) + "/." + std::to_string(getpid());
+    const std::string unnamed = std::string(socket_directory) + "/." + std::string(base_name(path_));
     unlink(unnamed.c_str());
     if (is_dead(path_)) unlink(path_.c_str());
     const bool listening = call_with_path(bind, socket_, unnamed) &&

@@ -26,6 +26,7 @@ inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";
 // Set by an srun inside a watched step: its parent, which is the mpirun if it starts one's daemons.
 inline constexpr const char* parent_variable = "SLURM_PMIX_WATCH_PARENT";
 
+// With a socket on which the user's stderr will wait, in a message that the monitor only ever peeks at.
 struct StepStarted {
     Instant at;
     Identity user;

@@ -34,10 +34,25 @@ struct Become {
 
 // Reading ranks.
 
-struct AddFile {  // with an O_PATH descriptor, which also reaches deleted files and those of containers
+struct UseNamespace {  // with the user namespace of the process whose files follow, unless that is the
+                       // worker's own
     using Reply = Outcome;
-    std::string file;  // as Mapping::file
-    PW_FIELDS(file)
+};
+
+struct FileKind {
+    bool has_entry_points = false;  // of MPI, PMI or PMIx
+    bool is_pmix = false;
+    bool is_own_pmi = false;  // as fact::OwnPmi
+    std::string family;       // if it is an MPI's main library
+    PW_FIELDS(has_entry_points, is_pmix, is_own_pmi, family)
+};
+
+struct AddFile {  // with an O_PATH descriptor, which also reaches deleted files and those of containers
+    using Reply = FileKind;
+    Mapping mapping;
+    bool below_root =
+        false;  // the descriptor is the process's root directory, since the kernel refused the file's
+    PW_FIELDS(mapping, below_root)
 };
 
 struct Attach {  // with the process's memory, read-only
@@ -66,7 +81,8 @@ struct EntryPoints {
     std::vector<uint64_t> addresses;  // of the communicating calls that the program imports, likeliest first
     bool can_connect_out = false;     // it imports accept, connect, join or spawn
     bool has_connected_out = false;   // and lazy binding shows that it has called one
-    PW_FIELDS(addresses, can_connect_out, has_connected_out)
+    std::string unreadable;           // a file of the process, and why
+    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable)
 };
 
 struct ListEntryPoints {
@@ -81,7 +97,7 @@ using FactList = std::set<Fact>;
 
 struct InspectDirectories {
     using Reply = FactList;
-    std::vector<std::string> pmix;     // the server's and the clients'
+    PmixDirectories pmix;
     std::vector<std::string> scratch;  // where MPI needs space
     PW_FIELDS(pmix, scratch)
 };
@@ -173,9 +189,9 @@ struct CallBack {
     PW_FIELDS(host, port, token, records, refusal)
 };
 
-using Request = std::variant<Become, AddFile, Attach, Locate, Describe, ListEntryPoints, InspectDirectories,
-                             InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord, Say,
-                             NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
-                             ReadRecording, ReadPython>;
+using Request = std::variant<Become, UseNamespace, AddFile, Attach, Locate, Describe, ListEntryPoints,
+                             InspectDirectories, InspectMounts, InspectVersion, InspectProgram, InspectNames,
+                             WriteRecord, Say, NotifyJob, KillStep, SendSignal, RunHook, CallBack,
+                             AddRecording, ReadPulses, ReadRecording, ReadPython>;
 
 }  // namespace pmix_watch::worker

@@ -11,6 +11,9 @@ static int rank_from_launcher(void) {
     if (!text) {
         text = getenv("PMI_RANK");
     }
+    if (!text) {
+        text = getenv("SLURM_PROCID");
+    }
     return text ? (int)strtol(text, NULL, 10) : 0;
 }
 

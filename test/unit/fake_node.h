@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/scheduler.h"
 #include "observe/node_watch.h"
 
 namespace pmix_watch {
@@ -22,6 +23,7 @@ public:
         bool stopped = false;
         bool traced = false;
         char sleep_state = 'S';
+        std::string call = "-1";  // in which it sleeps
         proc::Nanos cpu{};
         uint64_t calls = 0;
 
@@ -62,6 +64,7 @@ public:
     Instant now() const override { return now_; }
     void sleep(Millis time) override {
         now_ += time;
+        each_moment();
         for (auto& [pid, thread] : threads) {
             if (thread.runs()) thread.cpu += time;
             if (thread.runs() && thread.doing == Thread::Doing::looping) ++thread.calls;
@@ -72,6 +75,10 @@ public:
     Settings settings{.timeout = std::chrono::seconds(8), .asked = true};
     Roster roster;
     std::map<pid_t, Thread> threads;
+    std::vector<QueuePair> pairs;
+    std::vector<fact::Blind> lacks;
+    std::string more_maps;
+    Callback each_moment = [] {};
     bool refuses_breakpoints = false;
     bool worker_fails = false;
     size_t samplers_started = 0;
@@ -150,10 +157,11 @@ private:
         put(process + "status", status);
         put(process + "mem", "");
         put(process + "maps",
-            "1000-2000 r-xp 0 fe:01 7 /solver\n5000-6000 r-xp 0 fe:01 8 /lib/libmpi.so.40\n");
+            "1000-2000 r-xp 0 fe:01 7 /solver\n5000-6000 r-xp 0 fe:01 8 /lib/libmpi.so.40\n" + more_maps);
         put(task + "status", status);
         put(task + "schedstat", fmt::format("{} 0 0", thread.cpu.count()));
-        put(task + "syscall", thread.runs() ? "running" : fmt::format("-1 0x7000 {:#x}", own_code));
+        put(task + "syscall",
+            thread.runs() ? "running" : fmt::format("{} 0x7000 {:#x}", thread.call, own_code));
     }
 
     proc::Nanos process_cpu(pid_t pid) const override { return threads.at(pid).cpu; }
@@ -170,7 +178,9 @@ private:
     }
     std::optional<std::vector<TcpSocket>> tcp_sockets() const override { return std::vector<TcpSocket>(); }
     ClosedSockets closed_sockets() const override { return {}; }
-    std::map<std::string, std::string> missing_facilities() override { return {}; }
+    std::vector<QueuePair> queue_pairs() const override { return pairs; }
+    std::optional<uint64_t> verbs_bytes_by_netlink() const override { return std::nullopt; }
+    std::vector<fact::Blind> missing_facilities(pid_t /*other*/) override { return lacks; }
 
     Instant now_ = Instant() + std::chrono::hours(1);
     std::optional<NodeWatch> watch_;

@@ -58,7 +58,7 @@ TEST_CASE("a process is followed up to 4,096 threads") {
         const auto wait = [](void* latch) { return static_cast<std::latch*>(latch)->wait(), latch; };
         REQUIRE(pthread_create(&threads.emplace_back(), &small_stack, wait, &done) == 0);
     };
-    while (threads.size() < 4095) add_thread();
+    for (size_t count = proc::Reader().threads(getpid()).size(); count < 4096; ++count) add_thread();
     CHECK_FALSE(own_tree_overflows());
     add_thread();
     CHECK(own_tree_overflows());

@@ -1,4 +1,6 @@
 // What the observer makes of a node, from its /proc, its probes and the passing of time.
+#include <sys/syscall.h>
+
 #include "catch.h"
 #include "fake_node.h"
 #include "judge/query.h"
@@ -60,11 +62,12 @@ TEST_CASE("a rank that spins in a call that never returns is waiting, from when 
 TEST_CASE("time in a frozen cgroup does not count") {
     FakeNode node;
     node.add_rank(Doing::spinning_in_mpi);
+    node.put("/proc/self/mountinfo", "30 20 0:26 / /mnt/groups rw - cgroup2 none rw\n");
     node.put("/proc/100/cgroup", "0::/job\n");
     node.run(3s);
-    node.put("/sys/fs/cgroup/job/cgroup.events", "frozen 1\n");
+    node.put("/mnt/groups/job/cgroup.events", "frozen 1\n");
     CHECK(states_in(node.run(30s)) == "0 paused suspended");
-    node.put("/sys/fs/cgroup/job/cgroup.events", "frozen 0\n");
+    node.put("/mnt/groups/job/cgroup.events", "frozen 0\n");
     CHECK(node.run(1s).clocks.since_progress < 5s);
 }
 
@@ -89,4 +92,98 @@ TEST_CASE("a rank that cannot be probed or read is in doubt, which bars the kill
     REQUIRE(ruling.doubts.size() == 1);
     CHECK_THAT(ruling.doubts[0],
                Contains(lacks_breakpoints ? "no hardware breakpoint" : "cannot be unwound"));
+}
+
+TEST_CASE("a lasting wait in state D, or in Lustre's I, bars the kill and names its file") {
+    FakeNode node;
+    node.add_rank(Doing::spinning_in_mpi);
+    FakeNode::Thread& writer = node.add_rank(Doing::asleep);
+    writer.sleep_state = GENERATE('D', 'I');
+    writer.call = fmt::format("{} 0x7 0x0 0x0 0x0 0x0 0x0", SYS_fsync);
+    node.put("/proc/101/fdinfo/7", "pos:\t0\nmnt_id:\t42\n");
+    node.put("/proc/101/mountinfo", "42 1 0:50 / /scratch rw - lustre 10.0.0.1@o2ib:/fs rw\n");
+    std::filesystem::create_directory(node.path("/proc/101/fd"));
+    std::filesystem::create_symlink("/scratch/out.h5", node.path("/proc/101/fd/7"));
+
+    const View view = node.run(60s);
+    CHECK(states_in(view) == "0 waiting MPI_Allreduce; 1 busy file_system");
+    CHECK(view.facts.contains(fact::Uninterruptible{"/scratch/out.h5", "/scratch"}));
+    CHECK(rule(view, node.settings).due == Due::warning);
+    writer.sleep_state = 'S';
+    CHECK(rule(node.run(1s), node.settings).due == Due::kill);
+}
+
+TEST_CASE("a lack that has a known cause is told by that cause") {
+    FakeNode node;
+    node.add_rank(Doing::spinning_in_mpi);
+    const bool is_essential = GENERATE(false, true);
+    node.lacks = {{"reading memory", "denied", is_essential ? "" : "trace does not work", "Yama"}};
+    const Ruling ruling = rule(node.run(10s), node.settings);
+    CHECK(ruling.doubts ==
+          std::vector<std::string>(is_essential, "rank 0 on n1 cannot be read: Yama forbids reading memory"));
+    CHECK(ruling.due == (is_essential ? Due::warning : Due::kill));
+}
+
+namespace {
+
+// One rank that waits in MPI with a device mapped. Only the site watches it.
+struct NodeWithDevice {
+    explicit NodeWithDevice(const std::string& device) {
+        node.settings.asked = false;
+        if (!device.empty()) node.more_maps = "8000-9000 rw-s 0 00:05 9 " + device + '\n';
+        node.add_rank(Doing::spinning_in_mpi);
+    }
+
+    void count_in(const std::string& file, uint64_t each_look, const std::string& suffix = "") {
+        node.each_moment = [=, this] { node.put(file, std::to_string(total += each_look) + suffix + '\n'); };
+    }
+
+    // After how many whole timeouts the kill is due, or 0 if it is not after eight.
+    int timeouts_until_kill() {
+        node.run(1s);
+        for (int count = 1; count <= 8; ++count)
+            if (rule(node.run(node.settings.timeout), node.settings).due == Due::kill) return count;
+        return 0;
+    }
+
+    FakeNode node;
+    uint64_t total = 0;
+};
+
+const std::string uverbs = "/dev/infiniband/uverbs0", first_port = "/sys/class/infiniband/x/ports/1/";
+
+}  // namespace
+
+TEST_CASE("a rank's own RDMA traffic defers a deadlock for as long as it lasts") {
+    NodeWithDevice rdma(uverbs);
+    // The thread that made the second pair has ended, and the third is another job's.
+    rdma.node.pairs = {{{0, 1}, 100, 5}, {{0, 2}, 0, 5, true, 0xffff00}, {{0, 3}, 999, 6, true}};
+    const size_t moving = GENERATE(1, 2);
+    rdma.node.each_moment = [&] {
+        rdma.node.pairs[moving].sent = (rdma.node.pairs[moving].sent + 2048) & 0xffffff;
+    };
+    CHECK(rdma.timeouts_until_kill() == (moving == 1 ? 0 : 1));
+}
+
+TEST_CASE(
+    "traffic that may be anybody's defers a deadlock by six timeouts, if the rank has the device open") {
+    const auto [device, file, suffix] = GENERATE(table<std::string, std::string, std::string>(
+        {{uverbs, first_port + "counters/port_xmit_data", ""},
+         {uverbs, first_port + "hw_counters/rdma_read_bytes", ""},
+         {uverbs, first_port + "hw_counters/sent_pkts", ""},
+         {uverbs, "/sys/class/infiniband/x/hw_counters/ip4OutOctets", ""},
+         {"/dev/cxi0", "/sys/class/cxi/cxi0/device/telemetry/hni_sts_tx_ok_octets", "@17.5"}}));
+    const bool is_open = GENERATE(false, true), moves = GENERATE(false, true);
+    CAPTURE(file, is_open, moves);
+    NodeWithDevice rdma(is_open ? device : "");
+    rdma.node.settings.timeout = 2s;
+    rdma.count_in(file, moves ? 10'000'000 : 0, suffix);
+    CHECK(rdma.timeouts_until_kill() == (is_open && moves ? 6 : 1));
+}
+
+TEST_CASE("a deadlock waits six timeouts beside a device whose work nothing counts, whatever its name") {
+    for (const std::string& device :
+         std::vector<std::string>{uverbs, "/dev/nvidiactl", "/dev/some_new_fabric0"})
+        CHECK(NodeWithDevice(device).timeouts_until_kill() == 6);
+    CHECK(NodeWithDevice("/dev/hugepages/heap").timeouts_until_kill() == 1);
 }

@@ -222,3 +222,22 @@ TEST_CASE("the verdict at the end tells failure from cancellation") {
     CHECK(verdict({exited(128 + SIGTERM), killed_by(SIGKILL)}) == "cancelled");
     CHECK(verdict({exited(1), exited(1)}, true) == "cancelled");
 }
+
+TEST_CASE("another thread holds a stall open only where its message could end it") {
+    const auto kind_with_thread_in = [](const std::string& call) {
+        Condition with_thread = waiting(call, Reason::open_ended);
+        with_thread.thread = "logger";
+        View step = step_of({waiting("MPI_Finalize"), with_thread});
+        step.clocks.since_sleeper = 0ms;
+        const Ruling ruling = rule(step, {});
+        return std::pair(ruling.stall.value_or(Stall()).kind, ruling.due);
+    };
+    CHECK(kind_with_thread_in("MPI_Recv") == std::pair(StallKind::idle, Due::warning));
+    CHECK(kind_with_thread_in("MPI_Barrier") == std::pair(StallKind::deadlock, Due::kill));
+}
+
+TEST_CASE("a deadlock counts from when the last thread that could have ended it went to rest") {
+    View step = step_of({waiting("MPI_Recv"), waiting("MPI_Recv")});
+    step.clocks.since_sleeper = 1min;
+    CHECK(rule(step, {}).stall.value_or(Stall()).duration == 1min);
+}

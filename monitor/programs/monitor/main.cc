@@ -67,7 +67,7 @@ private:
 
     void take(Event event, UniqueFd descriptor) {
         if (auto* started = std::get_if<StepStarted>(&event); started != nullptr && !step_)
-            step_.emplace(std::move(*started));
+            return void(step_.emplace(std::move(*started), std::move(descriptor)));
         if (!step_) return;
         if (const auto* forked = std::get_if<TaskForked>(&event)) step_->take(*forked);
         if (const auto* started = std::get_if<TaskStarted>(&event))

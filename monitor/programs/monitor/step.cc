@@ -18,9 +18,10 @@ UserStderr::Route route_of(Launcher launcher) {
 
 }  // namespace
 
-Step::Step(StepStarted started)
+Step::Step(StepStarted started, UniqueFd parked_stderr)
     : profile_(std::move(started)),
-      user_stderr_(profile_.started, profile_.address.job, route_of(profile_.launcher)),
+      user_stderr_(profile_.started.user, std::move(parked_stderr), profile_.address.job,
+                   route_of(profile_.launcher)),
       channel_(std::in_place, profile_.started.user.uid, profile_.address,
                [this](const Address& from, uint32_t launch, Message message) {
                    receive(from, launch, std::move(message));

@@ -10,7 +10,7 @@ namespace pmix_watch {
 // when the tasks have ended and no launch has anything left to do.
 class Step {
 public:
-    explicit Step(StepStarted started);
+    Step(StepStarted started, UniqueFd parked_stderr);
 
     void take(const TaskForked& event);
     void take(const TaskStarted& event, UniqueFd pmi_watch);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "linux/arch/arch.h"
+#include "runtime/mpi/calls.h"
 #include "runtime/mpi/libraries.h"
 
 namespace pmix_watch::worker {
@@ -24,12 +25,19 @@ AddressSpace::AddressSpace(UniqueFd memory, const Attach& layout, const FileTabl
     : memory_(std::move(memory)), devices_(layout.devices) {
     for (const Mapping& mapping : layout.code) {
         if (const auto file = files.find(mapping.file); file != files.end()) {
-            modules_.push_back({mapping, role_of(mapping.path), file->second});
+            modules_.push_back({mapping, Role::application, file->second});
         } else if (mapping.path == "[vdso]") {
             static const auto vdso = file_from_image(read(mapping.start, mapping.end - mapping.start));
             modules_.push_back({mapping, Role::system, vdso});
         }
     }
+    std::vector<std::pair<std::string_view, const ModuleTraits*>> evidence;
+    std::map<const ElfFile*, size_t> places;
+    for (const Module& module : modules_)
+        if (places.try_emplace(module.file.get(), evidence.size()).second)
+            evidence.emplace_back(module.mapping.path, &module.file->traits());
+    const std::vector<Role> roles = roles_of(evidence);
+    for (Module& module : modules_) module.role = roles[places[module.file.get()]];
 }
 
 const Module* AddressSpace::module_at(uint64_t address) const {
@@ -55,6 +63,35 @@ std::optional<uint64_t> AddressSpace::read_word(uint64_t address) const {
     if (bytes.size() != sizeof word) return std::nullopt;
     std::memcpy(&word, bytes.data(), sizeof word);
     return word;
+}
+
+bool AddressSpace::is_bound(const Module& module, uint64_t slot) const {
+    const Module* target = module_at(read_word(module.bias() + slot).value_or(0));
+    return target != nullptr && target != &module;
+}
+
+bool AddressSpace::allows_one_thread_in_mpi() const {
+    constexpr uint32_t thread_multiple = 3;
+    for (const Module& module : modules_)
+        if (const auto level = module.file->address_of_thread_level())
+            if (const auto word = read_word(module.bias() + *level))
+                return static_cast<uint32_t>(*word) < thread_multiple;
+
+    // A program that finds MPI with dlsym imports nothing, and a tool's MPI_Init may ask for more than the
+    // program's.
+    bool inits_plainly = false;
+    for (const Module& module : modules_) {
+        if (module.role != Role::application || !module.file->traits().imports_mpi) continue;
+        for (const auto& [slot, symbol] : module.file->mpi_imports()) {
+            const std::string call = call_of_symbol(symbol).value_or("");
+            if (!initializes(call) || !is_bound(module, slot)) continue;
+            if (call != "MPI_Init") return false;
+            inits_plainly = true;
+        }
+    }
+    return inits_plainly && std::none_of(modules_.begin(), modules_.end(), [](const Module& module) {
+               return module.file->traits().interprets || !module.file->traits().is_readable;
+           });
 }
 
 std::optional<CallSite> AddressSpace::call_before(uint64_t return_address) const {

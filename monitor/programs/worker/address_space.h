@@ -39,6 +39,11 @@ public:
     std::string read(uint64_t address, size_t size) const;
     std::optional<uint64_t> read_word(uint64_t address) const;
 
+    // Whether an import's GOT slot is filled in: it has been called, or the module binds at its start.
+    bool is_bound(const Module& module, uint64_t slot) const;
+    // Whether MPI was surely not started with MPI_THREAD_MULTIPLE.
+    bool allows_one_thread_in_mpi() const;
+
     // Nothing if no call instruction ends at this address.
     std::optional<CallSite> call_before(uint64_t return_address) const;
 

@@ -3,10 +3,15 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sched.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 
+#include "base/fd_passing.h"
 #include "runtime/mpi/calls.h"
 
 namespace pmix_watch::worker {
@@ -21,6 +26,31 @@ size_t entry_count(const GElf_Shdr& header) {
     return header.sh_entsize == 0 ? 0 : header.sh_size / header.sh_entsize;
 }
 
+UniqueFd reopen(const UniqueFd& handle) {
+    struct stat status {};
+    errno = EINVAL;
+    if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+    return UniqueFd(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+// A container's FUSE image serves only processes in the container's user namespace, which its owner may join.
+// A child does that, since there is no way back. Once the file is open, anybody can read it.
+UniqueFd reopen_inside(const UniqueFd& user_namespace, const UniqueFd& handle) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends) != 0) return {};
+    const UniqueFd ours(ends[0]), theirs(ends[1]);
+    const pid_t child = fork();
+    if (child == 0) {
+        if (setns(user_namespace.get(), CLONE_NEWUSER) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+            send_with_fd(theirs.get(), "f", reopen(handle).get());
+        _exit(EXIT_SUCCESS);
+    }
+    UniqueFd file;
+    if (char byte = 0; child > 0 && waitpid(child, nullptr, 0) == child)
+        receive_with_fd(ours.get(), &byte, 1, &file);
+    return file;
+}
+
 }  // namespace
 
 ElfFile::~ElfFile() {
@@ -30,11 +60,13 @@ ElfFile::~ElfFile() {
 
 int ElfFile::descriptor() {
     if (!file_) {
-        struct stat status {};
-        const bool regular = fstat(handle_.get(), &status) == 0 && S_ISREG(status.st_mode);
-        const std::string path = fmt::format("/proc/self/fd/{}", handle_.get());
-        file_ = UniqueFd(regular ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+        file_ = reopen(handle_);
+        open_error_ = errno;
+        if (!*file_ && open_error_ == EACCES && user_namespace_)
+            file_ = reopen_inside(*user_namespace_, handle_);
+        if (*file_) open_error_ = 0;
         handle_.reset();
+        user_namespace_.reset();
     }
     return file_->get();
 }
@@ -128,6 +160,44 @@ const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
         }
     });
     return found;
+}
+
+const ModuleTraits& ElfFile::traits() {
+    if (traits_) return *traits_;
+    ModuleTraits& traits = traits_.emplace();
+    GElf_Ehdr file;
+    traits.is_readable = elf() != nullptr && gelf_getehdr(elf(), &file) != nullptr;
+    if (!traits.is_readable) return traits;
+
+    for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
+        Elf_Data* data = header.sh_type == SHT_DYNAMIC || header.sh_type == SHT_DYNSYM
+                             ? elf_getdata(section, nullptr)
+                             : nullptr;
+        GElf_Dyn entry;
+        for (int index = 0; header.sh_type == SHT_DYNAMIC && gelf_getdyn(data, index, &entry) != nullptr;
+             ++index) {
+            if (entry.d_tag == DT_NEEDED)
+                traits.needs.emplace_back(string_at(elf(), header.sh_link, entry.d_un.d_val));
+            if (entry.d_tag == DT_SONAME) traits.soname = string_at(elf(), header.sh_link, entry.d_un.d_val);
+            // Only a program has this place, where the loader leaves word for debuggers.
+            traits.is_program |= entry.d_tag == DT_DEBUG;
+        }
+        GElf_Sym symbol;
+        for (int index = 0; header.sh_type == SHT_DYNSYM && gelf_getsym(data, index, &symbol) != nullptr;
+             ++index) {
+            const std::string_view name = string_at(elf(), header.sh_link, symbol.st_name);
+            traits.note_symbol(name, symbol.st_shndx != SHN_UNDEF);
+            if (name == "ompi_mpi_thread_provided" && symbol.st_shndx != SHN_UNDEF)
+                thread_level_ = symbol.st_value;
+        }
+    });
+    traits.is_program |= file.e_type == ET_EXEC;
+    return traits;
+}
+
+std::optional<uint64_t> ElfFile::address_of_thread_level() {
+    traits();
+    return thread_level_;
 }
 
 std::string ElfFile::build_id() {

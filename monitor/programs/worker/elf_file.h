@@ -11,6 +11,7 @@
 
 #include "base/unique_fd.h"
 #include "linux/arch/arch.h"
+#include "runtime/mpi/libraries.h"
 
 namespace pmix_watch::worker {
 
@@ -25,12 +26,17 @@ public:
     };
 
     // `handle` may be an O_PATH descriptor: the file is opened anew, with this process's own rights.
-    explicit ElfFile(UniqueFd handle) : handle_(std::move(handle)) {}
+    // With the user namespace of a process that maps it, it is opened from there if need be.
+    explicit ElfFile(UniqueFd handle, std::shared_ptr<UniqueFd> user_namespace = nullptr)
+        : handle_(std::move(handle)), user_namespace_(std::move(user_namespace)) {}
     ElfFile(const ElfFile&) = delete;
     ElfFile& operator=(const ElfFile&) = delete;
     ~ElfFile();
 
     int descriptor();
+    int open_error() const { return open_error_; }
+    const ModuleTraits& traits();
+    std::optional<uint64_t> address_of_thread_level();  // where Open MPI keeps what it granted
     // Of code that is mapped from `offset`, which is where a page begins.
     std::optional<uint64_t> address_of_offset(uint64_t offset, size_t page_size = arch::page_size());
     Dwarf_CFI* unwind_tables();
@@ -47,6 +53,10 @@ private:
     void for_each_section(Visit visit);
 
     UniqueFd handle_;
+    std::shared_ptr<UniqueFd> user_namespace_;
+    int open_error_ = 0;
+    std::optional<ModuleTraits> traits_;
+    std::optional<uint64_t> thread_level_;
     std::optional<UniqueFd> file_;
     std::optional<Elf*> elf_;
     std::optional<Dwarf_CFI*> unwind_tables_;

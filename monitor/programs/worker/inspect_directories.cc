@@ -33,11 +33,34 @@ void check_owner(const std::string& path, FactList& facts) {
     facts.insert(fact::DirOwner{path, user_name(status.st_uid), status.st_mode & 07777});
 }
 
+std::string configured(const fs::path& file, std::string_view key) {
+    const std::string text = read_file(file, 16 << 20);
+    for (const std::string_view line : split(text, '\n'))
+        if (const auto parts = split(line.substr(0, line.find('#')), '=');
+            parts.size() == 2 && lower_case(trimmed(parts[0])) == key)
+            return std::string(unquoted(trimmed(parts[1])));
+    return "";
+}
+
+// The clients' directory is where Slurm's mpi/pmix would put it.
+std::vector<std::string> paths_of(const PmixDirectories& directories) {
+    std::vector<std::string> paths;
+    if (!directories.server.empty()) paths.push_back(directories.server);
+    if (directories.client_name.empty()) return paths;
+    const char* named = std::getenv("SLURM_CONF");
+    const fs::path slurm_conf = named != nullptr ? named : "/etc/slurm/slurm.conf";
+    std::string base = directories.client_base;
+    if (base.empty()) base = configured(slurm_conf.parent_path() / "mpi.conf", "pmixclitmpdirbase");
+    if (base.empty()) base = configured(slurm_conf, "tmpfs");
+    paths.push_back((base.empty() ? "/tmp" : base) + '/' + directories.client_name);
+    return paths;
+}
+
 }  // namespace
 
 FactList serve(const InspectDirectories& request, UniqueFd /*none*/) {
     FactList facts;
-    for (const std::string& directory : request.pmix) {
+    for (const std::string& directory : paths_of(request.pmix)) {
         check_owner(directory, facts);
         std::error_code error;
         fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied,

@@ -1,6 +1,7 @@
 #include "programs/worker/locate.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "programs/worker/demangle.h"
 #include "programs/worker/unwind.h"
@@ -12,12 +13,8 @@ namespace {
 
 using Frames = std::vector<RawFrame>;
 
-Role role(const RawFrame& frame) {
-    return frame.module != nullptr ? frame.module->role : Role::application;
-}
-
 bool is_mpi_own(const RawFrame& frame) {
-    return role(frame) == Role::mpi || role(frame) == Role::transport;
+    return frame.role == Role::mpi || frame.role == Role::transport;
 }
 
 std::string_view symbol_of(const RawFrame& frame) {
@@ -32,22 +29,47 @@ uint64_t entry_point_of(const RawFrame& frame) {
     return function && call_of_symbol(function->name) ? function->address + bias : 0;
 }
 
+void assign_roles(const AddressSpace& space, Frames& frames) {
+    const RawFrame* caller = nullptr;  // the nearest that is not the C library's
+    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+        frame->role = frame->module != nullptr ? frame->module->role : Role::application;
+        if (frame->role == Role::shared) {
+            // An entry point may jump on, and leave no frame.
+            const auto site =
+                caller != nullptr && !is_mpi_own(*caller) ? space.call_before(caller->pc) : std::nullopt;
+            frame->role = (caller != nullptr && is_mpi_own(*caller)) || (site && !site->import.empty())
+                              ? Role::transport
+                              : Role::application;
+        } else if (frame->role == Role::application && frame->module != nullptr &&
+                   frame->module->file->traits().is_program && is_openmp_function(symbol_of(*frame))) {
+            frame->role = Role::openmp;
+        }
+        if (frame->role != Role::system) caller = &*frame;
+    }
+}
+
+bool could_call_mpi(const RawFrame& frame) {
+    if (frame.module == nullptr) return true;
+    const ModuleTraits& traits = frame.module->file->traits();
+    return traits.is_program || traits.interprets || !traits.is_readable ||
+           (frame.role == Role::application && traits.imports_mpi);
+}
+
 // The first frame in [from, to) with the role, or `to`.
 size_t find_role(const Frames& frames, Role wanted, size_t from, size_t to) {
-    while (from < to && role(frames[from]) != wanted) ++from;
+    while (from < to && frames[from].role != wanted) ++from;
     return from;
 }
 
 bool started_by_mpi(const Backtrace& trace) {
     const auto root = std::find_if(trace.frames.rbegin(), trace.frames.rend(),
-                                   [](const RawFrame& frame) { return role(frame) != Role::system; });
+                                   [](const RawFrame& frame) { return frame.role != Role::system; });
     return trace.complete && root != trace.frames.rend() && is_mpi_own(*root);
 }
 
 std::optional<std::string> name_from_symbols(const Frames& frames, size_t outermost) {
     for (size_t index = outermost + 1; index-- > 0 && is_mpi_own(frames[index]);) {
-        auto call =
-            role(frames[index]) == Role::mpi ? call_of_symbol(symbol_of(frames[index])) : std::nullopt;
+        auto call = frames[index].role == Role::mpi ? call_of_symbol(symbol_of(frames[index])) : std::nullopt;
         // MPI's own use of PMI says nothing about what the application called.
         if (call && (call->starts_with("MPI_") || index == outermost)) return call;
     }
@@ -65,7 +87,7 @@ std::optional<size_t> find_call(const AddressSpace& space, const Backtrace& trac
         if (!site) continue;
         auto call = call_of_symbol(site->import);
         if (!call) call = name_from_symbols(frames, caller - 1);
-        if (!call && trace.complete && find_role(frames, Role::mpi, 0, caller) < caller) call = unnamed_call;
+        if (!call && trace.complete && frames[caller - 1].role == Role::mpi) call = unnamed_call;
         if (!call) continue;
         position.call = *call;
         position.return_address = frames[caller].pc;
@@ -89,18 +111,15 @@ Place place_outside_mpi(const Backtrace& trace, size_t application) {
 struct Import {
     std::string_view symbol;
     std::string call;
-    bool bound = false;  // its GOT slot is filled in: it has been called, or the program binds at start
+    bool bound = false;
 };
 
 std::vector<Import> imports_of(const AddressSpace& space) {
     std::vector<Import> imports;
     for (const Module& module : space.modules()) {
-        if (module.role != Role::application) continue;
-        for (const auto& [slot, symbol] : module.file->mpi_imports()) {
-            const Module* target = space.module_at(space.read_word(module.bias() + slot).value_or(0));
-            imports.push_back(
-                {symbol, call_of_symbol(symbol).value_or(""), target != nullptr && target != &module});
-        }
+        if (module.role != Role::application || !module.file->traits().imports_mpi) continue;
+        for (const auto& [slot, symbol] : module.file->mpi_imports())
+            imports.push_back({symbol, call_of_symbol(symbol).value_or(""), space.is_bound(module, slot)});
     }
     // A program that finds MPI with dlsym imports nothing.
     if (imports.empty())
@@ -111,7 +130,8 @@ std::vector<Import> imports_of(const AddressSpace& space) {
 }  // namespace
 
 Position locate(const AddressSpace& space, const Snapshot& snapshot) {
-    const Backtrace trace = unwind(space, snapshot);
+    Backtrace trace = unwind(space, snapshot);
+    assign_roles(space, trace.frames);
     const Frames& frames = trace.frames;
     Position position;
     if (frames.empty()) return position;
@@ -125,6 +145,9 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     else
         position.place = place_outside_mpi(trace, application);
 
+    position.could_call_mpi = !trace.complete || std::any_of(frames.begin(), frames.end(), could_call_mpi);
+    position.has_mpi_alone = caller && position.call.starts_with("MPI_") && space.allows_one_thread_in_mpi();
+
     // Only a whole stack shows that there is no MPI call further out.
     const RawFrame& decisive = caller ? frames[*caller] : frames.back();
     position.guessed = decisive.guessed;
@@ -132,7 +155,7 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     if (position.place != Place::in_call && application > 0)
         position.inside = source_name(symbol_of(frames[application - 1]));
     for (size_t index = application; index < frames.size() && position.trail.size() < most_frames; ++index)
-        if (role(frames[index]) == Role::application) position.trail.push_back(frames[index].instruction);
+        if (frames[index].role == Role::application) position.trail.push_back(frames[index].instruction);
     return position;
 }
 
@@ -150,6 +173,10 @@ EntryPoints entry_points(const AddressSpace& space) {
     });
 
     EntryPoints points;
+    for (const Module& module : space.modules())
+        if (module.file->open_error() != 0 && points.unreadable.empty())
+            points.unreadable =
+                module.mapping.path + " cannot be opened: " + std::strerror(module.file->open_error());
     for (const Import& import : imports) {
         points.can_connect_out |= reaches_other_launches(import.call);
         points.has_connected_out |= reaches_other_launches(import.call) && import.bound && binds_lazily;

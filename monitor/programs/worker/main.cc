@@ -1,5 +1,6 @@
 // pmix-watch-worker: handles whatever a job controls, as the job's user, one request at a time.
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -13,6 +14,15 @@
 namespace pmix_watch::worker {
 namespace {
 
+// None if another file has taken the path since it was mapped.
+UniqueFd handle_below(const UniqueFd& root, const Mapping& mapping) {
+    UniqueFd handle(openat(root.get(), ('.' + mapping.path).c_str(), O_PATH | O_CLOEXEC));
+    struct stat status {};
+    const bool is_other =
+        fstat(handle.get(), &status) == 0 && !mapping.file.ends_with(':' + std::to_string(status.st_ino));
+    return is_other ? UniqueFd() : std::move(handle);
+}
+
 class Server {
 public:
     template <class Stateless>
@@ -22,9 +32,20 @@ public:
 
     static Outcome answer(const Become& /*again*/, UniqueFd /*none*/) { return {"the user is already set"}; }
 
-    Outcome answer(const AddFile& request, UniqueFd file) {
-        files_.try_emplace(request.file, std::make_shared<ElfFile>(std::move(file)));
+    Outcome answer(const UseNamespace& /*request*/, UniqueFd user_namespace) {
+        user_namespace_ = user_namespace ? std::make_shared<UniqueFd>(std::move(user_namespace)) : nullptr;
         return {};
+    }
+
+    FileKind answer(const AddFile& request, UniqueFd file) {
+        if (request.below_root) file = handle_below(file, request.mapping);
+        const auto added = files_.try_emplace(request.mapping.file,
+                                              std::make_shared<ElfFile>(std::move(file), user_namespace_));
+        const ModuleTraits& traits = added.first->second->traits();
+        if (!traits.has_entry_points()) return {};
+        return {true, traits.defines_pmix && !traits.defines_mpi,
+                traits.defines_pmi && !traits.defines_pmix && traits.family.empty(),
+                std::string(traits.defines_mpi ? traits.family : "")};
     }
 
     Outcome answer(const Attach& request, UniqueFd memory) {
@@ -56,6 +77,7 @@ public:
 
 private:
     Recordings recordings_;
+    std::shared_ptr<UniqueFd> user_namespace_;
     FileTable files_;
     std::map<pid_t, AddressSpace> spaces_;
     SourceLines lines_;

@@ -13,6 +13,7 @@ struct RawFrame {
     const Module* module = nullptr;  // none for generated code
     bool from_copy = true;           // the way here needed no memory but the snapshot's
     bool guessed = false;            // the way here needed a register that had to be searched for
+    Role role = Role::application;   // on this stack; locate() fills it in
 };
 
 struct Backtrace {

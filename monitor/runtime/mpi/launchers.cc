@@ -22,4 +22,30 @@ bool is_daemon(std::string_view name) {
     return has_word(openmpi_daemons, name) || has_word(hydra_daemons, name);
 }
 
+std::optional<Launcher> launcher_behind(const Variables& variables) {
+    if (rank_in(variables, Launcher::openmpi) && pmix_port_in(variables) != 0) return Launcher::openmpi;
+    if (rank_in(variables, Launcher::hydra) && !value_of(variables, "PMI_FD PMI_PORT").empty())
+        return Launcher::hydra;
+    return std::nullopt;
+}
+
+std::optional<Rank> rank_in(const Variables& variables, Launcher launcher) {
+    // Slurm may have given the daemon variables of the other kind, which its ranks then inherit.
+    const auto number = parse_number<uint32_t>(value_of(
+        variables, launcher == Launcher::hydra ? "PMI_RANK PMI_ID" : "OMPI_COMM_WORLD_RANK PMIX_RANK"));
+    return number ? std::optional(Rank{*number}) : std::nullopt;
+}
+
+// PMIx sets one variable for each version of its protocol. Every release so far has 2.1, which is so the one
+// that cannot have been inherited from an outer server.
+uint16_t pmix_port_in(const Variables& variables) {
+    const auto port_of = [](std::string_view uri) {
+        return parse_number<uint16_t>(split(uri, ':').back()).value_or(0);
+    };
+    uint16_t port = port_of(value_of(variables, "PMIX_SERVER_URI21"));
+    for (const auto& [name, value] : variables)
+        if (port == 0 && name.starts_with("PMIX_SERVER_URI")) port = port_of(value);
+    return port;
+}
+
 }  // namespace pmix_watch

@@ -1,6 +1,11 @@
 #include "runtime/mpi/libraries.h"
 
+#include <algorithm>
+#include <functional>
+#include <map>
+
 #include "base/text.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -21,11 +26,104 @@ constexpr std::string_view system_libraries =
     "libifcore* libintlc libirc libevent* libhwloc hwloc_* libnuma libudev libnl-* libz libltdl libasan "
     "libtsan libubsan";
 
+constexpr std::string_view interpreter_symbols[] = {
+    "Py_Initialize", "JNI_CreateJavaVM", "jl_init",   "ijl_init",         "Rf_eval",
+    "lua_newstate",  "perl_run",         "ruby_init", "Tcl_CreateInterp", "ffi_call"};
+// These hold nothing but wrappers, so their frames are not worth showing.
+constexpr std::string_view binding_libraries = "libmpi_cxx libmpichcxx libmpicxx";
+
+std::string_view stem_of(std::string_view path) {
+    const std::string_view name = base_name(path);
+    return name.substr(0, name.find(".so"));
+}
+
+using Modules = std::vector<std::pair<std::string_view, const ModuleTraits*>>;
+
+// Which modules those that `starts` picks need, themselves included. The way never leads through MPI's
+// libraries.
+std::vector<bool> needed_by(const Modules& modules, const std::function<bool(size_t)>& starts) {
+    std::map<std::string_view, size_t> by_name;
+    std::vector<bool> needed(modules.size());
+    std::vector<size_t> queue;
+    for (size_t index = 0; index < modules.size(); ++index) {
+        const auto& [path, traits] = modules[index];
+        by_name[traits->soname.empty() ? base_name(path) : traits->soname] = index;
+        needed[index] = starts(index);
+        if (needed[index]) queue.push_back(index);
+    }
+    for (size_t next = 0; next < queue.size(); ++next)
+        for (const std::string& name : modules[queue[next]].second->needs) {
+            const auto found = by_name.find(name);
+            if (found == by_name.end() || needed[found->second] ||
+                modules[found->second].second->has_entry_points())
+                continue;
+            needed[found->second] = true;
+            queue.push_back(found->second);
+        }
+    return needed;
+}
+
+Role role_from(std::string_view path, const ModuleTraits& module, bool mpi_needs, bool program_needs) {
+    const Role guess = role_of(path);
+    if (!module.is_readable) return guess;
+    if (module.is_program) return Role::application;
+    if (module.has_entry_points() || has_word(binding_libraries, stem_of(path))) return Role::mpi;
+    if (module.is_component || stem_of(path) == "libpmix_watch_recorder") return Role::transport;
+    if (module.imports_mpi && program_needs) return Role::application;
+    if (module.has_openmp) return Role::openmp;
+    if (guess == Role::system || module.interposes) return Role::system;
+    if (mpi_needs != program_needs) return mpi_needs ? Role::transport : Role::application;
+    return guess == Role::transport ? Role::transport : Role::shared;
+}
+
 }  // namespace
 
+void ModuleTraits::note_symbol(std::string_view name, bool is_defined) {
+    if (name.starts_with("ompi_mpi_comm_world")) family = open_mpi;
+    if (name.starts_with("I_MPI_")) family = "Intel MPI";
+    if (name.starts_with("MPIR_Err_") && family.empty()) family = "MPICH";
+    // Most symbols are neither, and a library can have a million.
+    const bool may_be_a_call =
+        name.size() > 4 && has_word("mpi_ pmpi pmi_ pmi2 pmix", lower_case(name.substr(0, 4)));
+    const auto call = may_be_a_call ? call_of_symbol(name) : std::nullopt;
+    if (!is_defined) {
+        imports_mpi |= call.has_value() || name.starts_with("shmem_");
+        return;
+    }
+    if (name.starts_with("_Z")) return;
+    defines_mpi |= (call == "MPI_Init" && (name[0] == 'p' || name[0] == 'P')) || name == "pshmem_init" ||
+                   name == "PMI2_Init";
+    defines_pmi |= name == "PMI_Init";
+    defines_pmix |= name == "PMIx_Init";
+    is_component |= name.ends_with("_component") && contains(name, "mca_");
+    has_openmp |= name == "GOMP_parallel_start" || name == "GOMP_parallel" || name == "__kmpc_fork_call";
+    interposes |= name == "malloc";
+    interprets |= std::count(std::begin(interpreter_symbols), std::end(interpreter_symbols), name) > 0;
+}
+
+std::vector<Role> roles_of(const Modules& modules) {
+    const std::vector<bool> by_mpi = needed_by(modules, [&](size_t index) {
+        const ModuleTraits& module = *modules[index].second;
+        return module.has_entry_points() || (module.is_component && !module.is_program);
+    });
+    // A part of MPI may import MPI too, and is not the program's for that alone.
+    const std::vector<bool> by_program = needed_by(modules, [&](size_t index) {
+        return modules[index].second->is_program || (modules[index].second->imports_mpi && !by_mpi[index]);
+    });
+    std::vector<Role> roles;
+    roles.reserve(modules.size());
+    for (size_t index = 0; index < modules.size(); ++index)
+        roles.push_back(
+            role_from(modules[index].first, *modules[index].second, by_mpi[index], by_program[index]));
+    return roles;
+}
+
+bool is_openmp_function(std::string_view symbol) {
+    return has_word("gomp_* GOMP_* __kmp*", symbol) || (symbol.starts_with("_Z") && contains(symbol, "kmp_"));
+}
+
 Role role_of(std::string_view library_path) {
-    std::string_view name = base_name(library_path);
-    name = name.substr(0, name.find(".so"));
+    const std::string_view name = stem_of(library_path);
     if (has_word(mpi_libraries, name)) return Role::mpi;
     if (has_word(transport_libraries, name)) return Role::transport;
     if (has_word(openmp_libraries, name)) return Role::openmp;

@@ -3,7 +3,9 @@
 #include "base/duration.h"
 #include "linux/perf.h"
 #include "linux/proc.h"
+#include "linux/rdma.h"
 #include "linux/sockets.h"
+#include "model/facts.h"
 
 namespace pmix_watch {
 
@@ -27,8 +29,13 @@ public:
     virtual std::optional<std::vector<TcpSocket>> tcp_sockets() const { return pmix_watch::tcp_sockets(); }
     virtual ClosedSockets closed_sockets() const { return ClosedSockets::subscribe(); }
 
-    // Tries each facility on the calling thread. Returns those that fail, with the error.
-    virtual std::map<std::string, std::string> missing_facilities();
+    virtual std::vector<QueuePair> queue_pairs() const { return pmix_watch::queue_pairs(); }
+    virtual std::optional<uint64_t> verbs_bytes_by_netlink() const {
+        return pmix_watch::verbs_bytes_by_netlink();
+    }
+
+    // Tries each facility that the monitor uses, on itself or on that other process. Returns those that fail.
+    virtual std::vector<fact::Blind> missing_facilities(pid_t other);
 };
 
 }  // namespace pmix_watch

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t deepest_stack = 256;
 constexpr uint64_t widest_frame_searched = 1 << 20;
-constexpr size_t most_records_tried = 8;
+constexpr size_t most_records_tried = 256;  // an array that was never written is full of old ones
 constexpr size_t longest_unnamed_function = 4096, longest_function_searched = 64 << 10;
 
 using Word = std::optional<uint64_t>;
@@ -308,18 +308,19 @@ private:
     // The link register is nowhere in memory, but the leaf's caller has saved its own.
     void search_caller_of_leaf(const State& state, Backtrace& trace) {
         const uint64_t sp = trace.frames.back().sp;
-        std::vector<FrameRecord> records;
+        std::optional<FrameRecord> at_sp;
+        size_t tried = 0;
+        bool found = false;
         search_records(sp, [&](const FrameRecord& record) {
-            if (record.callers_record > record.address && space_.call_before(record.return_address))
-                records.push_back(record);
-            return records.size() == most_records_tried;
+            if (record.callers_record <= record.address || !space_.call_before(record.return_address))
+                return false;
+            if (record.address == sp) at_sp = record;
+            found = pass_through(record, state, trace);
+            return found || ++tried == most_records_tried;
         });
-        for (const FrameRecord& record : records)
-            if (pass_through(record, state, trace)) return;
-        // A function that was reached by a pointer or a jump stays unknown. Further up, an earlier call may
-        // have left the record behind.
-        if (!records.empty() && records.front().address == sp)
-            resume_in_caller(records.front().return_address, records.front().callers_record, trace);
+        // A function that was reached by a pointer or a jump stays unknown. Only a record at the very bottom
+        // is then trusted, since an earlier call may have left any other behind.
+        if (!found && at_sp) resume_in_caller(at_sp->return_address, at_sp->callers_record, trace);
     }
 
     const AddressSpace& space_;

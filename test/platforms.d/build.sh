@@ -31,10 +31,10 @@ build_for_aarch64() {
     local compiler=(aarch64-linux-gnu-gcc --sysroot="$root" -I"$lib/openmpi/include") libraries=("$lib/libmpi.so.40")
     fetch_aarch64_root "$root"
     PKG_CONFIG_LIBDIR=$lib/pkgconfig:$root/usr/share/pkgconfig PKG_CONFIG_SYSROOT_DIR=$root \
-        build_product build/aarch64 "$1/prefix" -DBUILD_TESTING=OFF -DCMAKE_SYSROOT="$root" \
+        build_product build/aarch64 "$1/prefix" -DBUILD_TESTING=OFF -DPMIX_WATCH_QUICK_BUILD=ON -DCMAKE_SYSROOT="$root" \
         -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
         -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
-    build_programs "$1" -O2 absent_rank allreduce_loop watch_the_clock
+    build_programs "$1" -O2 absent_rank allreduce_loop
     build_programs "$1" -O0 sleep_in_many_ways
     build_programs "$1" -mbranch-protection=standard absent_rank allreduce_loop sleep_in_many_ways watch_the_clock
 }

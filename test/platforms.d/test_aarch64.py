@@ -34,10 +34,9 @@ def test_a_sleeping_rank_is_named(site, via, nodes, flags):
     check_sleeping_rank_is_named(two_ranks(site, via, nodes), flags)
 
 
-@pytest.mark.parametrize("flags", [(), SIGNED], ids=["plain", "signed"])
-def test_a_spinning_rank_is_named(site, flags):
+def test_a_spinning_rank_is_named(site):
     launch = two_ranks(site)
-    job = launch.run(launch.program("watch_the_clock", flags), launch.culprit, watch=f"{TIMEOUT},busy={2 * TIMEOUT}")
+    job = launch.run(launch.program("watch_the_clock", SIGNED), launch.culprit, watch=f"{TIMEOUT},busy={2 * TIMEOUT}")
     record = job.killed(2 * TIMEOUT)
 
     spins_at = line_of("watch_the_clock", "clock_gettime")

@@ -1,7 +1,10 @@
 set(folder_uses base settings model record wire slurm)  # test/includes holds the sources to this
 
 find_package(CLI11 REQUIRED)
-pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix)
+# PMIx 2, which RHEL 8 has, comes without a file for pkg-config.
+pkg_check_modules(PMIX QUIET pmix)
+find_path(PMIX_INCLUDE_DIR pmix.h HINTS ${PMIX_INCLUDE_DIRS} REQUIRED)
+find_library(PMIX_LIBRARY pmix HINTS ${PMIX_LIBRARY_DIRS} REQUIRED)
 
 # Everything but the command line and `status`, which alone needs libslurm. The probe must start without
 # it, to name a node that has another release of Slurm.
@@ -15,7 +18,8 @@ add_executable(pmix-watch main.cc commands/status.cc)
 target_link_libraries(pmix-watch PRIVATE pw_cli pw_slurm CLI11::CLI11)
 
 add_executable(pmix-watch-probe probe/main.cc)
-target_link_libraries(pmix-watch-probe PRIVATE pw_cli PkgConfig::PMIX)
+target_include_directories(pmix-watch-probe SYSTEM PRIVATE ${PMIX_INCLUDE_DIR} ${PMIX_INCLUDE_DIRS})
+target_link_libraries(pmix-watch-probe PRIVATE pw_cli ${PMIX_LIBRARY})
 
 install(TARGETS pmix-watch DESTINATION bin)
 install(TARGETS pmix-watch-probe DESTINATION ${PMIX_WATCH_HELPER_DIR})

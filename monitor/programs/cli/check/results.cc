@@ -118,7 +118,7 @@ Results judge_monitors(const Trial& trial) {
                  "correct the line in plugstack.conf there; until then no step is killed",
                  "they parse on the nodes"),
           graded("kernel", findings_of(*trial.record, "not_observable"),
-                 "use Linux 5.7 or later with perf events, hardware breakpoints and sock_diag; until then "
+                 "use Linux 4.18 or later with perf events, hardware breakpoints and sock_diag; until then "
                  "stalls are only warned of",
                  "the monitors' self-test passed")})
         results.insert(results.end(), more.begin(), more.end());

@@ -13,7 +13,7 @@ public:
     Closing(Host& host, const Tree& tree, LastViews& last_views)
         : host_(host), tree_(tree), last_views_(last_views) {}
 
-    // After the own view, or another's, was added to the last_views.
+    // After the own view, or another's, was added to the last views.
     void advance();
     void close_within(Millis time);
     void heard_from(const Address& member);

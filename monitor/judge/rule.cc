@@ -49,7 +49,7 @@ std::string reason_to_wait(StallKind kind, const View& step) {
                            Who::of(ranks, 8).nodes);
     if (const auto threads = facts_about<fact::LibraryThread>(step);
         !threads.empty() && threads_could_help(step))
-        return fmt::format("the thread {} sleeps in a library that could call the program back",
+        return fmt::format("the thread \"{}\" sleeps in a library that could call the program back",
                            threads.front().first.name);
     return "";
 }

@@ -137,7 +137,7 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
             tally_thread(thread, process, tally);
             if (thread.sleeps_on_an_event())
                 (thread.could_call_mpi() ? sleeper : library_sleeper) =
-                    '"' + printable(status->name, 32) + '"';
+                    status->name.empty() ? "?" : printable(status->name, 32);
             has_mpi_alone |= thread.doing() == Doing::waiting && thread.position().has_mpi_alone;
             works = thread.counts_as_work();
             (works ? work : spinning) += thread.cpu_used();

@@ -69,7 +69,7 @@ std::string describe_condition(const Condition& condition) {
     if (condition.stage == Stage::finalized && condition.state != RankState::gone &&
         condition.reason != Reason::program_ended && condition.call.empty())
         text += " after finalizing";
-    if (!condition.thread.empty()) text += ", and its thread " + condition.thread + " could end that";
+    if (!condition.thread.empty()) text += ", and its thread \"" + condition.thread + "\" could end that";
     if (!condition.child.empty()) text += ", running `" + condition.child + '`';
     if (!condition.doubt.empty()) text += " (" + condition.doubt + ')';
     return text;

@@ -60,10 +60,10 @@ std::optional<std::vector<std::string>> parse_names(std::string_view text) {
     return std::vector<std::string>(names.begin(), names.end());
 }
 
-template <auto ExchangeNode, auto Parse>
+template <auto Member, auto Parse>
 bool assign(Settings& settings, std::string_view text) {
     const auto value = Parse(text);
-    if (value) settings.*ExchangeNode = *value;
+    if (value) settings.*Member = *value;
     return value.has_value();
 }
 

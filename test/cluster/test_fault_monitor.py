@@ -34,7 +34,7 @@ def check_doubted(job, words):
 
 
 @on_the_lead_or_another_node
-@choices(probes=("sentinel", "all"))
+@choices(probes=("landmark", "all"))
 @pytest.mark.parametrize("signal", ["KILL", "SEGV", "STOP"])
 def test_a_monitor_is_struck_with_probes_armed(launch, node, signal, probes):
     site = launch.site

@@ -122,7 +122,7 @@ def test_the_programs_own_thread_keeps_a_stall_open_and_is_named(launch):
     record = job.warned()
 
     assert record["stall"]["kind"] == "idle"
-    assert record.group_of(launch.culprit)["thread"] == '"helper_thread"'
+    assert record.group_of(launch.culprit)["thread"] == "helper_thread"
     assert 'its thread "helper_thread" could end that' in job.message
     job.cancelled()
 

@@ -58,8 +58,9 @@ TEST_CASE("a name like MPI's claims nothing") {
 }
 
 TEST_CASE("OpenMP and an allocator are known by what they define") {
-    check_roles({{"solver", "", "", "libcraymp.so.1 fast.so", Role::application},
+    check_roles({{"solver", "", "", "libcraymp.so.1 with_runtime.so fast.so", Role::application},
                  {"libcraymp.so.1", "__kmpc_fork_call", "", "", Role::openmp},
+                 {"with_runtime.so", "GOMP_parallel mesh solve refine write", "", "", Role::application},
                  {"fast.so", "malloc free", "", "", Role::system}});
 }
 

@@ -41,7 +41,8 @@ void assign_roles(const AddressSpace& space, Frames& frames) {
                               ? Role::transport
                               : Role::application;
         } else if (frame->role == Role::application && frame->module != nullptr &&
-                   frame->module->file->traits().is_program && is_openmp_function(symbol_of(*frame))) {
+                   (frame->module->file->traits().is_program || frame->module->file->traits().has_openmp) &&
+                   is_openmp_function(symbol_of(*frame))) {
             frame->role = Role::openmp;
         }
         if (frame->role != Role::system) caller = &*frame;

@@ -70,7 +70,7 @@ Role role_from(std::string_view path, const ModuleTraits& module, bool mpi_needs
     if (module.has_entry_points() || has_word(binding_libraries, stem_of(path))) return Role::mpi;
     if (module.is_component || stem_of(path) == "libpmix_watch_recorder") return Role::transport;
     if (module.imports_mpi && program_needs) return Role::application;
-    if (module.has_openmp) return Role::openmp;
+    if (module.is_openmp()) return Role::openmp;
     if (guess == Role::system || module.interposes) return Role::system;
     if (mpi_needs != program_needs) return mpi_needs ? Role::transport : Role::application;
     return guess == Role::transport ? Role::transport : Role::shared;
@@ -90,7 +90,9 @@ void ModuleTraits::note_symbol(std::string_view name, bool is_defined) {
         imports_mpi |= call.has_value() || name.starts_with("shmem_");
         return;
     }
+    ++defined;
     if (name.starts_with("_Z")) return;
+    defined_for_openmp += has_word("GOMP_* omp_* __kmp* kmp_*", name) ? 1 : 0;
     defines_mpi |= (call == "MPI_Init" && (name[0] == 'p' || name[0] == 'P')) || name == "pshmem_init" ||
                    name == "PMI2_Init";
     defines_pmi |= name == "PMI_Init";

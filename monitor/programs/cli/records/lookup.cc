@@ -16,7 +16,7 @@ constexpr size_t small_folder = 512;  // entries; listing so few is cheaper than
 // How many numbers in a row may lack a record before guessing stops.
 constexpr uint32_t step_gap = 256, launch_gap = 16, run_gap = 4;
 
-enum class Effort : uint8_t { glance, bounded, whole_listing };
+enum class Effort : uint8_t { usual_name, bounded, whole_listing };
 
 // Calls `exists` with rising numbers until `gap` of them in a row have failed.
 template <class Exists>
@@ -110,7 +110,7 @@ struct Lookup {
 
     void search(const Root& root, const std::string& user, Effort effort) {
         const auto folder = Folder::open(root, user);
-        if (!folder || (effort == Effort::glance && !has_usual_name(*folder, job))) return;
+        if (!folder || (effort == Effort::usual_name && !has_usual_name(*folder, job))) return;
         const NameSearch search(*folder, job, accounting, effort);
         for (const std::string& name : search.names()) {
             if (!tried_paths.insert(folder->path_of(name)).second) continue;
@@ -153,7 +153,7 @@ std::vector<FoundRecord> look_up(const std::vector<Root>& roots, const JobSpec& 
     Lookup lookup{roots, job, accounting};
     // The likely owner first, so that another user's record of the same name does not get in the way.
     lookup.search_owner(owner, Effort::bounded);
-    lookup.search_others(owner, Effort::glance);
+    lookup.search_others(owner, Effort::usual_name);
     lookup.search_others(owner, Effort::bounded);
     const bool names_are_certain = job.step && (!job.tasks || job.tasks->size() == 1);
     if (!names_are_certain) {

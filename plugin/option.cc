@@ -86,7 +86,8 @@ ResolvedSettings step_settings(spank_t spank, int argc, char** argv) {
     const auto variable = job_variable(spank, settings_variable);
     if (variable && !trimmed(*variable).empty()) layers.push_back(*variable);
     if (const auto option = option_in_force(spank)) layers.push_back(*option);
-    return resolve_settings(site_text(argc, argv), layers);
+    return resolve_settings(site_text(argc, argv), layers,
+                            job_variable(spank, "SLURM_JOB_PARTITION").value_or(""));
 }
 
 // sbatch and salloc do this themselves. srun does not, yet its task may be a script that starts steps.

@@ -121,24 +121,48 @@ bool may_have_finalized(const Members& ranks, const View& step) {
            ranks.ranks.without(witnesses<fact::NoTransport>(step).ranks).empty();
 }
 
-// A limit that somebody set also covers the states that are otherwise normal, between init and finalize.
-bool covered_by_set_limit(const View& step, StallKind kind, const Settings& settings) {
-    const std::optional<Millis> limit = kind == StallKind::busy ? settings.busy : settings.idle;
+// Between init and finalize, some rank is neither waiting nor polling. That alone is normal.
+bool runs_outside_mpi(const View& step) {
     const Members outside = ranks_where(step, [](const Condition& rank) {
         return is_live(rank) && !is_held(rank) && rank.stage == Stage::connected;
     });
-    return limit.value_or(forever) != forever && outside.count > 0 && !may_have_finalized(outside, step);
+    return outside.count > 0 && !may_have_finalized(outside, step);
 }
 
-std::optional<Millis> stalled_for(const View& step, StallKind kind, const Settings& settings) {
+// Somebody who lowers idle= or busy= means the normal states too. Somebody who raises one means to spare a
+// step.
+bool lowered_limit_covers(StallKind kind, const Settings& settings) {
+    if (settings.outside) return false;
+    return kind == StallKind::busy ? settings.busy.value_or(forever) <= 6 * settings.timeout
+                                   : settings.idle.value_or(forever) <= settings.timeout;
+}
+
+struct Stillness {
+    Millis age{};
+    bool is_outside = false;
+};
+
+std::optional<Stillness> stalled_for(const View& step, StallKind kind, const Settings& settings) {
     if (has_fact<fact::HostsLauncher>(step)) return std::nullopt;
-    if (!any_rank(step, is_live)) return launcher_stuck_for(step);
+    if (!any_rank(step, is_live)) {
+        const auto age = launcher_stuck_for(step);
+        return age ? std::optional(Stillness{*age}) : std::nullopt;
+    }
     if (!uses_mpi(step)) return std::nullopt;
+
     std::optional<Millis> age = ranks_held_for(step);
     if (!age) age = left_behind_for(step);
-    if (covered_by_set_limit(step, kind, settings)) age = std::max(age.value_or(0ms), stillness(kind, step));
-    if (!age) return std::nullopt;
-    return std::min(*age, step.clocks.since_progress);
+    if (lowered_limit_covers(kind, settings) && runs_outside_mpi(step))
+        age = std::max(age.value_or(0ms), stillness(kind, step));
+    if (age) return Stillness{std::min(*age, step.clocks.since_progress)};
+
+    // A user whose own limit passes here expects a kill, and must learn why none comes.
+    const bool own_limit_passed =
+        (kind == StallKind::busy ? settings.busy_is_users : settings.idle_is_users) &&
+        stillness(kind, step) >= limit_of(kind, settings);
+    const bool counts = settings.outside ? *settings.outside != forever : own_limit_passed;
+    return counts && runs_outside_mpi(step) ? std::optional(Stillness{step.clocks.since_progress, true})
+                                            : std::nullopt;
 }
 
 std::vector<std::string> doubts_about(const View& step) {
@@ -178,6 +202,8 @@ Millis recheck_after(const View& step, const Ruling& ruling, const Settings& set
     const Millis age = ruling.stall ? ruling.stalled_for : stillness(StallKind::idle, step);
     Millis soonest = settings.shortest_limit();
     if (age < settings.timeout) soonest = std::min(soonest, settings.timeout - age);
+    if (ruling.is_outside)
+        return std::max<Millis>(age < ruling.limit ? std::min(soonest, ruling.limit - age) : soonest, 50ms);
     for (const StallKind kind : {StallKind::deadlock, StallKind::idle, StallKind::busy}) {
         const Millis limit = limit_in(step, kind, settings);
         const Millis clock = std::min(age, stillness(kind, step));
@@ -207,11 +233,15 @@ Ruling rule(const View& step, const Settings& settings) {
     ruling.paused = is_paused(step);
     const StallKind kind = kind_of(step);
     const bool progressing = any_rank(step, is_progressing);
-    if (const auto age = ruling.paused || progressing ? std::nullopt : stalled_for(step, kind, settings)) {
-        Stall stall{kind, phase_of(step), std::min(*age, stillness(kind, step))};
-        ruling.stalled_for = *age;
-        ruling.limit = limit_in(step, kind, settings);
-        if (ruling.limit != limit_of(kind, settings)) ruling.reason_to_wait = reason_to_wait(kind, step);
+    if (const auto still = ruling.paused || progressing ? std::nullopt : stalled_for(step, kind, settings)) {
+        Stall stall{kind, phase_of(step),
+                    still->is_outside ? still->age : std::min(still->age, stillness(kind, step))};
+        ruling.stalled_for = still->age;
+        ruling.is_outside = still->is_outside;
+        ruling.limit =
+            still->is_outside ? settings.outside.value_or(forever) : limit_in(step, kind, settings);
+        if (!still->is_outside && ruling.limit != limit_of(kind, settings))
+            ruling.reason_to_wait = reason_to_wait(kind, step);
         ruling.doubts = doubts_about(step);
         ruling.due = what_is_due(ruling, stall, settings);
         stall.limit_reached = ruling.due == Due::kill;

@@ -18,6 +18,7 @@ struct Ruling {
     std::optional<Stall> stall;  // however young
     Millis stalled_for{};        // whatever its kinds were; Stall::duration counts only the present one
     Millis limit = forever;      // of its kind
+    bool is_outside = false;     // nobody waits, so the limit is that of outside=
     Due due = Due::nothing;
     bool paused = false;
     std::vector<std::string> doubts;  // any of these turns a kill into a warning

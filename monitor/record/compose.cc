@@ -84,6 +84,7 @@ std::map<std::string, std::string> settings_in_force(const Settings& settings) {
                                                 {"busy", format_duration(settings.busy_limit())},
                                                 {"action", settings.kill ? "kill" : "warn"},
                                                 {"asked_by", settings.asked ? "user" : "site"}};
+    if (settings.outside) texts["outside"] = format_duration(*settings.outside);
     if (settings.trace) texts["trace"] = "on";
     if (settings.signal)
         texts["signal"] = signal_name(settings.signal->number) + '@' + format_duration(settings.signal->lead);

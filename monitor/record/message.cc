@@ -26,9 +26,10 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
                      const Settings& settings) {
     const std::string stalled = fmt::format("step {} has made no progress for {}", record.id.text(),
                                             whole_seconds(ruling.stalled_for));
-    const std::string setting = setting_for(stall.kind);
+    const std::string setting = ruling.is_outside ? "outside" : setting_for(stall.kind);
     const std::string limit =
-        fmt::format("{} ({}={})", stalled, setting, format_duration(limit_of(stall.kind, settings)));
+        fmt::format("{} ({}={})", stalled, setting,
+                    format_duration(ruling.is_outside ? ruling.limit : limit_of(stall.kind, settings)));
     if (ruling.due == Due::kill)
         return limit + (settings.kill ? ": cancelling it" : ": it would be killed now, but for action=warn");
     if (ruling.limit == forever)
@@ -38,6 +39,18 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
     if (!settings.kill) return fmt::format("{}: it would be killed in {}, but for action=warn", limit, left);
     return fmt::format("{}: it will be killed in {} unless it goes on; {}= changes that", limit, left,
                        setting);
+}
+
+// How long this stall would have lasted is not known, so only `never` is sure to spare it. A deadlock has no
+// such value.
+Settings sparing(const Ruling& ruling, StallKind kind, Settings settings) {
+    if (ruling.is_outside)
+        settings.outside = forever;
+    else if (kind == StallKind::deadlock)
+        settings.timeout = std::min(ruling.limit, longest_duration);
+    else
+        (kind == StallKind::idle ? settings.idle : settings.busy) = forever;
+    return settings;
 }
 
 void add_groups(Lines& lines, const std::vector<Group>& groups) {
@@ -83,6 +96,10 @@ std::string stall_message(const Record& record, const Ruling& ruling, const Sett
                                     ruling.reason_to_wait));
     for (size_t index = 0; index < std::min(ruling.doubts.size(), most_doubts); ++index)
         lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
+    if (ruling.stall && ruling.due == Due::warning && settings.kill && ruling.limit != forever &&
+        ruling.doubts.empty())
+        lines.push_back("If this is meant to take that long, start the next run with " +
+                        option_for(sparing(ruling, ruling.stall->kind, settings)));
     if (record.action == ActionTaken::killed && settings.signal)
         lines.push_back(fmt::format("Sending {} first; the kill follows in {}.",
                                     signal_name(settings.signal->number),

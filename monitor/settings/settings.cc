@@ -82,6 +82,8 @@ constexpr Key keys[] = {
      true},
     {"busy", Source::user, assign<&Settings::busy, parse_limit>, "never, or a duration of 1s to 10 years",
      true},
+    {"outside", Source::user, assign<&Settings::outside, parse_limit>,
+     "never, or a duration of 1s to 10 years", true},
     {"action", Source::user, assign<&Settings::kill, parse_action>, "kill or warn"},
     {"signal", Source::user, assign<&Settings::signal, parse_early_signal>,
      "SIG@DURATION, such as USR1@30s, with a duration", true},
@@ -175,16 +177,26 @@ std::optional<std::string> apply_item(Settings& settings, Item item, Source sour
     if (key == std::end(keys)) return unknown_setting(item.name, source);
     if (key->least_source == Source::site && source == Source::user)
         return item.name + "= is a site setting: only plugstack.conf can set it";
+    settings.idle_is_users |= source == Source::user && item.name == "idle";
+    settings.busy_is_users |= source == Source::user && item.name == "busy";
     if (key->set(settings, item.value)) return std::nullopt;
     return "bad setting " + item.name + "=\"" + printable(item.value, 64) + "\": use " +
            std::string(key->forms) +
            (key->holds_duration ? ", written as " + std::string(duration_forms) : "");
 }
 
+bool sets_only_trace(const std::string& text) {
+    const std::vector<Item> items =
+        text.size() <= longest_settings_text ? itemize(text) : std::vector<Item>();
+    return !items.empty() && std::all_of(items.begin(), items.end(), [](const Item& item) {
+        return item.name == "trace" || (item.name.empty() && is_one_of(item.value, "trace"));
+    });
+}
+
 }  // namespace
 
 Millis Settings::shortest_limit() const {
-    return std::min({timeout, idle_limit(), busy_limit()});
+    return std::min({timeout, idle_limit(), busy_limit(), outside.value_or(forever)});
 }
 
 bool Settings::watches(std::string_view partition) const {
@@ -213,15 +225,31 @@ std::vector<std::string> apply_settings(Settings& settings, std::string_view tex
     return errors;
 }
 
-ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers) {
+ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers,
+                                  std::string_view partition) {
     ResolvedSettings resolved;
     resolved.site_errors = apply_settings(resolved.settings, site, Source::site);
     resolved.settings.help = false;
+    const bool site_watches = resolved.settings.watches(partition);
     for (const std::string& layer : user_layers)
         for (std::string& error : apply_settings(resolved.settings, layer, Source::user))
             resolved.user_errors.push_back(std::move(error));
+    // Asking for a sharper answer must not bring the stricter limits of a user who asks to be watched.
+    if (site_watches && std::all_of(user_layers.begin(), user_layers.end(), sets_only_trace))
+        resolved.settings.asked = false;
     if (!resolved.site_errors.empty() || !resolved.user_errors.empty()) resolved.settings.kill = false;
     return resolved;
+}
+
+std::string option_for(const Settings& settings) {
+    std::string option = "--pmix-watch=" + format_duration(settings.timeout);
+    if (settings.idle || !settings.asked) option += ",idle=" + format_duration(settings.idle_limit());
+    if (settings.busy || !settings.asked) option += ",busy=" + format_duration(settings.busy_limit());
+    if (settings.outside) option += ",outside=" + format_duration(*settings.outside);
+    if (settings.signal)
+        option +=
+            ",signal=" + signal_name(settings.signal->number) + '@' + format_duration(settings.signal->lead);
+    return settings.trace ? option + ",trace" : option;
 }
 
 std::string_view settings_help() {
@@ -230,6 +258,7 @@ std::string_view settings_help() {
   DURATION, timeout=DURATION  warn after this long without progress, and kill a deadlock (10m)
   idle=DURATION|never         kill when the ranks that hold things up are asleep (timeout)
   busy=DURATION|never         kill when they compute or poll (6 x timeout)
+  outside=DURATION|never      kill when no rank communicates, though none waits (never)
   action=kill|warn            warn does everything but the kill (kill)
   signal=SIG@DURATION         send SIG first, and kill that much later
   trace, trace=on|off         record each rank's MPI calls, to say exactly what it waits for (off)

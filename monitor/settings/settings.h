@@ -27,6 +27,9 @@ struct Settings {
     Millis timeout = std::chrono::minutes(10);
     std::optional<Millis> idle;  // as somebody set it; `forever` is "never"
     std::optional<Millis> busy;
+    std::optional<Millis> outside;
+    bool idle_is_users = false;
+    bool busy_is_users = false;
     bool kill = true;
     std::optional<EarlySignal> signal;
     bool trace = false;
@@ -45,8 +48,8 @@ struct Settings {
     Millis shortest_limit() const;
     bool watches(std::string_view partition) const;
 
-    PW_FIELDS(timeout, idle, busy, kill, signal, trace, asked, off, help, report_dir, on_by_default,
-              partitions, on_stall, on_stall_user)
+    PW_FIELDS(timeout, idle, busy, outside, idle_is_users, busy_is_users, kill, signal, trace, asked, off,
+              help, report_dir, on_by_default, partitions, on_stall, on_stall_user)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.
@@ -59,7 +62,11 @@ struct ResolvedSettings {
 };
 
 // The site's line, then the user's texts from weakest to strongest. Any error turns killing off.
-ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers);
+ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers,
+                                  std::string_view partition = "");
+
+// The option that gives a step these settings, whatever the site's limits are.
+std::string option_for(const Settings& settings);
 
 std::string_view settings_help();
 

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "catch.h"
+#include "dice.h"
 #include "judge/deaths.h"
 #include "model/names.h"
 #include "steps.h"
@@ -122,8 +123,8 @@ TEST_CASE("a paused step is left alone") {
     CHECK(after(a_year, {stopped(), stopped(), exited(0)}) == "paused");
 }
 
-TEST_CASE("two states are normal unless somebody set their limit") {
-    const Settings set{.idle = 20min, .busy = 30min, .on_by_default = true};
+TEST_CASE("two states are normal unless somebody lowered their limit") {
+    const Settings set{.idle = 10min, .busy = 30min, .on_by_default = true};
     for (const Ranks& ranks : {Ranks{waiting("MPI_Finalize"), computing()}, Ranks{computing(), asleep()}}) {
         CHECK(after(a_year, ranks) == "normal");
         CHECK(after(a_year, ranks, {.busy = forever, .asked = true}) == "normal");
@@ -131,8 +132,74 @@ TEST_CASE("two states are normal unless somebody set their limit") {
         CHECK(after(30min, ranks, set) == "busy: kill");
     }
     CHECK(after(a_year, {asleep(), asleep()}) == "normal");
-    CHECK(after(20min, {asleep(), asleep()}, set) == "idle: kill");
+    CHECK(after(10min, {asleep(), asleep()}, set) == "idle: kill");
     CHECK(after(a_year, {computing(Stage::finalized), exited(0)}, set) == "normal");
+}
+
+TEST_CASE("outside= is the limit of the two normal states, and of no other") {
+    const Settings set{.busy = 1min, .outside = 3h, .asked = true};
+    for (const Ranks& ranks : {Ranks{waiting("MPI_Finalize"), computing()}, Ranks{computing(), asleep()}}) {
+        CHECK(after(3h - 1ms, ranks, set) == "busy: warn");
+        CHECK(after(3h, ranks, set) == "busy: kill");
+    }
+    CHECK(after(3h, {asleep(), asleep()}, set) == "idle: kill");
+    CHECK(after(a_year, {computing(Stage::finalized), exited(0)}, set) == "normal");
+    CHECK(after(1h, {waiting(), asleep()}, {.outside = 1s}) == "idle: warn");
+    CHECK(after(a_year, {asleep(), asleep()}, {.idle = 1s, .outside = forever}) == "normal");
+}
+
+TEST_CASE("a raised limit never kills in a normal state, and warns only the user who set it") {
+    const Settings sites = resolve_settings("default=on idle=2h busy=12h", {""}).settings;
+    const Settings users = resolve_settings("", {"idle=2h,busy=12h"}).settings;
+    CHECK(after(a_year, {computing(), computing()}, sites) == "normal");
+    CHECK(after(12h - 1ms, {computing(), computing()}, users) == "normal");
+    CHECK(after(a_year, {computing(), computing()}, users) == "busy: warn");
+    CHECK(after(2h, {asleep(), asleep()}, users) == "idle: warn");
+}
+
+TEST_CASE("raising a limit never kills a step that would have lived") {
+    Dice dice(GENERATE(range(0U, 20U)));
+    const Ranks conditions{waiting(),
+                           waiting("MPI_Finalize"),
+                           waiting("MPI_Recv", Reason::open_ended),
+                           polling(),
+                           asleep(),
+                           asleep(Stage::finalized),
+                           computing(),
+                           stopped(),
+                           exited(0),
+                           killed_by(SIGSEGV)};
+    const std::vector<Millis> times{1s, 1min, 10min, 11min, 1h, 61min, 12h, forever};
+    const auto any_limit = [&] {
+        return dice.one_in(3) ? std::nullopt : std::optional(times[dice.below(times.size())]);
+    };
+    size_t kills = 0;
+    for (int round = 0; round < 500; ++round) {
+        View step;
+        for (size_t rank = 0, count = 1 + dice.below(3); rank < count; ++rank)
+            step.merge(node_view(rank, conditions[dice.below(conditions.size())], times[dice.below(7)] + 1s));
+        if (dice.one_in(4)) step = with(step, fact::PortTraffic{});
+
+        const Settings low{.timeout = times[dice.below(5)],
+                           .idle = any_limit(),
+                           .busy = any_limit(),
+                           .outside = any_limit(),
+                           .asked = dice.one_in(2)};
+        Settings high = low;
+        const Millis more = times[dice.below(7)];
+        switch (dice.below(4)) {
+            case 0: high.idle = std::min(low.idle_limit() + more, forever); break;
+            case 1: high.busy = std::min(low.busy_limit() + more, forever); break;
+            case 2: high.outside = std::min(low.outside.value_or(forever) + more, forever); break;
+            // A timeout that overtakes a set idle= or busy= makes that a lowered limit, as released.
+            default: high.timeout += low.outside || (!low.idle && !low.busy) ? more : 0ms;
+        }
+        if (rule(step, high).due != Due::kill) continue;
+        ++kills;
+        CAPTURE(option_for(low), option_for(high), round);
+        CHECK(rule(step, low).due == Due::kill);
+    }
+    CHECK(kills > 20);
 }
 
 TEST_CASE("a step that never uses MPI, and a script around a launch, are never judged") {

@@ -231,3 +231,31 @@ TEST_CASE("text is taken apart") {
     CHECK(parse_number<uint8_t>("255") == 255);
     for (const char* text : {"256", "-1", "1 ", ""}) CHECK_FALSE(parse_number<uint8_t>(text));
 }
+
+TEST_CASE("trace alone keeps the limits of a site that already watches the step") {
+    const auto asked = [](std::string_view site, const std::vector<std::string>& layers,
+                          std::string_view partition = "") {
+        const Settings settings = resolve_settings(site, layers, partition).settings;
+        CHECK(settings.trace);
+        CHECK(settings.watches(partition));
+        return settings.asked;
+    };
+    CHECK_FALSE(asked("default=on", {"trace"}));
+    CHECK_FALSE(asked("partitions=gpu", {"Trace=on,", "trace"}, "gpu"));
+    CHECK(asked("partitions=gpu", {"trace"}, "cpu"));
+    CHECK(asked("", {"trace"}));
+    CHECK(asked("default=on", {"trace,5m"}));
+    CHECK(asked("default=on", {"trace", ""}));
+}
+
+TEST_CASE("the option for some settings gives the same limits") {
+    for (const char* site :
+         {"default=on", "default=on timeout=5m busy=2h outside=1-00:00:00 signal=USR1@30s trace"}) {
+        const Settings before = resolve_settings(site, {}).settings;
+        const std::string option = option_for(before);
+        const ResolvedSettings after = resolve_settings("", {option.substr(option.find('=') + 1)});
+        CHECK(after.user_errors.empty());
+        CHECK(after.settings.idle_limit() == before.idle_limit());
+        CHECK(option_for(after.settings) == option);
+    }
+}

@@ -43,6 +43,8 @@ MaybeCause pmix_unreachable(const Case& facts);
 MaybeCause pmix_dir_owner(const Case& facts);
 MaybeCause no_space(const Case& facts);
 MaybeCause fd_limit(const Case& facts);
+MaybeCause output_blocked(const Case& facts);
+MaybeCause blocked_outside(const Case& facts);
 MaybeCause uninterruptible(const Case& facts);
 MaybeCause not_observable(const Case& facts);
 MaybeCause bad_site_setting(const Case& facts);

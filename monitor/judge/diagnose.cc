@@ -18,9 +18,10 @@ using Diagnose = MaybeCause (*)(const Case&);
 constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_mismatch,    daemon_died,
                                            launcher_mismatch, singletons,  pmix_unreachable, wrong_interface,
                                            connect_blocked,   link_stalled};
-constexpr Diagnose in_a_stall[] = {rank_died,      rank_stopped,        uninterruptible, rank_not_connected,
-                                   exit_hang,      traced_cause,        rank_absent,     rank_left,
-                                   early_finalize, collective_mismatch, deadlock};
+constexpr Diagnose in_a_stall[] = {
+    rank_died,      rank_stopped,        uninterruptible, output_blocked,  rank_not_connected,
+    exit_hang,      traced_cause,        rank_absent,     blocked_outside, rank_left,
+    early_finalize, collective_mismatch, deadlock};
 constexpr Diagnose in_a_failure[] = {rank_deserted, rank_aborted, rank_died, launcher_failed};
 
 // A node's trouble, which may or may not be what went wrong.

@@ -111,6 +111,34 @@ MaybeCause fd_limit(const Case& facts) {
         {{"limit", std::to_string(limit.limit)}}};
 }
 
+MaybeCause output_blocked(const Case& facts) {
+    const Members who = witnesses<fact::OutputBlocked>(facts.step);
+    if (who.empty()) return std::nullopt;
+    return Cause{"output_blocked",
+                 who,
+                 fmt::format("{} on {} cannot write, since nothing reads the step's output.",
+                             ranks_subject(who), nodes_text(who.nodes)),
+                 "Look at what follows srun or mpirun in the pipe, and whether the terminal is paused. The "
+                 "step goes on once that reads.",
+                 {},
+                 false};
+}
+
+MaybeCause blocked_outside(const Case& facts) {
+    const auto is_blocked = [](const Condition& rank) { return is_held(rank) && !rank.blocked_on.empty(); };
+    for (const auto& [rank, who] : facts.step.groups)
+        if (is_blocked(rank))
+            return Cause{"blocked_outside",
+                         ranks_where(facts.step, is_blocked),
+                         fmt::format("{} on {} {} inside {}, {}.", ranks_subject(who), nodes_text(who.nodes),
+                                     agreeing(who, "is", "are"), rank.call, rank.blocked_on),
+                         "Find the process that holds the lock, perhaps on another node. The step goes on "
+                         "once that lets go.",
+                         {{"blocked_on", rank.blocked_on}},
+                         false};
+    return std::nullopt;
+}
+
 MaybeCause uninterruptible(const Case& facts) {
     const auto example = example_of<fact::Uninterruptible>(facts.step);
     if (!example) return std::nullopt;

@@ -182,6 +182,9 @@ std::vector<std::string> doubts_about(const View& step) {
         doubts.push_back(fmt::format(
             "a rank on {} is in uninterruptible sleep, where a kill would fail and drain the node",
             Who::of(stuck, 8).nodes));
+    if (has_fact<fact::OutputBlocked>(step))
+        doubts.emplace_back(
+            "nothing reads the step's output, and a kill would cut that short without an error");
     if (has_fact<fact::SrunPending>(step))
         doubts.emplace_back("the step of the launcher's daemons has not started");
     if (const uint64_t seen = ranks_accounted_for(step); doubts.empty() && seen < step.rank_count)

@@ -22,7 +22,7 @@ constexpr size_t most_descriptors = 1 << 16;
 constexpr size_t most_mappings = 4096;
 constexpr size_t largest_file = 16 << 20;
 
-constexpr uint64_t calls_on_a_descriptor[] = {
+constexpr long calls_on_a_descriptor[] = {
     SYS_read,   SYS_write,   SYS_pread64, SYS_pwrite64,  SYS_readv,     SYS_writev,
     SYS_preadv, SYS_pwritev, SYS_fsync,   SYS_fdatasync, SYS_ftruncate, SYS_fallocate,
     SYS_fstat,  SYS_flock,   SYS_fcntl,   SYS_ioctl,     SYS_getdents64};
@@ -149,10 +149,18 @@ std::optional<SystemCall> parse_system_call(std::string_view text) {
     const bool untimed_futex =
         fields.size() == 9 && number(fields[0]) == SYS_futex && number(fields[4], 16) == 0;
     SystemCall call{untimed_futex, number(fields[fields.size() - 2], 16), number(fields.back(), 16)};
-    if (fields.size() == 9 &&
-        std::count(std::begin(calls_on_a_descriptor), std::end(calls_on_a_descriptor), number(fields[0])) > 0)
-        call.descriptor = number(fields[1], 16);
+    if (fields.size() != 9) return call;
+    call.number = parse_number<long>(fields[0]).value_or(-1);
+    for (size_t index = 0; index < call.arguments.size(); ++index)
+        call.arguments[index] = number(fields[index + 1], 16);
+    if (std::count(std::begin(calls_on_a_descriptor), std::end(calls_on_a_descriptor), call.number) > 0)
+        call.descriptor = call.arguments[0];
     return call;
+}
+
+bool SystemCall::waits_for_file_lock() const {
+    return number == SYS_flock ||
+           (number == SYS_fcntl && (arguments[1] == F_SETLKW || arguments[1] == F_OFD_SETLKW));
 }
 
 std::optional<SystemCall> Reader::system_call(pid_t pid, pid_t tid) const {
@@ -248,6 +256,21 @@ std::string Reader::mount_of(pid_t pid, uint64_t descriptor) const {
     const std::string information = read_file(path(pid, fmt::format("fdinfo/{}", descriptor)));
     return find_mount(path(pid, "mountinfo"),
                       [id = field(information, "mnt_id")](const auto& mount) { return mount[0] == id; });
+}
+
+// A line is "ID: TYPE MODE ACCESS PID ...". Those who wait for it follow, with an arrow after the id.
+std::optional<pid_t> Reader::holder_of_awaited_lock(pid_t pid) const {
+    const std::string text = read_file(path("/proc/locks"), largest_file);
+    std::optional<pid_t> holder;
+    for (const std::string_view line : split(text, '\n')) {
+        const auto fields = words(line);
+        if (fields.size() < 6) continue;
+        if (fields[1] != "->")
+            holder = parse_number<pid_t>(fields[4]);
+        else if (parse_number<pid_t>(fields[5]) == pid)
+            return holder;
+    }
+    return std::nullopt;
 }
 
 // Of cgroup v2 if no controller is named. A site may mount them anywhere.

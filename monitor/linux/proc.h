@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <chrono>
 #include <optional>
 #include <set>
@@ -55,6 +56,10 @@ struct SystemCall {
     uint64_t sp = 0;
     uint64_t pc = 0;
     std::optional<uint64_t> descriptor;  // that it works on
+    long number = -1;                    // if it is in none
+    std::array<uint64_t, 6> arguments{};
+
+    bool waits_for_file_lock() const;
 };
 std::optional<SystemCall> parse_system_call(std::string_view text);
 
@@ -100,6 +105,7 @@ public:
     std::optional<uint64_t> descriptor_limit(pid_t pid) const;
     std::optional<uint64_t> socket_at(pid_t pid, std::string_view descriptor) const;  // its inode
     std::string mount_of(pid_t pid, uint64_t descriptor) const;
+    std::optional<pid_t> holder_of_awaited_lock(pid_t pid) const;
     bool is_frozen(pid_t pid) const;
     // Whether the user could debug the process: every id is theirs and it has gained no privilege.
     bool is_debuggable_by(pid_t pid, uid_t uid) const;

@@ -28,6 +28,7 @@ struct NodeMisplaced {};  // Slurm's number for this node differs from its place
 struct Contained {};      // the rank has its own mount namespace
 
 struct PortTraffic {};        // on an RDMA port that the rank may be using, and so may anybody
+struct OutputBlocked {};      // the rank cannot write the step's own output
 struct OwnPmi {};             // the rank has a PMI library that finds its launcher by itself, as Cray's does
 struct LauncherSucceeded {};  // so its ranks did
 
@@ -136,12 +137,12 @@ struct Library {
 };
 
 // When a view must be cut, each type keeps its first few.
-using Any =
-    std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending, CanConnectOut,
-                 NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced, MpiLibrary, PmixLibrary,
-                 Version, DirOwner, DirHidden, UidChanged, Contained, SecurityModule, NoSpace, FdLimit,
-                 Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
-                 PortTraffic, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread, Uninterruptible>;
+using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending,
+                         CanConnectOut, NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced,
+                         MpiLibrary, PmixLibrary, Version, DirOwner, DirHidden, UidChanged, Contained,
+                         SecurityModule, NoSpace, FdLimit, Retransmits, ConnectFailed, TalksToSelf, Resolves,
+                         ReverseName, HasAddress, Listens, Library, PortTraffic, OutputBlocked, OwnPmi,
+                         LauncherSucceeded, DeviceOpen, LibraryThread, Uninterruptible>;
 
 }  // namespace fact
 

@@ -74,10 +74,11 @@ struct Condition {
     std::string child;         // the command of a child that it waits for
     std::string doubt;         // why it cannot be read; the state then rests on counters alone
     std::optional<Exit> exit;
-    std::string thread;  // the name of another thread, where only that makes its wait open-ended
+    std::string blocked_on;  // what it sleeps on: outside MPI, or on a file lock inside
+    std::string thread;      // the name of another thread, where only that makes its wait open-ended
 
     auto operator<=>(const Condition&) const = default;
-    PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, thread)
+    PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread)
 };
 
 }  // namespace pmix_watch

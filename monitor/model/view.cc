@@ -102,14 +102,15 @@ void View::keep_stacks_of(size_t count) {
     });
     groups.clear();
     for (auto& [condition, members] : all) {
-        const bool detailed =
-            !condition.stack.empty() || !condition.child.empty() || !condition.inside.empty();
+        const bool detailed = !condition.stack.empty() || !condition.child.empty() ||
+                              !condition.inside.empty() || !condition.blocked_on.empty();
         if (detailed && count > 0) {
             --count;
         } else if (detailed) {
             condition.stack.clear();
             condition.child.clear();
             condition.inside.clear();
+            condition.blocked_on.clear();
             stacks_cut = true;
         }
         add(condition, members);

@@ -19,6 +19,9 @@ public:
 
     // Since the last call for this rank.
     uint64_t bytes_moved(const LocalRank& rank);
+    const TcpSocket* socket_of(uint64_t inode) const {
+        return by_inode_.contains(inode) ? by_inode_.at(inode) : nullptr;
+    }
     bool has_unclaimed_client(const LocalRanks& ranks) const;
 
     // Closed sockets matter only while the launch wires up.

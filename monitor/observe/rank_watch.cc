@@ -227,6 +227,7 @@ void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tal
     else if (programs_.empty() && around.spoke_to_server)
         condition_.doubt = "it has no shared MPI library";
 
+    waits_for_file_lock_ = tally.waiting != nullptr && tally.waiting->waits_for_file_lock();
     shown_trail_.clear();
     if (tally.shown != nullptr) {
         const Position& position = tally.shown->position();

@@ -27,6 +27,7 @@ public:
     bool progressed() const { return progressed_; }
     std::optional<Landmark> landmark() const { return landmark_; }
     bool is_settled() const { return !signs_.unsettled || signs_.stopped || signs_.traced; }
+    bool waits_for_file_lock() const { return waits_for_file_lock_; }  // inside MPI
     bool can_connect_out() const { return can_connect_out_; }
     const RankStanding& standing() const { return standing_; }
     Millis held_for() const { return looked_at_ - standing_.last_unheld; }
@@ -74,6 +75,7 @@ private:
     bool can_connect_out_ = false;
     std::optional<Landmark> landmark_;
     RankSigns signs_;
+    bool waits_for_file_lock_ = false;
     bool has_sleeping_thread_ = false;
     std::vector<Fact> facts_;
     std::map<pid_t, uint64_t> uninterruptible_;  // as runnable_

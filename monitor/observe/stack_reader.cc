@@ -116,6 +116,10 @@ std::vector<Frame> StackReader::describe(const Process& process, const std::vect
     return frames;
 }
 
+std::string StackReader::bytes_at(const Process& process, uint64_t address) {
+    return attach(process) ? ask(process, worker::ReadBytes{process.pid, address}).value_or("") : "";
+}
+
 std::optional<worker::EntryPoints> StackReader::entry_points(const Process& process) {
     constexpr size_t most_entry_points = 2048;
     auto points = attach(process) ? ask(process, worker::ListEntryPoints{process.pid}) : std::nullopt;

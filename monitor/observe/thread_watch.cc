@@ -67,7 +67,7 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
     std::vector<Snapshot> snapshots = sampler_ ? sampler_->take() : std::vector<Snapshot>();
     const size_t samples = snapshots.size();
     asleep_at_position_ &= !ran_ && position_.place != Place::unknown;
-    if (status.state == 'R') waits_for_sibling_ = false;
+    if (status.state == 'R') waits_for_sibling_ = waits_for_file_lock_ = false;
 
     const proc::Nanos cpu_before = look.kernel.thread_cpu(pid_, tid_);
     const auto call =
@@ -77,6 +77,7 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
     if (!call) return positions;
 
     waits_for_sibling_ = call->waits_for_sibling;
+    waits_for_file_lock_ = call->waits_for_file_lock();
     const bool lay_still =
         look.kernel.system_call(pid_, tid_) && look.kernel.thread_cpu(pid_, tid_) == cpu_before;
     Position& asleep = positions.back();
@@ -206,7 +207,8 @@ bool ThreadWatch::counts_as_work() const {
 }
 
 bool ThreadWatch::may_be_woken_from_outside() const {
-    return doing_ == Doing::waiting && (called_back_ || reaches_other_launches(position_.call));
+    return doing_ == Doing::waiting &&
+           (called_back_ || waits_for_file_lock_ || reaches_other_launches(position_.call));
 }
 
 bool ThreadWatch::sleeps_on_an_event() const {

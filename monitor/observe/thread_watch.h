@@ -52,6 +52,7 @@ public:
     bool counts_as_work() const;
     bool may_be_woken_from_outside() const;  // in its call
     bool sleeps_on_an_event() const;         // outside MPI, and not merely until another thread wakes it
+    bool waits_for_file_lock() const { return waits_for_file_lock_; }
     bool could_call_mpi() const { return could_call_mpi_; }
     const Position& position() const;
     Millis held_since() const { return held_since_; }
@@ -88,6 +89,7 @@ private:
     bool ran_ = true;
     bool asleep_at_position_ = false;  // it has not run since it was read there
     bool waits_for_sibling_ = false;
+    bool waits_for_file_lock_ = false;
     bool idles_in_openmp_ = false;
     bool called_back_ = false;
     bool could_call_mpi_ = false;  // by any place at which it was seen

@@ -103,6 +103,15 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
     }
 }
 
+// Without an MPI program, it is the deepest process that all the others wait for.
+std::string TripwireSource::blocked_on(const LocalRank& rank, const RankWatch& watch) {
+    const auto [pid, tid] = watch.shown_thread();
+    const auto& processes = rank.tree.processes();
+    for (const Process& process : processes)
+        if (process.pid == pid) return sleeps_.blocked_on(process, tid);
+    return processes.empty() ? "" : sleeps_.blocked_on(processes.back(), processes.back().pid);
+}
+
 Condition TripwireSource::condition_of(const LocalRank& rank) {
     if (examining_ && clock_.suspended) return {RankState::paused, rank.stage, Reason::suspended};
     if (!rank.watch) return {RankState::busy, rank.stage, Reason::progressing};
@@ -111,6 +120,9 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     condition.stage = rank.stage;
     condition.stack = rank.watch->stack(reader_, rank.tree);
     python_.refine(rank, condition);
+    if ((condition.state == RankState::idle && condition.reason != Reason::stopped) ||
+        rank.watch->waits_for_file_lock())
+        condition.blocked_on = blocked_on(rank, *rank.watch);
     if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
         rank.tree.program() == nullptr)
         condition.reason = Reason::program_ended;
@@ -130,6 +142,8 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         age = clock_.since(standing.since);
         clocks = {still_for(), clock_.since(standing.last_busy), clock_.now() - standing.last_alive,
                   standing.last_sleeper ? clock_.now() - *standing.last_sleeper : forever};
+        if (standing.state == RankState::idle && sleeps_.output_is_blocked(rank))
+            view.add(fact::OutputBlocked{}, Members::of_rank(rank.entry.rank, node));
         devices_.add_evidence(rank, view);
         rank.watch->add_facts(Members::of_rank(rank.entry.rank, node), view);
         if (rank.watch->can_connect_out()) view.add(fact::CanConnectOut{}, Members::of_node(node));

@@ -4,6 +4,7 @@
 #include "observe/landmark_wires.h"
 #include "observe/progress_source.h"
 #include "observe/python_watch.h"
+#include "observe/sleep_reader.h"
 #include "observe/watch_clock.h"
 
 namespace pmix_watch {
@@ -28,12 +29,14 @@ private:
     void examine();
     void examine(LocalRank& rank, const Look& look);
     bool is_suspended() const;
+    std::string blocked_on(const LocalRank& rank, const RankWatch& watch);
     Condition condition_of(const LocalRank& rank);
 
     WatchContext& context_;
     NodeRanks& ranks_;
     StackReader& reader_;
     PythonWatch python_{context_};
+    SleepReader sleeps_{context_, reader_, ranks_.network()};
     DeviceWatch devices_{context_};
     LandmarkWires wires_{context_};
     WatchClock clock_{context_.kernel.now(), context_.pace.tick};

@@ -72,6 +72,7 @@ void fields(auto& io, Group& group) {
     io("reason", condition.reason, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
     io("inside", condition.inside, if_any);
     io("child", condition.child, if_any);
+    io("blocked_on", condition.blocked_on, if_any);
     io("thread", condition.thread, if_any);
     io("doubt", condition.doubt, if_any);
     io("exit", condition.exit, if_any);

@@ -70,6 +70,14 @@ struct Locate {
     PW_FIELDS(pid, snapshots)
 };
 
+struct ReadBytes {  // that a system call's argument points to
+    using Reply = std::string;
+    static constexpr size_t most = 256;
+    pid_t pid = 0;
+    uint64_t address = 0;
+    PW_FIELDS(pid, address)
+};
+
 struct Describe {
     using Reply = std::vector<Frame>;
     pid_t pid = 0;
@@ -189,9 +197,9 @@ struct CallBack {
     PW_FIELDS(host, port, token, records, refusal)
 };
 
-using Request = std::variant<Become, UseNamespace, AddFile, Attach, Locate, Describe, ListEntryPoints,
-                             InspectDirectories, InspectMounts, InspectVersion, InspectProgram, InspectNames,
-                             WriteRecord, Say, NotifyJob, KillStep, SendSignal, RunHook, CallBack,
-                             AddRecording, ReadPulses, ReadRecording, ReadPython>;
+using Request = std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe,
+                             ListEntryPoints, InspectDirectories, InspectMounts, InspectVersion,
+                             InspectProgram, InspectNames, WriteRecord, Say, NotifyJob, KillStep, SendSignal,
+                             RunHook, CallBack, AddRecording, ReadPulses, ReadRecording, ReadPython>;
 
 }  // namespace pmix_watch::worker

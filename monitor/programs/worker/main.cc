@@ -61,6 +61,10 @@ public:
         return positions;
     }
 
+    std::string answer(const ReadBytes& request, UniqueFd /*none*/) {
+        return spaces_.at(request.pid).read(request.address, ReadBytes::most);
+    }
+
     std::vector<Frame> answer(const Describe& request, UniqueFd /*none*/) {
         return lines_.describe(spaces_.at(request.pid), request.trail);
     }

@@ -1,0 +1,149 @@
+#include "observe/sleep_reader.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <cstring>
+
+namespace pmix_watch {
+namespace {
+
+enum class Sleep : uint8_t {
+    other,
+    read,
+    write,
+    open,
+    open_at,
+    connect,
+    accept,
+    child,
+    timer,
+    signal,
+    futex,
+    poll,
+    select,
+    epoll
+};
+
+constexpr std::pair<long, Sleep> sleeps[] = {
+    {SYS_read, Sleep::read},
+    {SYS_readv, Sleep::read},
+    {SYS_pread64, Sleep::read},
+    {SYS_recvfrom, Sleep::read},
+    {SYS_recvmsg, Sleep::read},
+    {SYS_write, Sleep::write},
+    {SYS_writev, Sleep::write},
+    {SYS_pwrite64, Sleep::write},
+    {SYS_sendto, Sleep::write},
+    {SYS_sendmsg, Sleep::write},
+    {SYS_openat, Sleep::open_at},
+    {SYS_connect, Sleep::connect},
+    {SYS_accept, Sleep::accept},
+    {SYS_accept4, Sleep::accept},
+    {SYS_wait4, Sleep::child},
+    {SYS_waitid, Sleep::child},
+    {SYS_nanosleep, Sleep::timer},
+    {SYS_clock_nanosleep, Sleep::timer},
+    {SYS_rt_sigsuspend, Sleep::signal},
+    {SYS_rt_sigtimedwait, Sleep::signal},
+    {SYS_futex, Sleep::futex},
+    {SYS_ppoll, Sleep::poll},
+    {SYS_pselect6, Sleep::select},
+    {SYS_epoll_pwait, Sleep::epoll},
+#ifdef SYS_open  // newer processors have only the calls above
+    {SYS_open, Sleep::open},
+    {SYS_pause, Sleep::signal},
+    {SYS_poll, Sleep::poll},
+    {SYS_select, Sleep::select},
+    {SYS_epoll_wait, Sleep::epoll},
+#endif
+};
+
+Sleep sleep_of(const proc::SystemCall& call) {
+    for (const auto& [number, sleep] : sleeps)
+        if (number == call.number) return sleep;
+    return Sleep::other;
+}
+
+}  // namespace
+
+std::string SleepReader::object(const Process& process, uint64_t descriptor) const {
+    const std::string number = std::to_string(descriptor),
+                      target = context_.kernel.link(process.pid, "fd/" + number);
+    if (const auto inode = context_.kernel.socket_at(process.pid, number); inode && descriptor > 2) {
+        const TcpSocket* socket = network_.socket_of(*inode);
+        if (socket == nullptr) return "a socket";
+        return socket->peer.is_unspecified() ? fmt::format("port {}", socket->local.port)
+                                             : fmt::format("{}:{}", socket->peer.address, socket->peer.port);
+    }
+    if (target.starts_with('/') && (descriptor > 2 || !target.starts_with("/dev/"))) return target;
+    if (descriptor <= 2) return std::array{"standard input", "standard output", "standard error"}[descriptor];
+    return target.starts_with("pipe:") ? "a pipe" : "descriptor " + number;
+}
+
+std::string SleepReader::describe_poll(const Process& process, const proc::SystemCall& call) {
+    const uint64_t count = call.arguments[1];
+    // That is how pause() is made where the kernel has no such call.
+    if (count == 0)
+        return call.number == SYS_ppoll && call.arguments[2] == 0 ? "waiting for a signal"
+                                                                  : "waiting for a timer";
+    const std::string bytes = count == 1 ? reader_.bytes_at(process, call.arguments[0]) : "";
+    if (bytes.size() < sizeof(pollfd)) return "waiting for input on its descriptors";
+    pollfd only{};
+    std::memcpy(&only, bytes.data(), sizeof only);
+    return "waiting for " + object(process, static_cast<uint32_t>(only.fd));
+}
+
+std::string SleepReader::describe(const Process& process, const proc::SystemCall& call) {
+    const auto it = [&] { return object(process, call.arguments[0]); };
+    const auto path_at = [&](uint64_t address) {
+        return std::string(split(reader_.bytes_at(process, address), '\0').front());
+    };
+    if (call.waits_for_file_lock()) {
+        const auto holder = context_.kernel.holder_of_awaited_lock(process.pid);
+        const bool is_own = holder && context_.kernel.is_debuggable_by(*holder, context_.setup.user.uid);
+        return "waiting for a lock on " + it() + (is_own ? fmt::format(", held by pid {}", *holder) : "");
+    }
+    switch (sleep_of(call)) {
+        case Sleep::read: return (call.arguments[0] == 0 ? "reading " : "reading from ") + it();
+        case Sleep::write: return "writing to " + it();
+        case Sleep::open: return "opening " + path_at(call.arguments[0]);
+        case Sleep::open_at: return "opening " + path_at(call.arguments[1]);
+        case Sleep::connect: return "connecting to " + it();
+        case Sleep::accept: return "waiting for a connection on " + it();
+        case Sleep::child: return "waiting for a child process";
+        case Sleep::timer: return "waiting for a timer";
+        case Sleep::signal: return "waiting for a signal";
+        case Sleep::futex: return "waiting for a lock or another thread";
+        case Sleep::poll: return describe_poll(process, call);
+        case Sleep::select:
+            return call.arguments[0] == 0 ? "waiting for a timer" : "waiting for input on its descriptors";
+        case Sleep::epoll: return "waiting for input on its descriptors";
+        default:
+            return call.descriptor    ? "waiting for " + it()
+                   : call.number >= 0 ? fmt::format("waiting in system call {}", call.number)
+                                      : "";
+    }
+}
+
+std::string SleepReader::blocked_on(const Process& process, pid_t tid) {
+    const auto call = process.debuggable ? context_.kernel.system_call(process.pid, tid) : std::nullopt;
+    return call ? printable(describe(process, *call)) : "";
+}
+
+bool SleepReader::output_is_blocked(const LocalRank& rank) const {
+    const Kernel& kernel = context_.kernel;
+    const auto& processes = rank.tree.processes();
+    return std::any_of(processes.begin(), processes.end(), [&](const Process& process) {
+        const auto [shown_pid, shown_tid] = rank.watch ? rank.watch->shown_thread() : std::pair(0, 0);
+        const auto call = kernel.system_call(process.pid, process.pid == shown_pid ? shown_tid : process.pid);
+        if (!call || sleep_of(*call) != Sleep::write) return false;
+        // A file's trouble is a file system's, and a pipe within the rank is the rank's own.
+        const std::string target = kernel.link(process.pid, "fd/" + std::to_string(call->arguments[0]));
+        return has_word("pipe:* /dev/pts/*", target) && (target == kernel.link(rank.entry.pid, "fd/1") ||
+                                                         target == kernel.link(rank.entry.pid, "fd/2"));
+    });
+}
+
+}  // namespace pmix_watch

@@ -209,8 +209,8 @@ MaybeCause rank_absent(const Case& facts) {
                 : fmt::format("{} {} not communicating, while {} in {}.", ranks_subject(who),
                               agreeing(who, "is", "are"), waiting, call);
     } else if (who.count < facts.step.rank_count) {
-        cause.summary =
-            fmt::format("{} never reached MPI_Finalize, and the other ranks are done.", ranks_subject(who));
+        cause.summary = fmt::format("{} never {}, and the other ranks are done.", ranks_subject(who),
+                                    has_fact<fact::OwnPmi>(facts.step) ? "exited" : "reached MPI_Finalize");
     } else {
         cause.summary = "Every rank is outside MPI and none communicates, so none is singled out.";
         cause.blames_ranks = who.count == 1;

@@ -64,9 +64,9 @@ std::optional<Launcher> LaunchFinder::launcher_by_children(pid_t pid,
         const Variables given = proc_.environment(child, rank_variables);
         if (const auto kind = launcher_behind(given); kind && rank_in(given, *kind) != rank_in(own, *kind))
             return kind;
-        // A lone MPI program starts a daemon too, and a step of daemons may have a wrapper.
+        // A lone MPI program starts a daemon too.
         if (const std::string program = proc_.link(child, "exe");
-            in_script_ && is_daemon(base_name(program)) && !maps_mpi(proc_, pid))
+            is_daemon(base_name(program)) && !maps_mpi(proc_, pid))
             return launcher_named(base_name(program));
     }
     return std::nullopt;
@@ -114,7 +114,9 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         const pid_t pid = queue[next];
         const std::vector<pid_t> children = proc_.children(pid);
         auto launcher = roots_.contains(pid) ? roots_[pid] : launcher_at(proc_, pid);
-        if (!launcher) launcher = launcher_by_children(pid, children);
+        // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
+        // passes on.
+        if (!launcher && in_script_) launcher = launcher_by_children(pid, children);
         if (!launcher || !proc_.is_debuggable_by(pid, user_)) {
             queue.insert(queue.end(), children.begin(), children.end());
             if (next >= tasks.size()) discovery.script.push_back(pid);

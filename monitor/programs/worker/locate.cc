@@ -46,6 +46,8 @@ void assign_roles(const AddressSpace& space, Frames& frames) {
             frame->role = Role::openmp;
         }
         if (frame->role != Role::system) caller = &*frame;
+        // What follows an interrupted frame is a signal handler, which that frame did not call.
+        if (frame->instruction == frame->pc) caller = nullptr;
     }
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/mpi/libraries.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -78,27 +80,29 @@ Role role_from(std::string_view path, const ModuleTraits& module, bool mpi_needs
 
 }  // namespace
 
+// A process can have a million symbols, so each test here starts with a cheap one.
 void ModuleTraits::note_symbol(std::string_view name, bool is_defined) {
+    defined += is_defined ? 1 : 0;
+    if (name.size() < 5 || name.starts_with("_Z")) return;
     if (name.starts_with("ompi_mpi_comm_world")) family = open_mpi;
     if (name.starts_with("I_MPI_")) family = "Intel MPI";
     if (name.starts_with("MPIR_Err_") && family.empty()) family = "MPICH";
-    // Most symbols are neither, and a library can have a million.
-    const bool may_be_a_call =
-        name.size() > 4 && has_word("mpi_ pmpi pmi_ pmi2 pmix", lower_case(name.substr(0, 4)));
-    const auto call = may_be_a_call ? call_of_symbol(name) : std::nullopt;
+    const auto starts_with = [=](std::string_view prefix) {
+        return strncasecmp(name.data(), prefix.data(), prefix.size()) == 0;
+    };
     if (!is_defined) {
-        imports_mpi |= call.has_value() || name.starts_with("shmem_");
+        imports_mpi = imports_mpi || name.starts_with("shmem_") ||
+                      ((starts_with("mpi_") || starts_with("pm")) && call_of_symbol(name));
         return;
     }
-    ++defined;
-    if (name.starts_with("_Z")) return;
-    defined_for_openmp += has_word("GOMP_* omp_* __kmp* kmp_*", name) ? 1 : 0;
-    defines_mpi |= (call == "MPI_Init" && (name[0] == 'p' || name[0] == 'P')) || name == "pshmem_init" ||
-                   name == "PMI2_Init";
+    defines_mpi |= (name.size() > 8 && starts_with("pmpi_init") && call_of_symbol(name) == "MPI_Init") ||
+                   name == "pshmem_init" || name == "PMI2_Init";
     defines_pmi |= name == "PMI_Init";
     defines_pmix |= name == "PMIx_Init";
     is_component |= name.ends_with("_component") && contains(name, "mca_");
     has_openmp |= name == "GOMP_parallel_start" || name == "GOMP_parallel" || name == "__kmpc_fork_call";
+    defined_for_openmp +=
+        starts_with("gomp_") || starts_with("omp_") || starts_with("__kmp") || starts_with("kmp_") ? 1 : 0;
     interposes |= name == "malloc";
     interprets |= std::count(std::begin(interpreter_symbols), std::end(interpreter_symbols), name) > 0;
 }

@@ -36,3 +36,12 @@ def test_a_rank_that_crashes_under_mpirun_is_named_every_time(site):
     records = site.records(count)
     assert [(each["verdict"], each.suspects) for each in records] == [("failed", {launch.culprit})] * count
     assert [each.exit_of(launch.culprit) for each in records] == [{"signal": signal.SIGSEGV}] * count
+
+
+def test_check_names_a_yama_that_forbids_reading_memory(site):
+    """The setting holds until the guest ends, so this comes last."""
+    site.cluster.on("n1", "echo 3 >/proc/sys/kernel/yama/ptrace_scope")
+    check = site.start("pmix-watch check --timeout=5m")
+
+    assert check.wait() != 0
+    assert "kernel.yama.ptrace_scope=3 forbids" in check.stdout

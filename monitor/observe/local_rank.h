@@ -21,7 +21,6 @@ struct LocalRank {
     bool had_program = false;  // some process of it has used MPI
     bool has_own_pmi = false;
     bool speaks_only_pmix = false;
-    bool had_memory = false;         // of MPI's, shared with other ranks or a device
     std::optional<RankWatch> watch;  // only while the node makes no progress
 
     // Then its stage must be told from the rank itself.

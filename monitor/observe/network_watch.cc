@@ -169,16 +169,12 @@ void NetworkWatch::update_pmix_stage(LocalRank& rank, Instant now) {
 // socket.
 void NetworkWatch::infer_stage(LocalRank& rank, Instant now) const {
     const Process* program = rank.tree.program();
-    const bool has_memory =
-        program != nullptr && (program->maps.has_shared_memory || !program->maps.devices.empty());
-    const bool has_transport = has_memory || (program != nullptr && !connections_of(rank).empty());
-    // Such a PMI library keeps its own sockets to the end.
-    const bool has_let_go = rank.has_own_pmi
-                                ? rank.had_memory && !has_memory
-                                : rank.had_program && !rank.sockets.contains(rank.entry.unwatched_socket);
-    // What it maps outside MPI may be the program's own.
-    rank.had_memory |= has_memory && (rank.stage == Stage::unconnected ||
-                                      (rank.watch && !rank.watch->condition().call.empty()));
+    const bool has_transport =
+        program != nullptr &&
+        (program->maps.has_shared_memory || !program->maps.devices.empty() || !connections_of(rank).empty());
+    // A rank's own PMI library keeps its sockets and memory to the end, so nothing shows that it finalized.
+    const bool has_let_go =
+        !rank.has_own_pmi && rank.had_program && !rank.sockets.contains(rank.entry.unwatched_socket);
     // A rank that is just exiting has neither.
     if (has_let_go && !rank.tree.processes().empty() && !rank.tree.processes().front().stat.is_exiting)
         advance(rank, Stage::finalized, now);

@@ -23,9 +23,7 @@ Millis NodeWatch::still_for() const {
 NodeWatch::Seen NodeWatch::look(const Roster& roster, bool hurried) {
     ranks_.adopt(roster);
     Instant next = ranks_.look_at_wireup(hurried);
-    // The last first: a short run's recording would be gone by the time that every rank has been examined.
-    for (auto source = sources_.rbegin(); source != sources_.rend(); ++source)
-        next = std::min(next, (*source)->look());
+    for (const auto& source : sources_) next = std::min(next, source->look());
 
     // Lines are slow to look up, so that is done well before they are needed.
     const bool is_still = still_for() > context_.pace.window;

@@ -1,5 +1,6 @@
 #include "transport/channel.h"
 
+#include "base/hosts.h"
 #include "linux/threads.h"
 #include "slurm/api.h"
 #include "wire/socket_paths.h"
@@ -19,7 +20,7 @@ bool forward(const std::string& node, const std::string& known_ip, const std::st
     envelope.from_ip = own_ip;
     if (slurm::forward(node, path, encode(envelope))) return true;
     // A name that resolves wrongly may be the very fault that is being reported.
-    if (known_ip.empty() || known_ip.starts_with("127.") || known_ip == slurm::address_of(node)) return false;
+    if (known_ip.empty() || is_loopback(known_ip) || known_ip == slurm::address_of(node)) return false;
     slurm::use_address(node, known_ip);
     return slurm::forward(node, path, encode(envelope));
 }

@@ -51,10 +51,12 @@ def test_a_hang_at_exit_under_a_pmix_that_has_dropped_an_old_variable(launch):
 
 
 @choices(mpi=(INTEL,), per_node=(1, 2))
-@pytest.mark.parametrize("name, code", [("hello", None), ("absent_rank", "rank_absent"), ("never_exit", "exit_hang")])
+# Nothing shows that such a rank has finalized, so one that never exits is only known to be absent.
+@pytest.mark.parametrize("name, code", [("hello", None), ("absent_rank", "rank_absent"), ("never_exit", "rank_absent")])
 def test_a_pmi_library_that_needs_no_plugin_of_slurm(launch, name, code):
     environment = launch.mpi.environment | {"I_MPI_PMI_LIBRARY": f"/usr/lib/{MULTIARCH}/libpmi.so.0"}
-    job = launch.site.start(["srun", "--mpi=none", *launch.options(), launch.program(name), launch.culprit], environment)
+    command = ["srun", "--mpi=none", *launch.options(), launch.program(name), launch.culprit]
+    job = launch.site.start(command, environment)
 
     if code:
         launch.check_blame(job.killed(), code)
@@ -93,7 +95,7 @@ def test_rdma_traffic_does_not_defer_the_kill_of_ranks_without_a_device(launch):
     site.cluster.on("n2", f"""
         mkdir /run/class; cp -a /sys/class/net /run/class; mount --bind /run/class /sys/class
         mkdir -p $(dirname {counter})
-        while sleep 0.1; do echo $((count += 1000000)) >{counter}.new; mv {counter}.new {counter}; done &>/dev/null &""")
+        while sleep 0.1; do echo $((sum += 1000000)) >{counter}.new; mv {counter}.new {counter}; done &>/dev/null &""")
     job = launch.start("receive_first", watch=None)
 
     assert job.killed().stall == ("deadlock", "run")

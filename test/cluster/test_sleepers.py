@@ -6,6 +6,7 @@ import pytest
 from harness import TIMEOUT
 from harness.matrix import choices, under_srun
 from harness.mpi import MPICH5
+from harness.waiting import wait_for
 
 
 @pytest.fixture
@@ -59,10 +60,10 @@ def test_a_step_whose_output_is_not_read_is_not_killed(launch):
     command = [f"--mpi={launch.mpi.slurm_plugin}", *launch.options(), launch.program("sleep_on"), "1", "0", "print"]
     reader = "until [ -e go ]; do sleep 0.1; done; grep --count ^0"
     job = site.start(["bash", "-o", "pipefail", "-c", f"srun {shlex.join(command)} | {{ {reader}; }}"])
-    record = site.record(final=False)
+    # The rank counts as busy for a while after it has filled the pipes.
+    wait_for("the cause", lambda: site.record(final=False).leading["code"] == "output_blocked")
 
-    assert record.outcome == ("stalled", "warned")
-    assert record.leading["code"] == "output_blocked"
+    assert site.record(final=False).outcome == ("stalled", "warned")
     (site.work_dir / "go").touch()
     job.survived()
     assert job.stdout == "200000\n"

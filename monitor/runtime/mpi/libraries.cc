@@ -104,6 +104,7 @@ void ModuleTraits::note_symbol(std::string_view name, bool is_defined) {
     defined_for_openmp +=
         starts_with("gomp_") || starts_with("omp_") || starts_with("__kmp") || starts_with("kmp_") ? 1 : 0;
     interposes |= name == "malloc";
+    follows_exec |= name == "execve";
     interprets |= std::count(std::begin(interpreter_symbols), std::end(interpreter_symbols), name) > 0;
 }
 

@@ -32,13 +32,16 @@ struct ModuleTraits {
     bool has_openmp = false;
     size_t defined = 0, defined_for_openmp = 0;
     bool interprets = false;
-    bool interposes = false;  // it stands in for the C library
+    bool interposes = false;    // it stands in for the C library
+    bool follows_exec = false;  // a preloaded tool, which is in shells too, and may stand in for PMPI_Init
     std::string_view family;
 
     void note_symbol(std::string_view name, bool is_defined);
     // A solver may have the runtime linked in, and then its own symbols are most.
     bool is_openmp() const { return has_openmp && 4 * defined_for_openmp >= defined; }
-    bool has_entry_points() const { return !is_program && (defines_mpi || defines_pmi || defines_pmix); }
+    bool has_entry_points() const {
+        return !is_program && !follows_exec && (defines_mpi || defines_pmi || defines_pmix);
+    }
 };
 
 // The role of each of a process's files, given with their paths.

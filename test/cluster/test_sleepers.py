@@ -65,5 +65,5 @@ def test_a_step_whose_output_is_not_read_is_not_killed(launch):
 
     assert site.record(final=False).outcome == ("stalled", "warned")
     (site.work_dir / "go").touch()
-    job.survived()
+    assert job.completed().codes() == []
     assert job.stdout == "200000\n"

@@ -50,7 +50,8 @@ def site(without_the_plugin, site):
     yield site
     site.cluster.settle()
     slurms_cgroups, slurms_processes = without_the_plugin
-    wait_for("the cgroups to go", lambda: cgroups() <= slurms_cgroups)
+    wait_for("slurmstepd to exit", lambda: not output_of("pgrep", "--full", "^slurmstepd: ", check=False))
+    assert cgroups() - slurms_cgroups == set()
     wait_for("the processes to end", lambda: processes() <= slurms_processes)
     assert "pmix-watch" not in output_of("ss", "--all", "--unix", "--tcp", "--processes")
 

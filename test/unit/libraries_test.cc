@@ -47,6 +47,14 @@ TEST_CASE("what MPI needs is part of it, and what only the program needs is the 
                  {"own.so", "", "", "", Role::application}});
 }
 
+TEST_CASE("a preloaded tool does not make a shell an MPI program") {
+    ModuleTraits tool;
+    tool.note_symbol("PMPI_Init", true);
+    CHECK(tool.has_entry_points());
+    tool.note_symbol("execve", true);
+    CHECK_FALSE(tool.has_entry_points());
+}
+
 TEST_CASE("a name like MPI's claims nothing") {
     check_roles({{"solver", "PMPI_Init", "", "libmpi_solver.so libpsmile.so libmpi_stubs.so libmlxtend.so",
                   Role::application},

@@ -28,16 +28,16 @@ UniqueFd give_up(const std::string& what) {
     return {};
 }
 
-// A site can mount the hierarchy anywhere, and tell Slurm with CgroupMountpoint.
-std::string mounted_cgroup(const std::string& cgroup) {
+// A site can mount a hierarchy anywhere, and tell Slurm with CgroupMountpoint. Empty if none has the cgroup.
+std::string mounted_cgroup(std::string_view type, const char* option, const std::string& cgroup) {
     const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"), endmntent);
     mntent mount{};
     char line[2 * PATH_MAX];
     while (mounts && getmntent_r(mounts.get(), &mount, line, sizeof line) != nullptr)
-        if (std::strcmp(mount.mnt_type, "cgroup2") == 0 &&
+        if (mount.mnt_type == type && hasmntopt(&mount, option) != nullptr &&
             access((mount.mnt_dir + cgroup).c_str(), W_OK) == 0)
             return mount.mnt_dir + cgroup;
-    return "/sys/fs/cgroup" + cgroup;
+    return {};
 }
 
 // Under cgroup v2, slurmstepd sits in SCOPE/JOB/step_N/slurm, where Slurm would kill the monitor and then
@@ -47,10 +47,15 @@ std::string system_cgroup() {
     const UniqueFd file(open("/proc/self/cgroup", O_RDONLY | O_CLOEXEC));
     const ssize_t size = read(file.get(), text, sizeof text);
     for (const std::string_view line : split({text, size > 0 ? static_cast<size_t>(size) : 0}, '\n')) {
+        // Under v1 it sits in the job's freezer, which Slurm could not remove with the monitor in it.
+        if (contains(line, ":freezer:") && contains(line, "/job_"))
+            return mounted_cgroup("cgroup", "freezer", "");
         const size_t step = line.rfind("/step_");
         if (!line.starts_with("0::/") || step == std::string_view::npos) continue;
         const std::string_view job = line.substr(3, step - 3);
-        return mounted_cgroup(std::string(job.substr(0, job.rfind('/'))) + "/system");
+        const std::string system = std::string(job.substr(0, job.rfind('/'))) + "/system";
+        const std::string mounted = mounted_cgroup("cgroup2", "rw", system);
+        return mounted.empty() ? "/sys/fs/cgroup" + system : mounted;
     }
     return {};
 }

@@ -4,6 +4,13 @@
 
 namespace pmix_watch {
 
+Fact::Fact() = default;
+Fact::Fact(const Fact& other) = default;
+Fact::Fact(Fact&& other) noexcept = default;
+Fact& Fact::operator=(const Fact& other) = default;
+Fact& Fact::operator=(Fact&& other) noexcept = default;
+Fact::~Fact() = default;
+
 Fact Fact::printable() const {
     const auto clean = []<class T>(T& field) {
         if constexpr (std::is_same_v<T, std::string>) field = pmix_watch::printable(field, 512);

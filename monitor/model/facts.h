@@ -146,11 +146,16 @@ using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwa
 
 }  // namespace fact
 
-// A type of its own, so that what the variant takes to compare is compiled once.
+// A type of its own, so that what the variant takes to copy and compare is compiled once.
 struct Fact {
     fact::Any what;
 
-    Fact() = default;
+    Fact();
+    Fact(const Fact& other);
+    Fact(Fact&& other) noexcept;
+    Fact& operator=(const Fact& other);
+    Fact& operator=(Fact&& other) noexcept;
+    ~Fact();
     template <std::convertible_to<fact::Any> T>
     Fact(T seen) : what(std::move(seen)) {}
 

@@ -1,5 +1,6 @@
 #include "linux/rdma.h"
 
+#include <fmt/core.h>
 #include <linux/netlink.h>
 #include <rdma/rdma_netlink.h>
 
@@ -69,7 +70,7 @@ std::optional<uint64_t> bytes_in(const std::string& folder, std::string_view wan
     PortTotal port;
     for (const std::string& name : list_directory(folder, most_counters)) {
         if (!has_word(wanted, lower_case(name))) continue;
-        const std::string text = read_file(folder + '/' + name);
+        const std::string text = read_file(fmt::format("{}/{}", folder, name));
         if (const auto value = parse_number<uint64_t>(trimmed(split(text, '@').front())))
             port.add(name, *value);
     }

@@ -69,8 +69,8 @@ Sleep sleep_of(const proc::SystemCall& call) {
 }  // namespace
 
 std::string SleepReader::object(const Process& process, uint64_t descriptor) const {
-    const std::string number = std::to_string(descriptor),
-                      target = context_.kernel.link(process.pid, "fd/" + number);
+    const std::string number = std::to_string(descriptor);
+    std::string target = context_.kernel.link(process.pid, "fd/" + number);
     if (const auto inode = context_.kernel.socket_at(process.pid, number); inode && descriptor > 2) {
         const TcpSocket* socket = network_.socket_of(*inode);
         if (socket == nullptr) return "a socket";

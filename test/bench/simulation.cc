@@ -6,10 +6,10 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <ctime>
 
 #include "base/text.h"
 #include "judge/query.h"
-#include "linux/proc.h"
 #include "record/history.h"
 #include "record/writer.h"
 #include "simulated_step.h"
@@ -92,10 +92,10 @@ public:
                 step_.nodes[node].health = SimulatedStep::Health::slurmd_silent;
         step_.execute = [](size_t node, const std::function<void()>& action) {
             lead_runs = node == 0;
-            const proc::Nanos before = proc::process_cpu(0);
+            const std::clock_t before = std::clock();
             action();
             lead_runs = false;
-            return proc::process_cpu(0) - before;
+            return std::chrono::duration<std::clock_t, std::ratio<1, CLOCKS_PER_SEC>>(std::clock() - before);
         };
     }
 

@@ -11,7 +11,7 @@ from harness.programs import SHARED, line_of
 from harness.record import nodes_of, place_of
 from harness.release import needs_open_mpi_4, needs_pmix
 
-CRASHES = 10
+CRASHES = 30
 
 
 @pytest.fixture

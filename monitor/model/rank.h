@@ -76,9 +76,10 @@ struct Condition {
     std::optional<Exit> exit;
     std::string blocked_on;  // what it sleeps on: outside MPI, or on a file lock inside
     std::string thread;      // the name of another thread, where only that makes its wait open-ended
+    std::string exception;   // the type of the Python exception that it is handling
 
     auto operator<=>(const Condition&) const = default;
-    PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread)
+    PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread, exception)
 };
 
 }  // namespace pmix_watch

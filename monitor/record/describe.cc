@@ -69,6 +69,7 @@ std::string describe_condition(const Condition& condition) {
     if (condition.stage == Stage::finalized && condition.state != RankState::gone &&
         condition.reason != Reason::program_ended && condition.call.empty())
         text += " after finalizing";
+    if (!condition.exception.empty()) text += " while handling " + condition.exception;
     if (!condition.blocked_on.empty() && condition.child.empty()) text += ", " + condition.blocked_on;
     if (!condition.thread.empty()) text += ", and its thread \"" + condition.thread + "\" could end that";
     if (!condition.child.empty()) text += ", running `" + condition.child + '`';

@@ -74,6 +74,7 @@ void fields(auto& io, Group& group) {
     io("child", condition.child, if_any);
     io("blocked_on", condition.blocked_on, if_any);
     io("thread", condition.thread, if_any);
+    io("exception", condition.exception, if_any);
     io("doubt", condition.doubt, if_any);
     io("exit", condition.exit, if_any);
     io("stack", condition.stack);

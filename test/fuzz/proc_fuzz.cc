@@ -13,7 +13,7 @@ void fuzz(std::string_view input) {
     for (const Mapping& mapping : proc::parse_maps(input).code)
         expect(contains(input, mapping.path) && role_of(mapping.path) <= Role::mpi, "a path is the input's");
     if (const auto call = call_of_symbol(input))
-        expect(call->starts_with("MPI_") || call->starts_with("PMI"), "a call has a C name");
+        expect(has_word("MPI_* MPIX_* PMI* shmem*", *call), "a call has a C name");
 }
 
 std::vector<std::string> seeds() {

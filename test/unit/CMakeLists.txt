@@ -27,4 +27,7 @@ target_link_libraries(test_monitor PRIVATE pw_monitor pw_worker pw_catch)
 target_include_directories(test_monitor SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 add_capped_test(monitor)
 
+add_executable(describe_calls describe_calls.cc)
+target_link_libraries(describe_calls PRIVATE pw_runtime)
+
 add_subdirectory(cli)

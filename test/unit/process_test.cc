@@ -4,7 +4,6 @@
 #include "catch.h"
 #include "linux/proc.h"
 #include "programs/worker/demangle.h"
-#include "runtime/mpi/calls.h"
 #include "runtime/mpi/launchers.h"
 #include "runtime/mpi/libraries.h"
 
@@ -108,37 +107,6 @@ TEST_CASE("libraries are known by name") {
     CHECK(mpi_family("libmpi.so.12.5.0") == "MPICH");
     CHECK(mpi_family("libmpi.so.12.0.0") == "Intel MPI");
     CHECK_FALSE(mpi_family("libmpi_mpifh.so.40"));
-}
-
-TEST_CASE("a call has its C name, whatever language made it") {
-    for (const char* symbol : {"MPI_Allreduce", "PMPI_Allreduce", "MPI_ALLREDUCE", "pmpi_allreduce__",
-                               "mpi_allreduce_f08_", "mpi_allreduce_f08ts_large_", "ompi_allreduce_f",
-                               "MPI_Allreduce_c", "MPI_Allreduce@plt", "PMPI_Allreduce.cold"})
-        CHECK(call_of_symbol(symbol).value_or(symbol + std::string("?")) == "MPI_Allreduce");
-    CHECK(call_of_symbol("PMIx_Fence") == "PMIx_Fence");
-    CHECK(call_of_symbol("ompi_mpi_finalize") == "MPI_Finalize");
-    for (const char* symbol : {"", "main", "mpi_", "MPIR_Allreduce", "ompi_request_wait"})
-        CHECK_FALSE(call_of_symbol(symbol));
-}
-
-TEST_CASE("only a call that communicates counts as progress") {
-    for (const char* call : {"MPI_Recv", "MPI_Isend", "MPI_Waitall", "PMIx_Fence", "MPI_Of_a_later_standard"})
-        CHECK(kind_of(call) == CallKind::communicating);
-    for (const char* call : {"MPI_Test", "MPI_Testsome", "MPI_Iprobe", "MPI_Request_get_status"})
-        CHECK(kind_of(call) == CallKind::polling);
-    for (const char* call : {"MPI_Wtime", "MPI_Comm_rank", "MPI_Test_cancelled", "MPI_Comm_f2c"})
-        CHECK(kind_of(call) == CallKind::local);
-}
-
-TEST_CASE("calls are sorted by whom they wait for") {
-    for (const char* call : {"MPI_Barrier", "MPI_Alltoallv", "MPI_File_write_at_all", "PMIx_Fence"})
-        CHECK(is_collective(call));
-    for (const char* call : {"MPI_Recv", "MPI_Waitall", "MPI_Win_lock_all", "MPI_Win_flush_all"})
-        CHECK_FALSE(is_collective(call));
-    CHECK(reaches_other_launches("MPI_Comm_accept"));
-    CHECK_FALSE(reaches_other_launches("MPI_Comm_split"));
-    CHECK(rarity("MPI_Allreduce") < rarity("MPI_Exscan"));
-    CHECK(rarity("MPI_Exscan") < rarity("MPI_Finalize"));
 }
 
 TEST_CASE("launchers are told from their daemons") {

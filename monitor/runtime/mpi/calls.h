@@ -1,4 +1,4 @@
-// What each call of MPI, PMI and PMIx is to the rule. The tables are in calls.cc.
+// What each call of MPI, OpenSHMEM, PMI and PMIx is to the rule. The tables are in call_tables.cc.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +23,14 @@ CallKind kind_of(std::string_view call);
 
 bool initializes(std::string_view call);
 bool finalizes(std::string_view call);
+// It may wait for every rank of a group to make the same call. Starting a nonblocking collective does not.
 bool is_collective(std::string_view call);
 bool reaches_other_launches(std::string_view call);
+// It accesses an MPI window, or synchronizes such accesses.
+bool is_one_sided(std::string_view call);
+// It may wait for a window's lock, which MPI is free to take as late as the flush or the unlock.
+bool takes_window_lock(std::string_view call);
+bool is_file_call(std::string_view call);
 // Lower for calls that programs make more often.
 size_t rarity(std::string_view call);
 const std::vector<std::string_view>& common_calls();

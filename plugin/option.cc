@@ -71,7 +71,7 @@ void register_option(spank_t spank) {
 
 void prepare_client() {
     if (const char* text = std::getenv(settings_variable)) check_or_exit(settings_variable, text);
-    if (spank_context() == S_CTX_LOCAL && std::getenv(origin_variable) != nullptr)
+    if (spank_context() == S_CTX_LOCAL && std::getenv("SLURM_JOB_ID") != nullptr)
         setenv(parent_variable, std::to_string(getppid()).c_str(), 1);
 }
 

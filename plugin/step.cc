@@ -138,8 +138,7 @@ void step_starts(spank_t spank, int argc, char** argv) {
         parking[1] = UniqueFd(ends[1]);
     }
     tell(step, parking[1].get());
-    const std::string origin = step.node + '/' + std::to_string(step.job) + '/' + std::to_string(step.step);
-    spank_setenv(spank, origin_variable, origin.c_str(), 1);
+    spank_setenv(spank, origin_variable, origin_text(step).c_str(), 1);
     spank_setenv(spank, "SLURM_PMIX_WATCH_VERSION", PMIX_WATCH_VERSION, 1);
     hand_option_down(spank);
 }

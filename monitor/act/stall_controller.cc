@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
+#include "judge/spawned.h"
 
 namespace pmix_watch {
 namespace {
@@ -18,6 +19,11 @@ constexpr Millis longest_pause_between_kills = 1min;
 
 bool is_in_doubt(const View& step) {
     return !step.missing.empty() || any_rank(step, [](const Condition& rank) { return !rank.doubt.empty(); });
+}
+
+void settle_ranks(View& step) {
+    number_spawned_ranks(step);
+    account_for_unseen_ranks(step);
 }
 
 // A plain program that fails by itself needs no question to slurmctld.
@@ -40,6 +46,8 @@ StallController::StallController(Scheduler& scheduler, ExchangeNode& exchange, R
 void StallController::note_stillness(Millis since_own_progress) {
     still_since_ = scheduler_.now() - std::min(since_own_progress, longest_duration);
     if (since_own_progress == 0ms && history_.is_stalled() && !surveying_) next_survey_ = still_since_ = {};
+    if (exchange_.leads() && since_own_progress < settings_.shortest_limit() / 4)
+        reporter_.note_clocks({.since_progress = since_own_progress, .since_busy = since_own_progress});
     schedule();
 }
 
@@ -70,7 +78,8 @@ void StallController::survey(bool confirming) {
 
 void StallController::judge(View step, bool confirmed) {
     last_survey_ = scheduler_.now();
-    account_for_unseen_ranks(step);
+    settle_ranks(step);
+    reporter_.note_clocks(step.clocks);
     const Ruling ruling = rule(step, settings_);
     const bool acts = exchange_.leads() && !concluding_;
     if (acts && history_.has_passed(step, ruling)) {
@@ -146,7 +155,7 @@ void StallController::go_on() {
 void StallController::conclude(View whole, Callback done) {
     stop();
 
-    account_for_unseen_ranks(whole);
+    settle_ranks(whole);
     const bool knows_enough = history_.was_killed()
                                   ? history_.record().time_limit_at.has_value()
                                   : !history_.ever_stalled() && !may_have_been_cancelled(whole);
@@ -179,7 +188,8 @@ void StallController::look_up_job(std::function<void(bool)> done) {
     const auto take = [this, done = std::move(done)](const State& state) {
         if (state && state->time_limit_at)
             history_.record().time_limit_at = WallTime(std::chrono::seconds(*state->time_limit_at));
-        done(state && state->ended_from_outside);
+        if (state && concluding_ && !history_.was_killed()) history_.record().ended_by = state->ended_by;
+        done(state && !state->ended_by.empty());
     };
     reporter_.look_up_job(scheduler_.with_deadline<State>(
         patience_with_slurmctld, [] { return State(); }, take));
@@ -195,7 +205,7 @@ const Record& StallController::stamped_record() {
 void StallController::snapshot(std::function<void(const Record&)> done) {
     exchange_.survey({.patience = patience_with_nodes_in_doubt, .every_stack = true},
                      [this, done = std::move(done)](View step) {
-                         account_for_unseen_ranks(step);
+                         settle_ranks(step);
                          stamped_record();
                          done(history_.snapshot(step, rule(step, settings_)));
                      });

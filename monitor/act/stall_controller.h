@@ -18,7 +18,8 @@ public:
     virtual void write(const Record& record, Millis patience,
                        std::function<void(const Whereabouts&)> done) = 0;
     virtual void say(const std::string& text, Callback done) = 0;
-    virtual void announce(const Record& record) = 0;  // a stall, to the site
+    virtual void announce(const Record& record) = 0;     // a stall, to the site
+    virtual void note_clocks(const Clocks& clocks) = 0;  // for a rank that has started this step
     virtual void note_told_of_kill() = 0;
     virtual void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) = 0;
 };

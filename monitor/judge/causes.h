@@ -31,6 +31,9 @@ MaybeCause library_skew(const Case& facts);
 MaybeCause launcher_mismatch(const Case& facts);
 MaybeCause singletons(const Case& facts);
 MaybeCause launcher_failed(const Case& facts);
+MaybeCause launcher_blocked(const Case& facts);  // blocked_outside, before any rank
+MaybeCause init_twice(const Case& facts);
+MaybeCause ranks_spawned(const Case& facts);
 
 // network.cc
 MaybeCause name_mismatch(const Case& facts);
@@ -43,24 +46,33 @@ MaybeCause pmix_unreachable(const Case& facts);
 MaybeCause pmix_dir_owner(const Case& facts);
 MaybeCause no_space(const Case& facts);
 MaybeCause fd_limit(const Case& facts);
+MaybeCause single_copy_denied(const Case& facts);
 MaybeCause output_blocked(const Case& facts);
 MaybeCause blocked_outside(const Case& facts);
+std::string_view advice_on_outside_wait(std::string_view blocked_on);
 MaybeCause uninterruptible(const Case& facts);
 MaybeCause not_observable(const Case& facts);
 MaybeCause bad_site_setting(const Case& facts);
 
-// program.cc
+// endings.cc
 MaybeCause rank_aborted(const Case& facts);
 MaybeCause rank_died(const Case& facts);      // rank_exited, with an error
 MaybeCause rank_left(const Case& facts);      // rank_exited, without one
 MaybeCause rank_deserted(const Case& facts);  // likewise, and the rest were killed for it
+
+// waits.cc
 MaybeCause rank_stopped(const Case& facts);
 MaybeCause rank_not_connected(const Case& facts);
 MaybeCause rank_absent(const Case& facts);
+MaybeCause rank_at_work(const Case& facts);  // rank_absent, inside a call
 MaybeCause exit_hang(const Case& facts);
 MaybeCause early_finalize(const Case& facts);
 MaybeCause collective_mismatch(const Case& facts);
 MaybeCause deadlock(const Case& facts);
+
+// ", and 127 ranks wait in MPI_Allreduce", or nothing if nobody waits.
+std::string who_waits(const View& step);
+std::map<std::string, std::string> calls_as_evidence(const View& step);
 
 // "Rank 37" or "Ranks 1-3", and the form of a verb that goes with it.
 std::string ranks_subject(const Members& members);

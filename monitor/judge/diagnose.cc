@@ -18,11 +18,11 @@ using Diagnose = MaybeCause (*)(const Case&);
 constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_mismatch,    daemon_died,
                                            launcher_mismatch, singletons,  pmix_unreachable, wrong_interface,
                                            connect_blocked,   link_stalled};
-constexpr Diagnose in_a_stall[] = {
-    rank_died,      rank_stopped,        uninterruptible, output_blocked,  rank_not_connected,
-    exit_hang,      traced_cause,        rank_absent,     blocked_outside, rank_left,
-    early_finalize, collective_mismatch, deadlock};
-constexpr Diagnose in_a_failure[] = {rank_deserted, rank_aborted, rank_died, launcher_failed};
+constexpr Diagnose in_a_stall[] = {init_twice,       rank_died,      rank_stopped,        uninterruptible,
+                                   launcher_blocked, output_blocked, rank_not_connected,  exit_hang,
+                                   traced_cause,     rank_absent,    blocked_outside,     rank_at_work,
+                                   rank_left,        early_finalize, collective_mismatch, deadlock};
+constexpr Diagnose in_a_failure[] = {init_twice, rank_deserted, rank_aborted, rank_died, launcher_failed};
 
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};
@@ -96,6 +96,11 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
             others.erase(root);
         }
     }
+    // It explains ranks that all die alike. One that is singled out may have a fault of its own.
+    if (auto cause = facts.in_trouble() ? single_copy_denied(facts) : std::nullopt) {
+        if (leading && leading->code == "rank_exited" && !leading->blames_ranks) std::swap(*leading, *cause);
+        others.push_back(std::move(*cause));
+    }
     // People cancel what hangs, so what was seen by then is still worth telling.
     if (situation == Situation::cancelled) leading = first_match(std::array{nested_srun, rank_died}, facts);
     if (auto cause = facts.in_trouble() ? library_skew(facts) : singletons(facts))
@@ -114,6 +119,9 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
         if (const auto cause = about_the_watcher(facts))
             diagnosis.findings.push_back(
                 finding_of(*cause, situation == Situation::stalled ? Severity::warning : Severity::info));
+    if (const auto cause = ranks_spawned(facts))
+        diagnosis.findings.push_back(
+            finding_of(*cause, facts.in_trouble() ? Severity::warning : Severity::info));
     add_trace_notes(facts, diagnosis);
     return diagnosis;
 }

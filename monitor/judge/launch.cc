@@ -182,6 +182,64 @@ MaybeCause singletons(const Case& facts) {
                  false};
 }
 
+MaybeCause launcher_blocked(const Case& facts) {
+    for (const auto& [launcher, who] : facts_about<fact::LauncherBlocked>(facts.step))
+        if (who.age() >= 1s &&
+            (facts.step.groups.empty() || ranks_accounted_for(facts.step) < facts.step.rank_count))
+            return Cause{"blocked_outside",
+                         who,
+                         fmt::format("{} on {} has started no rank, and is {}.", launcher.name,
+                                     nodes_text(who.nodes), launcher.blocked_on),
+                         std::string(advice_on_outside_wait(launcher.blocked_on)),
+                         {{"blocked_on", launcher.blocked_on}},
+                         false};
+    return std::nullopt;
+}
+
+MaybeCause init_twice(const Case& facts) {
+    Cause cause{.code = "init_twice",
+                .who = witnesses<fact::InitsAgain>(facts.step),
+                .advice =
+                    "A rank's place in the launch can be taken only once. Start the other program with "
+                    "MPI_Comm_spawn, or with srun and without the PMI_ and PMIX_ variables.",
+                .blames_ranks = false};
+    if (!cause.who.empty()) {
+        cause.summary =
+            fmt::format("{} on {} started another MPI program, which hangs in MPI_Init as the same rank.",
+                        ranks_subject(cause.who), nodes_text(cause.who.nodes));
+        return cause;
+    }
+    // A rank that crashed or was killed has trouble of its own.
+    const auto death = first_death(facts.step);
+    cause.who = witnesses<fact::MoreClients>(facts.step);
+    if (cause.who.empty() || !death || death->exit.kind != Exit::Kind::code || is_crash(death->exit) ||
+        !any_rank(facts.step, [](const Condition& rank) { return rank.stage != Stage::unconnected; }))
+        return std::nullopt;
+    cause.summary = fmt::format(
+        "More processes than ranks connected to the PMIx server on {}, as happens when a rank "
+        "starts another MPI program. Then a rank {}.",
+        nodes_text(cause.who.nodes), death->exit.text());
+    return cause;
+}
+
+MaybeCause ranks_spawned(const Case& facts) {
+    constexpr size_t most_named = 3;
+    const auto worlds = facts_about<fact::Spawned>(facts.step);
+    if (worlds.empty()) return std::nullopt;
+    Cause cause{.code = "ranks_spawned",
+                .who = witnesses<fact::Spawned>(facts.step),
+                .advice = "Spawned ranks are numbered after those that were started first.",
+                .blames_ranks = false};
+    std::vector<std::string> sentences;
+    for (const auto& [world, who] : worlds)
+        if (sentences.size() < most_named)
+            sentences.push_back(fmt::format("{} {} spawned: rank {} is rank 0 of {} own MPI_COMM_WORLD.",
+                                            ranks_subject(who), agreeing(who, "was", "were"), world.first,
+                                            agreeing(who, "its", "their")));
+    cause.summary = join(sentences, " ");
+    return cause;
+}
+
 MaybeCause launcher_failed(const Case& facts) {
     const auto cause = [](const fact::DaemonExit& process, const Members& who) {
         return Cause{"launcher_failed",

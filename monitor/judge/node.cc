@@ -1,8 +1,11 @@
 // Causes on one node: the PMIx directories, containers, space and limits, and the watcher's own means.
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "base/text.h"
 #include "judge/causes.h"
+#include "judge/deaths.h"
 #include "judge/query.h"
 #include "runtime/mpi/calls.h"
 
@@ -111,6 +114,24 @@ MaybeCause fd_limit(const Case& facts) {
         {{"limit", std::to_string(limit.limit)}}};
 }
 
+MaybeCause single_copy_denied(const Case& facts) {
+    const Members who = witnesses<fact::UserNamespacesDiffer>(facts.step);
+    const auto death = first_death(facts.step);
+    // The copy fails inside MPI, which then crashes or aborts.
+    const bool fits = death && (is_crash(death->exit) || death->exit == Exit{Exit::Kind::signal, SIGABRT});
+    if (!fits || !who.ranks.overlaps(death->who.ranks) || !uses_mpi(facts.step)) return std::nullopt;
+    return Cause{
+        "single_copy_denied",
+        who,
+        fmt::format("The ranks on {} have different user namespaces, so the kernel denies MPI its direct "
+                    "copies between them.",
+                    nodes_text(who.nodes)),
+        "Let the ranks of a node share one, as apptainer's --sharens does. Or switch those copies off: "
+        "UCX_TLS=^cma, OMPI_MCA_smsc=^cma or OMPI_MCA_btl_vader_single_copy_mechanism=none.",
+        {{"exit", death->exit.text()}},
+        false};
+}
+
 MaybeCause output_blocked(const Case& facts) {
     const Members who = witnesses<fact::OutputBlocked>(facts.step);
     if (who.empty()) return std::nullopt;
@@ -124,6 +145,18 @@ MaybeCause output_blocked(const Case& facts) {
                  false};
 }
 
+std::string_view advice_on_outside_wait(std::string_view blocked_on) {
+    if (contains(blocked_on, "a lock on"))
+        return "Find the process that holds the lock, perhaps on another node. The step goes on once that "
+               "lets go.";
+    if (contains(blocked_on, "the semaphore"))
+        return "A job that was killed may have left the semaphore taken. Remove it once no job uses it.";
+    if (contains(blocked_on, "127.0.0.1:60") || contains(blocked_on, "::1:60"))
+        return "hwloc takes whatever listens on the ports from 6000 for a display. HWLOC_COMPONENTS=-gl "
+               "stops that.";
+    return "Find what is at the other end. The step goes on once that answers.";
+}
+
 MaybeCause blocked_outside(const Case& facts) {
     const auto is_blocked = [](const Condition& rank) { return is_held(rank) && !rank.blocked_on.empty(); };
     for (const auto& [rank, who] : facts.step.groups)
@@ -132,8 +165,7 @@ MaybeCause blocked_outside(const Case& facts) {
                          ranks_where(facts.step, is_blocked),
                          fmt::format("{} on {} {} inside {}, {}.", ranks_subject(who), nodes_text(who.nodes),
                                      agreeing(who, "is", "are"), rank.call, rank.blocked_on),
-                         "Find the process that holds the lock, perhaps on another node. The step goes on "
-                         "once that lets go.",
+                         std::string(advice_on_outside_wait(rank.blocked_on)),
                          {{"blocked_on", rank.blocked_on}},
                          false};
     return std::nullopt;

@@ -87,12 +87,14 @@ bool is_or_may_be_held(const Condition& rank) {
 std::optional<Millis> ranks_held_for(const View& step) {
     const Members held = ranks_where(step, is_or_may_be_held);
     if (held.empty()) return std::nullopt;
-    if (any_rank(step,
-                 [](const Condition& rank) { return is_or_may_be_held(rank) && !finalizes(rank.call); }))
+    const Members in_the_run = ranks_where(
+        step, [](const Condition& rank) { return is_or_may_be_held(rank) && !finalizes(rank.call); });
+    if (in_the_run.count > 0 &&
+        (in_the_run.truncated || !in_the_run.ranks.without(witnesses<fact::ScriptPolls>(step).ranks).empty()))
         return held.age();
-    // Waiting in MPI_Finalize for ranks that still work is normal.
+    // Waiting for ranks that still work is normal in MPI_Finalize, and in a script's task farm.
     if (any_in(step, RankState::busy)) return std::nullopt;
-    return std::min(held.age(), step.clocks.since_busy);
+    return std::min(held.age(), in_the_run.count > 0 ? step.clocks.since_work : step.clocks.since_busy);
 }
 
 std::optional<Millis> left_behind_for(const View& step) {
@@ -105,10 +107,13 @@ std::optional<Millis> left_behind_for(const View& step) {
     return std::min(gone.age(), step.clocks.since_busy);
 }
 
-// With no rank alive, only a launcher can be left: one that waits for its step, or fails to end after a
-// failure.
+// With no rank alive, only a launcher can be left: one that waits for its step or for something outside, or
+// fails to end after a failure.
 std::optional<Millis> launcher_stuck_for(const View& step) {
     if (const Members pending = witnesses<fact::SrunPending>(step); !pending.empty()) return pending.age();
+    if (const Members blocked = witnesses<fact::LauncherBlocked>(step);
+        !blocked.empty() && step.groups.empty())
+        return blocked.age();
     Members failed = witnesses<fact::DaemonExit>(step);
     if (const auto death = first_death(step)) failed.merge(death->who);
     if (failed.empty() || !step.missing.empty()) return std::nullopt;

@@ -6,6 +6,7 @@
 #include "linux/proc.h"
 #include "runtime/mpi/launchers.h"
 #include "runtime/mpi/libraries.h"
+#include "wire/events.h"
 
 namespace pmix_watch {
 namespace {
@@ -34,7 +35,7 @@ bool maps_mpi(const proc::Reader& proc, pid_t pid) {
 std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher, pid_t parent,
                                                 std::optional<std::set<uint64_t>>& parents_sockets) const {
     FoundRank found{.variables = proc_.environment(pid, rank_variables)};
-    const auto rank = rank_in(found.variables, launcher);
+    const auto rank = rank_among_worlds(found.variables, launcher);
     if (!rank) return std::nullopt;
     found.exit = std::make_shared<ExitWatch>(pid);
     if (found.exit->fd() < 0) return std::nullopt;
@@ -106,17 +107,34 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
     }
 }
 
+// A launcher that was put into the background may outlive its parent. It keeps the step's variables.
+std::vector<pid_t> LaunchFinder::orphans() {
+    std::map<pid_t, bool> before = std::exchange(orphans_, {});
+    std::vector<pid_t> own;
+    for (const pid_t pid : proc_.children(1)) {
+        const auto known = before.find(pid);
+        orphans_[pid] = known != before.end() ? known->second
+                                              : proc_.is_debuggable_by(pid, user_) &&
+                                                    value_of(proc_.environment(pid, origin_variable),
+                                                             origin_variable) == script_;
+        if (orphans_[pid]) own.push_back(pid);
+    }
+    return own;
+}
+
 Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     Discovery discovery;
     std::set<pid_t> seen;
     std::vector<pid_t> queue = tasks;
+    if (!script_.empty())
+        for (const pid_t orphan : orphans()) queue.push_back(orphan);
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const pid_t pid = queue[next];
         const std::vector<pid_t> children = proc_.children(pid);
         auto launcher = roots_.contains(pid) ? roots_[pid] : launcher_at(proc_, pid);
         // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
         // passes on.
-        if (!launcher && in_script_) launcher = launcher_by_children(pid, children);
+        if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
         if (!launcher || !proc_.is_debuggable_by(pid, user_)) {
             queue.insert(queue.end(), children.begin(), children.end());
             if (next >= tasks.size()) discovery.script.push_back(pid);

@@ -40,10 +40,12 @@ struct Discovery {
 
 class LaunchFinder {
 public:
-    LaunchFinder(uid_t user, bool in_script) : user_(user), in_script_(in_script) {}
+    // `script` is the value of origin_variable in a step that runs the job's script, and else empty.
+    LaunchFinder(uid_t user, std::string script) : user_(user), script_(std::move(script)) {}
     Discovery scan(const std::vector<pid_t>& tasks);
 
 private:
+    std::vector<pid_t> orphans();
     void explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen);
     std::optional<FoundRank> identify(pid_t pid, Launcher launcher, pid_t parent,
                                       std::optional<std::set<uint64_t>>& parents_sockets) const;
@@ -51,7 +53,8 @@ private:
 
     const proc::Reader proc_;
     uid_t user_;
-    bool in_script_;
+    std::string script_;
+    std::map<pid_t, bool> orphans_;  // whether each is the script's
     std::map<pid_t, Launcher> roots_;
     std::set<pid_t> forked_selves_;  // by their parents
     std::set<pid_t> reported_;       // launchers and ranks

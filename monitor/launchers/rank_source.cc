@@ -23,6 +23,13 @@ Roster RankSource::roster() const {
     return roster;
 }
 
+void RankSource::note_child_step(pid_t parent, ChildStep step) {
+    // One that is forgotten counts as working until its next pulse.
+    constexpr size_t most_child_steps = 256;
+    if (roster_.child_steps.size() >= most_child_steps) roster_.child_steps.clear();
+    roster_.child_steps[parent] = step;
+}
+
 void RankSource::end() {
     if (std::exchange(ended_, true)) return;
     for (RankEntry& entry : roster_.ranks)

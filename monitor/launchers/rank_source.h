@@ -36,6 +36,7 @@ public:
     Roster roster() const;
     bool has_failed() const { return roster_.has_failed(); }
     bool has_ended() const { return ended_; }
+    void note_child_step(pid_t parent, ChildStep step);
     // Takes every rank as ended.
     void end();
 

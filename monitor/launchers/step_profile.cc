@@ -34,10 +34,14 @@ StepProfile::StepProfile(StepStarted event)
         tasks = Tasks::script;
         return;
     }
+    parent = parse_number<pid_t>(variable(parent_variable)).value_or(0);
+    const auto outer = parse_origin(variable(origin_variable));
     if (const auto of_daemons = launcher_of_daemons(started.command)) {
         tasks = Tasks::daemons;
         launcher = *of_daemons;
-        origin = parse_origin(variable(origin_variable));
+        origin = outer;
+    } else if (outer && !slurm::runs_script(outer->step)) {
+        starter = outer;
     }
     if (const auto all_tasks = parse_number<uint32_t>(variable("SLURM_STEP_NUM_TASKS"));
         all_tasks > started.total_tasks) {

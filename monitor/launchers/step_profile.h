@@ -27,9 +27,11 @@ struct StepProfile {
     Address address;                     // with the leader's job id in a heterogeneous step
     NodeSet nodes;
     bool nodes_known = true;
-    uint64_t task_count = 0;        // of all components
-    std::optional<Address> origin;  // the watched step in which this one's srun runs
-    std::string directory;          // known once a task has started
+    uint64_t task_count = 0;         // of all components
+    std::optional<Address> origin;   // of daemons: the watched step in which their srun runs
+    std::optional<Address> starter;  // of ranks: likewise, unless that is the job's script
+    pid_t parent = 0;                // of the srun
+    std::string directory;           // known once a task has started
 };
 
 }  // namespace pmix_watch

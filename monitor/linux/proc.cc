@@ -14,12 +14,14 @@
 
 #include "base/text.h"
 #include "base/unique_fd.h"
+#include "linux/arch/arch.h"
 
 namespace pmix_watch::proc {
 namespace {
 
 constexpr size_t most_descriptors = 1 << 16;
 constexpr size_t most_mappings = 4096;
+constexpr uint64_t largest_thread_stack = 8 << 20;
 constexpr size_t largest_file = 16 << 20;
 
 constexpr long calls_on_a_descriptor[] = {
@@ -171,17 +173,27 @@ Maps parse_maps(std::string_view text) {
     Maps maps;
     for (const std::string_view line : split(text, '\n')) {
         const auto fields = words(line);
-        if (fields.size() < 6 || fields[1].size() != 4) continue;
-        const std::string_view path = without_deleted_mark(line.substr(fields[5].data() - line.data()));
-        maps.has_shared_memory |= fields[1][1] == 'w' && fields[1][3] == 's';
-        const bool is_device =
-            has_word("/dev/* /sys/* anon_inode:*", path) && !has_word("/dev/shm/* /dev/zero", path);
-        auto& list = is_device ? maps.devices : maps.code;
-        if ((!is_device && fields[1][2] != 'x') || list.size() >= most_mappings) continue;
+        if (fields.size() < 5 || fields[1].size() != 4) continue;
+        const std::string_view access = fields[1];
+        const std::string_view path =
+            fields.size() > 5 ? without_deleted_mark(line.substr(fields[5].data() - line.data())) : "";
         const auto range = split(fields[0], '-');
-        list.push_back({number(range.front(), 16), number(range.back(), 16), number(fields[2], 16),
-                        fields[4] == "0" ? "" : fmt::format("{}:{}", fields[3], fields[4]),
-                        std::string(path)});
+        const uint64_t start = number(range.front(), 16), end = number(range.back(), 16);
+        // UCX maps a single page for a moment as it is loaded, to try its hooks.
+        maps.has_shared_memory |= access[1] == 'w' && access[3] == 's' && end - start > arch::page_size();
+        std::vector<Mapping>* list = nullptr;
+        if (has_word("/dev/* /sys/* anon_inode:*", path) && !has_word("/dev/shm/* /dev/zero", path))
+            list = &maps.devices;
+        else if (access[2] == 'x' && !path.empty())
+            list = &maps.code;
+        else if (path.starts_with("/dev/shm/sem."))
+            list = &maps.semaphores;
+        else if (access == "rw-p" && end - start > largest_thread_stack)
+            list = &maps.buffers;
+        if (list == nullptr || list->size() >= most_mappings) continue;
+        list->push_back({start, end, number(fields[2], 16),
+                         fields[4] == "0" ? "" : fmt::format("{}:{}", fields[3], fields[4]),
+                         std::string(path)});
     }
     return maps;
 }

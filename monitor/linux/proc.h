@@ -66,9 +66,9 @@ std::optional<SystemCall> parse_system_call(std::string_view text);
 struct Maps {
     std::vector<Mapping> code;
     std::vector<Mapping> devices;
-    bool has_shared_memory = false;  // that it can write to
-
-    bool operator==(const Maps&) const = default;
+    std::vector<Mapping> buffers;     // large and private
+    std::vector<Mapping> semaphores;  // named ones
+    bool has_shared_memory = false;   // that it can write to
 };
 Maps parse_maps(std::string_view text);
 

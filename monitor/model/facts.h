@@ -31,6 +31,10 @@ struct PortTraffic {};        // on an RDMA port that the rank may be using, and
 struct OutputBlocked {};      // the rank cannot write the step's own output
 struct OwnPmi {};             // the rank has a PMI library that finds its launcher by itself, as Cray's does
 struct LauncherSucceeded {};  // so its ranks did
+struct ScriptPolls {};        // the rank polls from an interpreter
+struct InitsAgain {};         // a process that the rank's MPI program started is in MPI_Init
+struct MoreClients {};        // more processes than ranks have reached the node's PMIx server
+struct UserNamespacesDiffer {};  // between the ranks of a node
 
 struct Blind {  // the monitor lacks something on this node
     std::string facility, error;
@@ -61,6 +65,14 @@ struct Unwatched {  // part of the launch cannot be seen
 struct SrunPending {  // its step has not started
     std::string command;
     PW_FIELDS(command)
+};
+struct LauncherBlocked {  // before its first rank
+    std::string name, blocked_on;
+    PW_FIELDS(name, blocked_on)
+};
+struct Spawned {
+    uint32_t first = 0;  // the rank that is rank 0 of their world
+    PW_FIELDS(first)
 };
 struct DaemonExit {
     std::string name;
@@ -142,7 +154,8 @@ using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwa
                          MpiLibrary, PmixLibrary, Version, DirOwner, DirHidden, UidChanged, Contained,
                          SecurityModule, NoSpace, FdLimit, Retransmits, ConnectFailed, TalksToSelf, Resolves,
                          ReverseName, HasAddress, Listens, Library, PortTraffic, OutputBlocked, OwnPmi,
-                         LauncherSucceeded, DeviceOpen, LibraryThread, Uninterruptible>;
+                         LauncherSucceeded, DeviceOpen, LibraryThread, Uninterruptible, ScriptPolls,
+                         InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked, Spawned>;
 
 }  // namespace fact
 

@@ -14,6 +14,7 @@ struct Mapping {
     uint64_t offset = 0;
     std::string file;  // device and inode
     std::string path;  // as the process sees it
+    bool holds(uint64_t address) const { return start <= address && address < end; }
     bool operator==(const Mapping&) const = default;
     PW_FIELDS(start, end, offset, file, path)
 };
@@ -51,13 +52,15 @@ struct Position {
     bool could_call_mpi =
         true;  // some frame is the program's, an interpreter's, or of a module that imports MPI
     bool has_mpi_alone = false;  // in a call: MPI lets no other thread make one meanwhile
+    bool is_interpreted = false;
+    std::vector<uint64_t> calls_nearby;  // of a thread that sleeps outside MPI: where it may next communicate
 
     bool in_mpi() const { return place == Place::in_call || place == Place::callback; }
     bool in_same_call(const Position& other) const {
         return in_mpi() && return_address == other.return_address && caller_stack == other.caller_stack;
     }
     PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail,
-              could_call_mpi, has_mpi_alone)
+              could_call_mpi, has_mpi_alone, is_interpreted, calls_nearby)
 };
 
 }  // namespace pmix_watch

@@ -16,6 +16,9 @@ inline uint32_t number(Rank rank) {
     return static_cast<uint32_t>(rank);
 }
 
+// Ranks that were spawned have a world of their own, and its number counts in units of this.
+inline constexpr uint32_t ranks_per_world = 1 << 24;
+
 enum class RankState : uint8_t { gone, waiting, idle, polling, busy, paused };
 
 // How far the rank has come with its PMI or PMIx server.
@@ -74,12 +77,14 @@ struct Condition {
     std::string child;         // the command of a child that it waits for
     std::string doubt;         // why it cannot be read; the state then rests on counters alone
     std::optional<Exit> exit;
-    std::string blocked_on;  // what it sleeps on: outside MPI, or on a file lock inside
-    std::string thread;      // the name of another thread, where only that makes its wait open-ended
-    std::string exception;   // the type of the Python exception that it is handling
+    std::string blocked_on;         // what it sleeps on, unless that is MPI's own
+    std::string thread;             // the name of another thread, where only that makes its wait open-ended
+    std::string exception;          // the type of the Python exception that it is handling
+    std::vector<Frame> main_stack;  // of a main thread outside MPI, where `stack` is another's
 
     auto operator<=>(const Condition&) const = default;
-    PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread, exception)
+    PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread, exception,
+              main_stack)
 };
 
 }  // namespace pmix_watch

@@ -51,6 +51,12 @@ struct PmixDirectories {
 // The least that ends a launch.
 enum class KillBy : uint8_t { step, ranks_then_step, processes };
 
+// What a step that was started from this one has last said of itself.
+struct ChildStep {
+    Instant progressed_at;
+    bool sleeps = false;
+};
+
 struct Roster {
     std::vector<RankEntry> ranks;
     uint64_t rank_count = 0;       // on all nodes
@@ -60,6 +66,7 @@ struct Roster {
     ProgramPath program;  // the tasks', or else the launcher's
     bool launcher_failed = false;
     Facts facts;
+    std::map<pid_t, ChildStep> child_steps;  // by the parent of their srun
 
     bool has_failed() const;
     std::vector<pid_t> with_live_ranks(std::vector<pid_t> pids = {}) const;

@@ -72,6 +72,7 @@ void View::merge(const View& other) {
     clocks.since_busy = std::min(clocks.since_busy, other.clocks.since_busy);
     clocks.since_alive = std::min(clocks.since_alive, other.clocks.since_alive);
     clocks.since_sleeper = std::min(clocks.since_sleeper, other.clocks.since_sleeper);
+    clocks.since_work = std::min(clocks.since_work, other.clocks.since_work);
 
     wireup.connected += other.wireup.connected;
     keep_better(wireup.directories, other.wireup.directories, std::greater<>());
@@ -84,8 +85,8 @@ void View::merge(const View& other) {
 }
 
 void View::age_by(Millis time) {
-    for (Millis* clock :
-         {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive, &clocks.since_sleeper})
+    for (Millis* clock : {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive,
+                          &clocks.since_sleeper, &clocks.since_work})
         *clock = std::min(*clock + time, forever);
     for (auto& [condition, members] : groups) grow_older(members, time);
     for (auto& [fact, members] : facts) grow_older(members, time);
@@ -108,6 +109,7 @@ void View::keep_stacks_of(size_t count) {
             --count;
         } else if (detailed) {
             condition.stack.clear();
+            condition.main_stack.clear();
             condition.child.clear();
             condition.inside.clear();
             condition.blocked_on.clear();

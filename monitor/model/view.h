@@ -20,9 +20,10 @@ struct Clocks {
     Millis since_busy = forever;     // busy or polling
     Millis since_alive = forever;    // anything but waiting or gone
     Millis since_sleeper = forever;  // a waiting rank had another thread that could call MPI
+    Millis since_work = forever;     // busy
 
     bool operator==(const Clocks&) const = default;
-    PW_FIELDS(since_progress, since_busy, since_alive, since_sleeper)
+    PW_FIELDS(since_progress, since_busy, since_alive, since_sleeper, since_work)
 };
 
 // Times count from the launch's start on each node.

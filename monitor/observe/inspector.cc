@@ -58,7 +58,13 @@ void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
     if (const auto limit = context_.kernel.descriptor_limit(program->pid);
         limit && *limit <= too_few_descriptors)
         add(fact::FdLimit{*limit}, member(rank));
+    note_user_namespace(rank, *program);
     if (rank.entry.server_port != 0) note_container(rank, *program, roster);
+}
+
+void Inspector::note_user_namespace(const LocalRank& rank, const Process& process) {
+    if (const std::string name = context_.kernel.link(process.pid, "ns/user"); !name.empty())
+        user_namespaces_[name].merge(member(rank));
 }
 
 void Inspector::note_container(const LocalRank& rank, const Process& process, const Roster& roster) {
@@ -138,6 +144,8 @@ void Inspector::inspect_after_trouble(const Roster& roster, bool wired_up) {
 
 void Inspector::report(View& view) const {
     for (const auto& [fact, members] : facts_) view.add(fact, members);
+    if (user_namespaces_.size() < 2) return;
+    for (const auto& [name, members] : user_namespaces_) view.add(fact::UserNamespacesDiffer{}, members);
 }
 
 }  // namespace pmix_watch

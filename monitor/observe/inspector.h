@@ -26,6 +26,7 @@ public:
 
 private:
     void note_container(const LocalRank& rank, const Process& process, const Roster& roster);
+    void note_user_namespace(const LocalRank& rank, const Process& process);
     void add(const Fact& fact, const Members& members);
     void inspect_directories(const Roster& roster);
     void inspect_versions();
@@ -40,6 +41,7 @@ private:
     WatchContext& context_;
     const StackReader& reader_;
     Facts facts_;
+    std::map<std::string, Members> user_namespaces_;
     bool saw_mpi_ = false;
     bool directories_inspected_ = false;
     std::optional<std::string> doubt_;             // once the kernel was tried

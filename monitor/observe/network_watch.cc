@@ -202,6 +202,9 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
             rank.stage = Stage::unconnected;
             rank.connected_at.reset();
         }
+        for (const TcpSocket* socket : connections_of(rank))
+            if (socket->state == State::established && reached_.size() < most_socket_facts)
+                reached_.insert(socket->peer.address);
         const PmiTraffic& pmi = rank.entry.pmi;
         if (pmi.first_message || (pmi.watch && rank.stage != Stage::unconnected))
             advance(rank,
@@ -278,6 +281,7 @@ std::set<std::string> NetworkWatch::reached_addresses(const LocalRanks& ranks,
         return (facts_.contains(listener) || failed_calls_.was_listened_on(port)) &&
                !is_another_jobs(listener, ranks, own_ports);
     });
+    reached.insert(reached_.begin(), reached_.end());
     for (const auto& [pid, rank] : ranks)
         for (const TcpSocket* socket : connections_of(rank))
             if (socket->state == State::established) reached.insert(socket->peer.address);
@@ -292,6 +296,8 @@ void NetworkWatch::report(const LocalRanks& ranks, bool after_trouble, View& vie
         view.connection_parity = connection_parity(ranks);
     if (!after_trouble) return;
 
+    if (finished_clients_.size() + claimed_clients_.size() > ranks.size())
+        view.add(fact::MoreClients{}, here);
     const std::set<uint16_t> own_ports = ports_of(ranks);
     for (const Fact& fact : facts_)
         if (!is_another_jobs(fact, ranks, own_ports)) view.add(fact, here);

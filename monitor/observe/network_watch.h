@@ -60,6 +60,7 @@ private:
     RangeSet claimed_clients_;  // ports from which a known rank reached the server
     std::set<std::pair<uint16_t, uint16_t>> closed_on_node_;  // both ports, in both orders
     std::set<uint16_t> finished_clients_;
+    std::set<std::string> reached_;  // addresses that a rank has had a connection with
     std::set<Fact> facts_;
     FailedCalls failed_calls_;
 };

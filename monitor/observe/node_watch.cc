@@ -89,6 +89,7 @@ View NodeWatch::view(bool after_trouble) {
         const Millis after = elapsed(context_.setup.started, *rank.connected_at);
         view.merge({.wireup = {1, std::nullopt, after, std::pair(after, node)}});
     }
+    for (const auto& source : sources_) source->add_evidence_of_node(view);
     ranks_.inspector().report(view);
     ranks_.network().report(ranks_.all(), after_trouble, view);
     return view;

@@ -27,8 +27,9 @@ bool Process::refresh(const proc::Reader& proc, uid_t user) {
     if (debuggable && !remapped) return true;
 
     proc::Maps fresh = debuggable ? proc.maps(pid) : proc::Maps();
-    if (fresh == maps && !execed) return true;
+    const bool has_same_layout = fresh.code == maps.code && fresh.devices == maps.devices && !execed;
     maps = std::move(fresh);
+    if (has_same_layout) return true;
     layout = next_serial();
     // Until its exec, a task has the PMIx library of the slurmstepd that forked it.
     uses_mpi = stat.name != "slurmstepd" &&
@@ -38,9 +39,8 @@ bool Process::refresh(const proc::Reader& proc, uid_t user) {
 }
 
 bool Process::holds_code_at(uint64_t address) const {
-    return std::any_of(maps.code.begin(), maps.code.end(), [=](const Mapping& mapping) {
-        return mapping.start <= address && address < mapping.end;
-    });
+    return std::any_of(maps.code.begin(), maps.code.end(),
+                       [=](const Mapping& mapping) { return mapping.holds(address); });
 }
 
 void ProcessTree::refresh(const proc::Reader& proc, uid_t user, const std::vector<pid_t>& adopted) {

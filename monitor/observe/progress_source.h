@@ -17,6 +17,7 @@ public:
     virtual Millis still_for() const = 0;
     // Adds what it knows of a rank, and holds the view's clocks to that.
     virtual void add_evidence(const LocalRank& rank, View& view) = 0;
+    virtual void add_evidence_of_node(View& /*view*/) const {}
     // Whether it would miss what NodeRanks::forget_details() frees.
     virtual bool needs_details() const = 0;
 };

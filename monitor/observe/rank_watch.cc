@@ -20,7 +20,10 @@ struct RankWatch::Tally : RankSigns {
     bool starved = false;
     std::string doubt;
     const ThreadWatch* waiting = nullptr;
+    const Process* waiting_process = nullptr;
     const ThreadWatch* polling = nullptr;
+    bool copies = false;
+    std::map<pid_t, const ThreadWatch*> main_threads;
 
     // The thread whose stack says most about the rank.
     const ThreadWatch* shown = nullptr;
@@ -79,6 +82,9 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     });
     Tally tally;
     for (const Process& process : tree.processes()) look_at_process(look, process, known, tally);
+    is_blocked_outside_ = !tally.traced && tally.waiting != nullptr && tally.waiting->sleep() &&
+                          around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
+    tally.may_be_woken |= is_blocked_outside_;
     if (!tally.traced) weigh(look, tally, around);
     signs_ = static_cast<const RankSigns&>(tally);
     standing_ = next_standing(standing_, signs_, look.now, look.pace.linger);
@@ -102,16 +108,8 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
     std::vector<uint64_t> entry_points;
     if (program != nullptr) {
         program->image = process.image;
-        if (const auto points =
-                program->layout != process.layout ? look.reader.entry_points(process) : std::nullopt) {
-            program->entry_points = *points;
-            program->layout = process.layout;
-        }
-        if (program->layout != process.layout) tally.doubt = "its program cannot be read";
+        list_entry_points(look, process, *program, tally);
         entry_points = likeliest_first(process.pid, known, program->entry_points.addresses);
-        tally.unreadable = program->entry_points.unreadable;
-        can_connect_out_ |= program->entry_points.can_connect_out;
-        tally.may_be_woken |= program->entry_points.has_connected_out;
     }
 
     std::map<pid_t, ThreadWatch> watched;
@@ -160,6 +158,28 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         std::max(work, spinning > proc::Nanos() ? whole - spinning - spinning / 4 - reading_error : whole);
 }
 
+void RankWatch::list_entry_points(const Look& look, const Process& process, Program& program, Tally& tally) {
+    const worker::EntryPoints& known = program.entry_points;
+    const bool may_have_new_order = known.binds_lazily && known.addresses.size() > Tripwire::per_thread &&
+                                    look.now - program.listed_at > look.pace.window / 2;
+    if (program.layout != process.layout || may_have_new_order) {
+        program.listed_at = look.now;
+        if (const auto points = look.reader.entry_points(process)) {
+            program.entry_points = *points;
+            program.layout = process.layout;
+        }
+    }
+    // A process that is just exiting cannot be read either, and is gone at the next look.
+    const bool is_unreadable = program.layout != process.layout;
+    if (std::exchange(program.was_unreadable, is_unreadable) && is_unreadable)
+        tally.doubt = "its program cannot be read";
+    else
+        tally.unsettled |= is_unreadable;
+    tally.unreadable = known.unreadable;
+    can_connect_out_ |= known.can_connect_out;
+    tally.may_be_woken |= known.has_connected_out;
+}
+
 // Such sleeps are routine while they are short, so only one that has lasted since the last look is told.
 void RankWatch::note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
                                      const proc::ThreadStatus& status, Tally& tally) {
@@ -182,7 +202,12 @@ void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, 
     if (!thread.doubt().empty()) tally.doubt = thread.doubt();
     tally.unsettled |= thread.doing() == Doing::unsettled;
     tally.may_be_woken |= thread.may_be_woken_from_outside();
-    if (thread.doing() == Doing::waiting) tally.waiting = &thread;
+    tally.copies |= thread.copies();
+    if (thread.tid() == process.pid) tally.main_threads[process.pid] = &thread;
+    if (thread.doing() == Doing::waiting) {
+        tally.waiting = &thread;
+        tally.waiting_process = &process;
+    }
     if (thread.doing() == Doing::polling) tally.polling = &thread;
     if (merit(thread) <= tally.shown_merit) return;
     tally.shown = &thread;
@@ -199,8 +224,8 @@ void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around
     if (tally.polling != nullptr) tally.poll = {tally.polling->held_since(), tally.polling->last_polled()};
     tally.has_sleeper = tally.wait && !tally.sleeper.empty();
     tally.can_run = !tally.runnable.empty();
-    tally.computes =
-        exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) || tally.starved;
+    tally.computes = exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) ||
+                     tally.starved || around.own_step_works;
     const uint64_t io = io_.growth(tally.io);
     tally.does_io = exceeds(io_gauge_, std::max(io, around.tcp_bytes));
     const bool in_init = tally.waiting != nullptr && initializes(tally.waiting->position().call);
@@ -210,7 +235,7 @@ void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around
     // not.
     const bool sets_up = exceeds(fault_gauge_, faults_.growth(tally.page_faults)) && in_init;
     tally.data_moves = exceeds(transfer_gauge_, tally.wait || tally.poll ? transferred : 0) ||
-                       around.rdma_moves || around.spoke_pmi || sets_up;
+                       around.rdma_moves || around.spoke_pmi || sets_up || tally.copies;
 }
 
 void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
@@ -227,8 +252,14 @@ void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tal
     else if (programs_.empty() && around.spoke_to_server)
         condition_.doubt = "it has no shared MPI library";
 
-    waits_for_file_lock_ = tally.waiting != nullptr && tally.waiting->waits_for_file_lock();
+    if (tally.polling != nullptr && tally.waiting == nullptr && tally.polling->position().is_interpreted)
+        facts_.emplace_back(fact::ScriptPolls{});
+    if (tally.waiting != nullptr && initializes(tally.waiting->position().call) &&
+        tally.waiting_process != tree.program() && around.has_initialized)
+        facts_.emplace_back(fact::InitsAgain{});
+
     shown_trail_.clear();
+    main_trail_.clear();
     if (tally.shown != nullptr) {
         const Position& position = tally.shown->position();
         const bool counts = kind_of(position.call) == CallKind::communicating || tally.shown == tally.polling;
@@ -237,14 +268,22 @@ void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tal
         shown_pid_ = tally.shown_pid;
         shown_tid_ = tally.shown->tid();
         shown_trail_ = position.trail;
+        // An interpreter's frames would say nothing.
+        if (const auto main = tally.main_threads.find(shown_pid_);
+            main != tally.main_threads.end() && main->second != tally.shown && !condition_.call.empty() &&
+            merit(*main->second) > 1 && main->second->doing() == Doing::outside &&
+            !main->second->position().is_interpreted)
+            main_trail_ = main->second->position().trail;
     }
     if (condition_.call.empty()) condition_.child = deepest_command(kernel, tree);
 }
 
-std::vector<Frame> RankWatch::stack(StackReader& reader, const ProcessTree& tree) const {
-    for (const Process& process : tree.processes())
-        if (process.pid == shown_pid_) return reader.describe(process, shown_trail_);
-    return {};
+void RankWatch::add_stacks(StackReader& reader, const ProcessTree& tree, Condition& condition) const {
+    for (const Process& process : tree.processes()) {
+        if (process.pid != shown_pid_) continue;
+        condition.stack = reader.describe(process, shown_trail_);
+        condition.main_stack = reader.describe(process, main_trail_);
+    }
 }
 
 }  // namespace pmix_watch

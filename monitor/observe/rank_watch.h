@@ -1,6 +1,8 @@
 // Sums a rank's processes and threads up into the signs from which the judge tells its state.
 #pragma once
 
+#include <functional>
+
 #include "judge/rank_state.h"
 #include "model/view.h"
 #include "observe/thread_watch.h"
@@ -14,6 +16,9 @@ struct Surroundings {
     bool spoke_to_server = false;
     bool spoke_pmi = false;  // since the last look
     bool pmi_is_unseen = false;
+    bool has_initialized = false;  // its topmost program
+    bool own_step_works = false;   // one that it started
+    std::function<bool(const Process&, const proc::SystemCall&)> is_outside_wait;
 };
 
 // Lives for one stretch without progress.
@@ -27,7 +32,7 @@ public:
     bool progressed() const { return progressed_; }
     std::optional<Landmark> landmark() const { return landmark_; }
     bool is_settled() const { return !signs_.unsettled || signs_.stopped || signs_.traced; }
-    bool waits_for_file_lock() const { return waits_for_file_lock_; }  // inside MPI
+    bool is_blocked_outside() const { return is_blocked_outside_; }  // though inside MPI
     bool can_connect_out() const { return can_connect_out_; }
     const RankStanding& standing() const { return standing_; }
     Millis held_for() const { return looked_at_ - standing_.last_unheld; }
@@ -37,14 +42,16 @@ public:
     }
     std::pair<pid_t, pid_t> shown_thread() const { return {shown_pid_, shown_tid_}; }
 
-    // Without stage and stack.
+    // Without stage and stacks.
     const Condition& condition() const { return condition_; }
-    std::vector<Frame> stack(StackReader& reader, const ProcessTree& tree) const;
+    void add_stacks(StackReader& reader, const ProcessTree& tree, Condition& condition) const;
 
 private:
     struct Program {
         unsigned image = 0;
         unsigned layout = 0;
+        Millis listed_at{};
+        bool was_unreadable = false;  // at the last look
         worker::EntryPoints entry_points;
         std::map<pid_t, ThreadWatch> threads;
         Counter cpu;
@@ -53,6 +60,7 @@ private:
 
     void look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
                          Tally& tally);
+    void list_entry_points(const Look& look, const Process& process, Program& program, Tally& tally);
     void note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
                               const proc::ThreadStatus& status, Tally& tally);
     void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
@@ -75,7 +83,7 @@ private:
     bool can_connect_out_ = false;
     std::optional<Landmark> landmark_;
     RankSigns signs_;
-    bool waits_for_file_lock_ = false;
+    bool is_blocked_outside_ = false;
     bool has_sleeping_thread_ = false;
     std::vector<Fact> facts_;
     std::map<pid_t, uint64_t> uninterruptible_;  // as runnable_
@@ -84,6 +92,7 @@ private:
     pid_t shown_pid_ = 0;
     pid_t shown_tid_ = 0;
     std::vector<uint64_t> shown_trail_;
+    std::vector<uint64_t> main_trail_;
 };
 
 }  // namespace pmix_watch

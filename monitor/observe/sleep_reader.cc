@@ -66,6 +66,12 @@ Sleep sleep_of(const proc::SystemCall& call) {
     return Sleep::other;
 }
 
+const Mapping* semaphore_of(const Process& process, const proc::SystemCall& call) {
+    for (const Mapping& semaphore : process.maps.semaphores)
+        if (sleep_of(call) == Sleep::futex && semaphore.holds(call.arguments[0])) return &semaphore;
+    return nullptr;
+}
+
 }  // namespace
 
 std::string SleepReader::object(const Process& process, uint64_t descriptor) const {
@@ -82,17 +88,25 @@ std::string SleepReader::object(const Process& process, uint64_t descriptor) con
     return target.starts_with("pipe:") ? "a pipe" : "descriptor " + number;
 }
 
+std::optional<uint64_t> SleepReader::only_descriptor(const Process& process, const proc::SystemCall& call) {
+    const Sleep sleep = sleep_of(call);
+    if (sleep == Sleep::read || sleep == Sleep::write || sleep == Sleep::connect) return call.arguments[0];
+    const std::string bytes =
+        sleep == Sleep::poll && call.arguments[1] == 1 ? reader_.bytes_at(process, call.arguments[0]) : "";
+    if (bytes.size() < sizeof(pollfd)) return std::nullopt;
+    pollfd only{};
+    std::memcpy(&only, bytes.data(), sizeof only);
+    return static_cast<uint32_t>(only.fd);
+}
+
 std::string SleepReader::describe_poll(const Process& process, const proc::SystemCall& call) {
     const uint64_t count = call.arguments[1];
     // That is how pause() is made where the kernel has no such call.
     if (count == 0)
         return call.number == SYS_ppoll && call.arguments[2] == 0 ? "waiting for a signal"
                                                                   : "waiting for a timer";
-    const std::string bytes = count == 1 ? reader_.bytes_at(process, call.arguments[0]) : "";
-    if (bytes.size() < sizeof(pollfd)) return "waiting for input on its descriptors";
-    pollfd only{};
-    std::memcpy(&only, bytes.data(), sizeof only);
-    return "waiting for " + object(process, static_cast<uint32_t>(only.fd));
+    const auto only = only_descriptor(process, call);
+    return "waiting for " + (only ? object(process, *only) : "input on its descriptors");
 }
 
 std::string SleepReader::describe(const Process& process, const proc::SystemCall& call) {
@@ -105,6 +119,8 @@ std::string SleepReader::describe(const Process& process, const proc::SystemCall
         const bool is_own = holder && context_.kernel.is_debuggable_by(*holder, context_.setup.user.uid);
         return "waiting for a lock on " + it() + (is_own ? fmt::format(", held by pid {}", *holder) : "");
     }
+    if (const Mapping* semaphore = semaphore_of(process, call))
+        return "waiting for the semaphore " + semaphore->path;
     switch (sleep_of(call)) {
         case Sleep::read: return (call.arguments[0] == 0 ? "reading " : "reading from ") + it();
         case Sleep::write: return "writing to " + it();
@@ -130,6 +146,41 @@ std::string SleepReader::describe(const Process& process, const proc::SystemCall
 std::string SleepReader::blocked_on(const Process& process, pid_t tid) {
     const auto call = process.debuggable ? context_.kernel.system_call(process.pid, tid) : std::nullopt;
     return call ? printable(describe(process, *call)) : "";
+}
+
+bool SleepReader::has_one_object(const proc::SystemCall& call) {
+    switch (sleep_of(call)) {
+        case Sleep::read:
+        case Sleep::write:
+        case Sleep::open:
+        case Sleep::open_at:
+        case Sleep::connect:
+        case Sleep::futex: return true;
+        case Sleep::poll: return call.arguments[1] == 1;
+        default: return call.waits_for_file_lock();
+    }
+}
+
+bool SleepReader::is_outside_wait(const Process& process, const proc::SystemCall& call,
+                                  const LocalRank* rank) {
+    if (!process.debuggable) return false;
+    const Sleep sleep = sleep_of(call);
+    if (call.waits_for_file_lock() || semaphore_of(process, call) != nullptr || sleep == Sleep::open ||
+        sleep == Sleep::open_at)
+        return true;
+    const auto descriptor = only_descriptor(process, call);
+    if (!descriptor) return false;
+    const std::string number = std::to_string(*descriptor);
+    const auto inode = context_.kernel.socket_at(process.pid, number);
+    if (!inode) {
+        const std::string target = context_.kernel.link(process.pid, "fd/" + number);
+        return target.starts_with('/') && !target.starts_with("/dev/");
+    }
+    // MPI serves its peers from a loop over many sockets, and blocks on one only to ask its launcher.
+    const TcpSocket* socket = network_.socket_of(*inode);
+    return socket != nullptr && !socket->peer.is_unspecified() &&
+           (rank == nullptr || (!rank->has_own_pmi && *inode != rank->entry.unwatched_socket &&
+                                socket->peer.port != rank->entry.server_port));
 }
 
 bool SleepReader::output_is_blocked(const LocalRank& rank) const {

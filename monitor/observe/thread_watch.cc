@@ -10,9 +10,6 @@ namespace pmix_watch {
 namespace {
 
 constexpr unsigned unreadable_before_doubt = 12;
-constexpr double fading = 63.0 / 64;
-// "Does nothing but poll": the loop around the call takes a little time too.
-constexpr double most_other_work_per_poll = 0.25;
 constexpr size_t pinned_entries = 2;
 
 bool communicates(const Position& position) {
@@ -37,13 +34,16 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
 
     const std::vector<Position> positions = read_positions(look, process, status);
     // After the samples were taken, so that a silent wire vouches for them.
-    check_wires();
+    check_wires(look.now);
     if (!positions.empty()) {
         called_back_ = false;
         idles_in_openmp_ = true;
     }
     for (const Position& position : positions) follow(position, look);
     if (wait_ && !wait_->wires.empty() && asleep_at_position_ && !ran_) wait_->confirmed = true;
+    polls_.conclude({look.interval, cpu_used_, status.voluntary_switches, samples_}, look.now,
+                    look.pace.window);
+    progressed_ |= polls_.works_under_locks();
 
     doubt_ = unreadable_in_a_row_ >= unreadable_before_doubt ? "its stack cannot be unwound" : "";
     if (position_.place == Place::helper && tid_ != pid_) {
@@ -59,15 +59,16 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     else if (!wait_ && probed && (ran_ || entries_.empty()))
         arm_entries(look.kernel, entry_points);
     if (probed && (ran_ || !sampler_)) restart_sampler(look);
-    doing_ = conclude(look);
+    doing_ = conclude();
 }
 
 std::vector<Position> ThreadWatch::read_positions(const Look& look, const Process& process,
                                                   const proc::ThreadStatus& status) {
     std::vector<Snapshot> snapshots = sampler_ ? sampler_->take() : std::vector<Snapshot>();
-    const size_t samples = snapshots.size();
+    samples_ = snapshots.size();
+    copies_ = wait_ && wait_->copy.note(snapshots, process.maps);
     asleep_at_position_ &= !ran_ && position_.place != Place::unknown;
-    if (status.state == 'R') waits_for_sibling_ = waits_for_file_lock_ = false;
+    if (status.state == 'R') sleep_.reset();
 
     const proc::Nanos cpu_before = look.kernel.thread_cpu(pid_, tid_);
     const auto call =
@@ -76,22 +77,23 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
     std::vector<Position> positions = look.reader.locate(process, std::move(snapshots));
     if (!call) return positions;
 
-    waits_for_sibling_ = call->waits_for_sibling;
-    waits_for_file_lock_ = call->waits_for_file_lock();
+    sleep_ = call;
     const bool lay_still =
         look.kernel.system_call(pid_, tid_) && look.kernel.thread_cpu(pid_, tid_) == cpu_before;
     Position& asleep = positions.back();
     asleep.exact = lay_still && !asleep.guessed;
     // Samples have every register, so they beat a guess about where MPI was called.
-    if (!lay_still || (asleep.guessed && samples > 0)) {
+    if (!lay_still || (asleep.guessed && samples_ > 0)) {
         positions.pop_back();
         return positions;
     }
     // Samples tell what it did before it fell asleep, so it is read once more without them.
-    asleep_at_position_ = samples == 0;
+    asleep_at_position_ = samples_ == 0;
     // A thread that does not run makes no progress, whatever its stack holds.
     if (asleep.place == Place::unknown && tid_ != pid_) asleep.place = Place::resting;
     if (asleep.place == Place::application) asleep.place = Place::resting;
+    calls_nearby_ = asleep.calls_nearby;
+    std::erase_if(calls_nearby_, [&](uint64_t address) { return !process.holds_code_at(address); });
     return positions;
 }
 
@@ -114,35 +116,34 @@ void ThreadWatch::follow(const Position& position, const Look& look) {
         called_back_ |= position.place == Place::application;
         return;
     }
-    if (wait_) note_progress(wait_->call.reentry);
+    if (wait_) end_wait(look.now);
 
     position_ = position;
     idles_in_openmp_ &= position.place == Place::openmp;
-    weigh_polling(position, look.now);
-    if (!communicates(position)) return;
+    polls_.note_sample(position, look.now);
+    if (!communicates(position) || polls_.is_poll(position)) return;
     entries_.clear();
+    polls_.disarm();
     wait_ = Wait{position};
     called_back_ = position.place == Place::callback;
     held_since_ = look.now;
-    progressed_ = true;  // for all that is known, the call has just begun
+    progressed_ |= is_progress(position.call);  // for all that is known, the call has just begun
 }
 
-void ThreadWatch::weigh_polling(const Position& position, Millis now) {
-    const bool polls = position.place == Place::in_call && kind_of(position.call) == CallKind::polling;
-    if (!polls && position.place != Place::application && position.place != Place::callback) return;
-    if (polls && polls_ <= other_work_) held_since_ = now;
-    polls_ = polls_ * fading + (polls ? 1 : 0);
-    other_work_ = other_work_ * fading + (polls ? 0 : 1);
-    if (!polls) return;
-    poll_ = position;
-    last_polled_ = now;
-}
-
-void ThreadWatch::check_wires() {
+void ThreadWatch::check_wires(Millis now) {
+    polls_.check_wire(now);
     for (const auto& wire : entries_)
         if (wire->fired()) return note_progress(wire->address);
     if (wait_ && std::any_of(wait_->wires.begin(), wait_->wires.end(), std::mem_fn(&Tripwire::fired)))
-        note_progress(wait_->call.reentry);
+        end_wait(now);
+}
+
+void ThreadWatch::end_wait(Millis now) {
+    if (is_progress(wait_->call.call)) return note_progress(wait_->call.reentry);
+    // A lock that was waited for has been let go by another rank.
+    if (wait_->confirmed) return note_progress(0);
+    polls_.note_prompt_lock(wait_->call, now);
+    wait_.reset();
 }
 
 void ThreadWatch::note_progress(uint64_t address) {
@@ -166,19 +167,30 @@ void ThreadWatch::arm_wait(Kernel& kernel) {
 
 // With more entry points than debug registers, the likeliest stay and the rest take turns.
 void ThreadWatch::arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry_points) {
-    const size_t count = entry_points.size();
-    if (count <= Tripwire::per_thread && entries_.size() == count) return;
-    while (entries_.size() > pinned_entries) entries_.pop_back();
-    for (size_t slot = entries_.size(); slot < std::min(count, Tripwire::per_thread); ++slot) {
+    if (!polls_.wants_wire()) polls_.disarm();
+    const size_t slots = Tripwire::per_thread - (polls_.wants_wire() ? 1 : 0);
+    std::vector<uint64_t> wanted = entry_points;
+    if (wanted.size() > slots) {
+        std::vector<uint64_t> likeliest = calls_nearby_;
+        likeliest.insert(likeliest.begin(), wanted.front());
+        if (likeliest.size() < pinned_entries) likeliest.push_back(wanted[1]);
+        likeliest.resize(std::min(likeliest.size(), slots - 1));
+        std::erase_if(wanted,
+                      [&](uint64_t one) { return std::count(likeliest.begin(), likeliest.end(), one); });
         // Ranks start their turns at different places, so that together they cover more.
-        const size_t turn = static_cast<size_t>(pid_) * 2 + rotation_++;
-        const size_t index = slot < pinned_entries ? slot : pinned_entries + turn % (count - pinned_entries);
-        auto wire = kernel.arm_tripwire(tid_, entry_points[index]);
+        while (likeliest.size() < slots)
+            likeliest.push_back(wanted[(static_cast<size_t>(pid_) * 2 + rotation_++) % wanted.size()]);
+        wanted = std::move(likeliest);
+    }
+    std::erase_if(entries_, [&](const auto& wire) { return std::erase(wanted, wire->address) == 0; });
+    for (const uint64_t address : wanted) {
+        auto wire = kernel.arm_tripwire(tid_, address);
         if (!wire) break;
         entries_.push_back(std::move(wire));
     }
-    if (entries_.empty() && count > 0)
+    if (entries_.empty() && !entry_points.empty())
         doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
+    polls_.arm(kernel, tid_);
 }
 
 // The period follows the thread's CPU use, so one that mostly sleeps is sampled densely in the moments it
@@ -195,11 +207,10 @@ void ThreadWatch::restart_sampler(const Look& look) {
     if (!sampler_ && errno != ESRCH) doubt_ = std::string("it cannot be sampled: ") + std::strerror(errno);
 }
 
-ThreadWatch::Doing ThreadWatch::conclude(const Look& look) const {
+ThreadWatch::Doing ThreadWatch::conclude() const {
     if (wait_) return wait_->confirmed || !doubt_.empty() ? Doing::waiting : Doing::unsettled;
     if (position_.place == Place::unknown) return doubt_.empty() ? Doing::unsettled : Doing::outside;
-    const bool polls = polls_ > 0 && other_work_ <= polls_ * most_other_work_per_poll;
-    return polls && look.now - last_polled_ <= look.pace.window ? Doing::polling : Doing::outside;
+    return polls_.only_polls() ? Doing::polling : Doing::outside;
 }
 
 bool ThreadWatch::counts_as_work() const {
@@ -207,16 +218,15 @@ bool ThreadWatch::counts_as_work() const {
 }
 
 bool ThreadWatch::may_be_woken_from_outside() const {
-    return doing_ == Doing::waiting &&
-           (called_back_ || waits_for_file_lock_ || reaches_other_launches(position_.call));
+    return doing_ == Doing::waiting && (called_back_ || reaches_other_launches(position_.call));
 }
 
 bool ThreadWatch::sleeps_on_an_event() const {
-    return doing_ == Doing::outside && !idles_in_openmp_ && !waits_for_sibling_;
+    return doing_ == Doing::outside && !idles_in_openmp_ && !(sleep_ && sleep_->waits_for_sibling);
 }
 
 const Position& ThreadWatch::position() const {
-    return doing_ == Doing::polling ? poll_ : position_;
+    return doing_ == Doing::polling ? polls_.poll() : position_;
 }
 
 }  // namespace pmix_watch

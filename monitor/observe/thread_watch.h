@@ -5,7 +5,8 @@
 #pragma once
 
 #include "linux/perf.h"
-#include "observe/pace.h"
+#include "observe/copy_watch.h"
+#include "observe/poll_watch.h"
 #include "observe/stack_reader.h"
 
 namespace pmix_watch {
@@ -50,13 +51,14 @@ public:
     std::optional<Landmark> landmark() const { return landmark_; }
     proc::Nanos cpu_used() const { return cpu_used_; }
     bool counts_as_work() const;
-    bool may_be_woken_from_outside() const;  // in its call
+    bool may_be_woken_from_outside() const;  // by what its call is, whatever it sleeps on
+    bool copies() const { return copies_; }  // in its call
     bool sleeps_on_an_event() const;         // outside MPI, and not merely until another thread wakes it
-    bool waits_for_file_lock() const { return waits_for_file_lock_; }
+    const std::optional<proc::SystemCall>& sleep() const { return sleep_; }
     bool could_call_mpi() const { return could_call_mpi_; }
     const Position& position() const;
-    Millis held_since() const { return held_since_; }
-    Millis last_polled() const { return last_polled_; }
+    Millis held_since() const { return doing_ == Doing::polling ? polls_.since() : held_since_; }
+    Millis last_polled() const { return polls_.last_polled(); }
     const std::string& doubt() const { return doubt_; }
 
 private:
@@ -64,18 +66,19 @@ private:
         Position call;
         std::vector<std::unique_ptr<Tripwire>> wires;
         bool confirmed = false;
+        CopyWatch copy;
     };
 
     std::vector<Position> read_positions(const Look& look, const Process& process,
                                          const proc::ThreadStatus& status);
     void follow(const Position& position, const Look& look);
-    void weigh_polling(const Position& position, Millis now);
-    void check_wires();
+    void check_wires(Millis now);
+    void end_wait(Millis now);
     void note_progress(uint64_t address);
     void arm_wait(Kernel& kernel);
     void arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry_points);
     void restart_sampler(const Look& look);
-    Doing conclude(const Look& look) const;
+    Doing conclude() const;
 
     pid_t pid_;
     pid_t tid_;
@@ -88,8 +91,9 @@ private:
     proc::Nanos cpu_used_{};
     bool ran_ = true;
     bool asleep_at_position_ = false;  // it has not run since it was read there
-    bool waits_for_sibling_ = false;
-    bool waits_for_file_lock_ = false;
+    std::optional<proc::SystemCall> sleep_;
+    size_t samples_ = 0;  // at the last look
+    bool copies_ = false;
     bool idles_in_openmp_ = false;
     bool called_back_ = false;
     bool could_call_mpi_ = false;  // by any place at which it was seen
@@ -99,13 +103,9 @@ private:
     std::unique_ptr<Sampler> sampler_;
     std::optional<Wait> wait_;
     std::vector<std::unique_ptr<Tripwire>> entries_;
+    std::vector<uint64_t> calls_nearby_;  // where it last slept
     size_t rotation_ = 0;
-
-    // Shares of recent samples, which fade so that the latest count most.
-    double polls_ = 0;
-    double other_work_ = 0;
-    Position poll_;
-    Millis last_polled_{};
+    PollWatch polls_;
     Millis held_since_{};
 };
 

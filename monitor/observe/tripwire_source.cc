@@ -13,6 +13,12 @@ bool has_no_transport(const LocalRank& rank) {
            program != nullptr && program->maps.devices.empty();
 }
 
+// A wrapper may map MPI and never use it. MPI_Init leaves shared memory or a device.
+bool has_initialized(const LocalRank& rank) {
+    const Process* program = rank.tree.program();
+    return program != nullptr && (program->maps.has_shared_memory || !program->maps.devices.empty());
+}
+
 }  // namespace
 
 Instant TripwireSource::look() {
@@ -76,6 +82,7 @@ void TripwireSource::examine() {
     ranks_.read(false);
     if (ranks_.inspector().saw_mpi()) context_.worker_needed_at = context_.kernel.now();
     devices_.look(ranks_.all());
+    launchers_.look(ranks_.roster(), clock_.now());
     size_t live = 0, stopped = 0;
     for (auto& [pid, rank] : ranks_.all()) {
         if (!rank.is_live()) continue;
@@ -86,13 +93,35 @@ void TripwireSource::examine() {
     clock_.set_all_stopped(live > 0 && stopped == live);
 }
 
+// A rank is as alive as a step that it started. Returns whether one works, or has not said that it sleeps.
+bool TripwireSource::follow_own_steps(const LocalRank& rank, Millis now) {
+    const auto& steps = ranks_.roster().child_steps;
+    std::set<pid_t> sruns;
+    bool works = false;
+    for (const Process& process : rank.tree.processes()) {
+        // srun forks a copy of itself to clean up after it.
+        if (process.stat.name != "srun" || !sruns.insert(process.pid).second ||
+            sruns.contains(process.stat.parent))
+            continue;
+        const auto step = steps.find(process.stat.parent);
+        works |= step == steps.end() || !step->second.sleeps;
+        if (step != steps.end())
+            last_progress_ =
+                std::max(last_progress_, now - elapsed(step->second.progressed_at, context_.kernel.now()));
+    }
+    return works;
+}
+
 void TripwireSource::examine(LocalRank& rank, const Look& look) {
     RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now);
     const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
     const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
     watch.look(look, rank.tree, wires_.landmarks(),
                {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
-                rank.has_unseen_server()});
+                rank.has_unseen_server(), has_initialized(rank), follow_own_steps(rank, look.now),
+                [&](const Process& process, const proc::SystemCall& call) {
+                    return sleeps_.is_outside_wait(process, call, &rank);
+                }});
     const Condition& condition = watch.condition();
     // Other nodes cannot know how long a debugger held this one, so the wait starts afresh after it.
     if (watch.progressed() || condition.state == RankState::paused) last_progress_ = look.now;
@@ -118,11 +147,12 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
 
     Condition condition = rank.watch->condition();
     condition.stage = rank.stage;
-    condition.stack = rank.watch->stack(reader_, rank.tree);
+    rank.watch->add_stacks(reader_, rank.tree, condition);
     python_.refine(rank, condition);
-    if ((condition.state == RankState::idle && condition.reason != Reason::stopped) ||
-        rank.watch->waits_for_file_lock())
-        condition.blocked_on = blocked_on(rank, *rank.watch);
+    const bool may_sleep = condition.state == RankState::idle
+                               ? condition.reason != Reason::stopped
+                               : condition.state == RankState::busy && condition.call.empty();
+    if (may_sleep || rank.watch->is_blocked_outside()) condition.blocked_on = blocked_on(rank, *rank.watch);
     if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
         rank.tree.program() == nullptr)
         condition.reason = Reason::program_ended;
@@ -141,7 +171,8 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         const RankStanding& standing = rank.watch->standing();
         age = clock_.since(standing.since);
         clocks = {still_for(), clock_.since(standing.last_busy), clock_.now() - standing.last_alive,
-                  standing.last_sleeper ? clock_.now() - *standing.last_sleeper : forever};
+                  standing.last_sleeper ? clock_.now() - *standing.last_sleeper : forever,
+                  standing.last_work ? clock_.since(standing.last_work->first) : forever};
         if (standing.state == RankState::idle && sleeps_.output_is_blocked(rank))
             view.add(fact::OutputBlocked{}, Members::of_rank(rank.entry.rank, node));
         devices_.add_evidence(rank, view);

@@ -2,9 +2,9 @@
 
 #include "observe/device_watch.h"
 #include "observe/landmark_wires.h"
+#include "observe/launcher_watch.h"
 #include "observe/progress_source.h"
 #include "observe/python_watch.h"
-#include "observe/sleep_reader.h"
 #include "observe/watch_clock.h"
 
 namespace pmix_watch {
@@ -22,12 +22,14 @@ public:
     void look_afresh(bool every_stack) override;
     Millis still_for() const override { return examining_ ? clock_.since(last_progress_) : Millis(0); }
     void add_evidence(const LocalRank& rank, View& view) override;
+    void add_evidence_of_node(View& view) const override { launchers_.add_evidence(clock_.now(), view); }
     bool needs_details() const override { return examining_ || !wires_.are_armed(); }
 
 private:
     void look_at_progress();
     void examine();
     void examine(LocalRank& rank, const Look& look);
+    bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
     std::string blocked_on(const LocalRank& rank, const RankWatch& watch);
     Condition condition_of(const LocalRank& rank);
@@ -37,6 +39,7 @@ private:
     StackReader& reader_;
     PythonWatch python_{context_};
     SleepReader sleeps_{context_, reader_, ranks_.network()};
+    LauncherWatch launchers_{context_, sleeps_};
     DeviceWatch devices_{context_};
     LandmarkWires wires_{context_};
     WatchClock clock_{context_.kernel.now(), context_.pace.tick};

@@ -38,8 +38,10 @@ std::string activity(const Condition& condition) {
         case RankState::polling: return "polling";
         case RankState::idle: return "asleep";
         case RankState::paused: return "paused";
-        default: return "busy";
+        default: break;
     }
+    if (condition.blocked_on.empty()) return "busy";
+    return condition.child.empty() ? "busy at times, and now asleep" : "waiting for a busy child";
 }
 
 }  // namespace
@@ -55,6 +57,12 @@ std::string describe_function(const Frame& frame) {
     return contains(frame.function, "(") ? frame.function : frame.function + "()";
 }
 
+const Frame* own_frame(const std::vector<Frame>& stack) {
+    const auto own =
+        std::find_if(stack.begin(), stack.end(), [](const Frame& frame) { return !frame.file.empty(); });
+    return stack.empty() ? nullptr : own != stack.end() ? &*own : &stack.front();
+}
+
 std::string describe_line(const Frame& frame) {
     return frame.file.empty() ? "" : fmt::format("{}:{}", frame.file, frame.line);
 }
@@ -64,14 +72,18 @@ std::string describe_condition(const Condition& condition) {
     if (text.starts_with("was ")) text.erase(0, 4);
     const bool called_back = condition.reason == Reason::callback;
     if (!condition.stack.empty() && (condition.call.empty() || called_back))
-        text += " in " + describe_function(condition.stack.front());
+        text += " in " + describe_function(*own_frame(condition.stack));
     if (!condition.call.empty()) text += (called_back ? ", called by " : " in ") + condition.call;
     if (condition.stage == Stage::finalized && condition.state != RankState::gone &&
         condition.reason != Reason::program_ended && condition.call.empty())
         text += " after finalizing";
     if (!condition.exception.empty()) text += " while handling " + condition.exception;
     if (!condition.blocked_on.empty() && condition.child.empty()) text += ", " + condition.blocked_on;
-    if (!condition.thread.empty()) text += ", and its thread \"" + condition.thread + "\" could end that";
+    if (const Frame* main = own_frame(condition.main_stack))
+        text += fmt::format(", while its main thread is in {}{}{}", describe_function(*main),
+                            main->file.empty() ? "" : " at ", describe_line(*main));
+    else if (!condition.thread.empty())
+        text += ", and its thread \"" + condition.thread + "\" could end that";
     if (!condition.child.empty()) text += ", running `" + condition.child + '`';
     if (!condition.doubt.empty()) text += " (" + condition.doubt + ')';
     return text;
@@ -81,9 +93,10 @@ std::vector<std::string> group_table(const std::vector<Group>& groups) {
     std::vector<std::array<std::string, 4>> rows;
     std::array<size_t, 4> widths{};
     for (const auto& [who, condition] : groups) {
-        std::string place = condition.stack.empty() ? "" : describe_line(condition.stack.front());
-        if (place.empty() && !condition.stack.empty() && !condition.call.empty())
-            place = "from " + describe_function(condition.stack.front());
+        const Frame* own = own_frame(condition.stack);
+        std::string place = own != nullptr ? describe_line(*own) : "";
+        if (place.empty() && own != nullptr && !condition.call.empty())
+            place = "from " + describe_function(*own);
         rows.push_back(
             {describe_ranks(who), shortened(who.nodes, false), describe_condition(condition), place});
         for (size_t column = 0; column < widths.size(); ++column)

@@ -52,6 +52,7 @@ void History::file_stall_as_past() {
 void History::take_back_recent_passing(Instant now) {
     if (is_stalled() || !last_passing_ || now - last_passing_->when > time_for_a_cancel) return;
     last_passing_->before.time_limit_at = record_.time_limit_at;
+    last_passing_->before.ended_by = record_.ended_by;
     record_ = std::move(last_passing_->before);
     last_passing_.reset();
 }

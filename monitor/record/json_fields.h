@@ -78,6 +78,7 @@ void fields(auto& io, Group& group) {
     io("doubt", condition.doubt, if_any);
     io("exit", condition.exit, if_any);
     io("stack", condition.stack);
+    io("main_stack", condition.main_stack, if_any);
 }
 
 void fields(auto& io, Stall& stall) {
@@ -125,6 +126,7 @@ void fields(auto& io, Record& record) {
     io("time_limit_at", record.time_limit_at);
     io("verdict", record.verdict, required);
     io("action", record.action, required);
+    io("ended_by", record.ended_by, {.if_empty = Form::IfEmpty::left_out, .limit = 32});
     io("seconds_since_progress", record.since_progress);
     io("stall", record.stall);
     io("past_stalls", record.past_stalls);

@@ -24,7 +24,7 @@ std::string setting_for(StallKind kind) {
 
 std::string headline(const Record& record, const Ruling& ruling, const Stall& stall,
                      const Settings& settings) {
-    const std::string stalled = fmt::format("step {} has made no progress for {}", record.id.text(),
+    const std::string stalled = fmt::format("step {} has made no progress for {}", record.step_name(),
                                             whole_seconds(ruling.stalled_for));
     const std::string setting = ruling.is_outside ? "outside" : setting_for(stall.kind);
     const std::string limit =
@@ -53,6 +53,14 @@ Settings sparing(const Ruling& ruling, StallKind kind, Settings settings) {
     return settings;
 }
 
+bool could_be_traced(const Record& record, const Settings& settings) {
+    const auto is_in_mpi = [](const Group& group) { return group.condition.call.starts_with("MPI_"); };
+    return !settings.trace && record.suspects.count == 0 && !record.findings.empty() &&
+           has_word("deadlock collective_mismatch", record.findings.front().code) && record.stall &&
+           record.stall->phase > Phase::wireup &&
+           std::any_of(record.groups.begin(), record.groups.end(), is_in_mpi);
+}
+
 void add_groups(Lines& lines, const std::vector<Group>& groups) {
     const size_t shown = std::min(groups.size(), most_rows);
     for (const std::string& row : group_table({groups.begin(), groups.begin() + static_cast<long>(shown)}))
@@ -64,7 +72,7 @@ void add_groups(Lines& lines, const std::vector<Group>& groups) {
 void add_details(Lines& lines, const Record& record, const Whereabouts& where) {
     if (where.trouble.empty() && where.path.empty()) return;
     if (where.trouble.empty())
-        lines.push_back("Details: pmix-watch show " + record.id.text());
+        lines.push_back("Details: pmix-watch show " + record.step_name());
     else if (where.path.empty())
         lines.push_back("The record could not be written: " + where.trouble);
     else
@@ -91,6 +99,8 @@ std::string stall_message(const Record& record, const Ruling& ruling, const Sett
         if (finding.severity == Severity::error && record.suspects.count == 0)
             lines.push_back(finding.advice);
     }
+    if (could_be_traced(record, settings))
+        lines.emplace_back("To learn who waits for whom, add `trace` to --pmix-watch in the next run.");
     if (!ruling.reason_to_wait.empty())
         lines.push_back(fmt::format("A kill takes {} timeouts here, since {}.", timeouts_for_the_unseen,
                                     ruling.reason_to_wait));
@@ -110,7 +120,7 @@ std::string stall_message(const Record& record, const Ruling& ruling, const Sett
 
 std::string partial_deadlock_message(const Record& record, const Whereabouts& where) {
     Lines lines{fmt::format("step {} has deadlocked ranks: it is not killed while others make progress",
-                            record.id.text())};
+                            record.step_name())};
     for (const Finding& finding : record.findings)
         if (finding.severity != Severity::info) lines.push_back(finding.summary);
     add_details(lines, record, where);
@@ -124,7 +134,7 @@ std::string whereabouts_message(const Record& record, const Whereabouts& where) 
 }
 
 std::string failure_message(const Record& record, const Whereabouts& where) {
-    Lines lines{fmt::format("step {} failed: {}", record.id.text(), record.findings.front().summary),
+    Lines lines{fmt::format("step {} failed: {}", record.step_name(), record.findings.front().summary),
                 record.findings.front().advice};
     for (size_t index = 1; index < record.findings.size(); ++index)
         if (record.findings[index].severity != Severity::info)

@@ -63,6 +63,7 @@ struct Record {
 
     Verdict verdict = Verdict::running;
     ActionTaken action = ActionTaken::none;
+    std::string ended_by;                  // what Slurm says ended the job from outside; see slurm::JobState
     std::optional<Millis> since_progress;  // only in an answer to `status`
     std::optional<Stall> stall;
     std::vector<Stall> past_stalls;  // the latest of those that ended by themselves
@@ -78,10 +79,11 @@ struct Record {
     std::map<std::string, std::string> settings;
     std::map<std::string, std::string> versions;
 
+    std::string step_name() const;  // as squeue shows it: "4711.0", "4711_3.0", "4711.batch.1"
     PW_FIELDS(id, restart_count, array, cluster, partition, job_name, user, uid, command, launcher, nodes,
               node_count, rank_count, placement, started_at, updated_at, ended_at, time_limit_at, verdict,
-              action, since_progress, stall, past_stalls, past_stall_count, suspects, groups, stacks_cut,
-              findings, missing_nodes, exits, wireup, settings, versions)
+              action, ended_by, since_progress, stall, past_stalls, past_stall_count, suspects, groups,
+              stacks_cut, findings, missing_nodes, exits, wireup, settings, versions)
 };
 
 }  // namespace pmix_watch

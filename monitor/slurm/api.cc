@@ -79,6 +79,19 @@ void free_configuration(auto* configuration) {
         slurm_free_ctl_conf(configuration);
 }
 
+std::string outside_end_of(uint32_t state) {
+    switch (state) {
+        case JOB_CANCELLED: return "cancel";
+        case JOB_TIMEOUT:
+        case JOB_DEADLINE: return "time_limit";
+        case JOB_PREEMPTED: return "preemption";
+        case JOB_NODE_FAIL:
+        case JOB_BOOT_FAIL: return "node_failure";
+        case JOB_PENDING: return "requeue";
+        default: return "";
+    }
+}
+
 // A dynamic node is not in slurm.conf, and only the controller has its address.
 bool look_up(std::string node, slurm_addr_t& address) {
     if (slurm_conf_get_addr(node.c_str(), &address, 0) == SLURM_SUCCESS) return true;
@@ -141,8 +154,7 @@ std::optional<JobState> job_state(uint32_t job) {
         state.emplace();
         state->uid = info.user_id;
         state->running = base == JOB_RUNNING || base == JOB_SUSPENDED;
-        state->ended_from_outside =
-            !state->running && base != JOB_COMPLETE && base != JOB_FAILED && base != JOB_OOM;
+        state->ended_by = outside_end_of(base);
         if (info.time_limit < minutes_in_a_century && info.start_time != 0)
             state->time_limit_at = info.start_time + time_t{info.time_limit} * 60;
     }

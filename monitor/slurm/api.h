@@ -27,7 +27,7 @@ std::optional<std::string> notify_job(uint32_t job, std::string text);
 struct JobState {
     uint32_t uid = 0;
     bool running = false;
-    bool ended_from_outside = false;  // cancelled, out of time, preempted, requeued, or a node failed
+    std::string ended_by;  // from outside: cancel, time_limit, preemption, node_failure or requeue
     std::optional<time_t> time_limit_at;
 };
 std::optional<JobState> job_state(uint32_t job);

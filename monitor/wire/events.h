@@ -23,7 +23,7 @@ inline constexpr Millis longest_hold{5000};
 
 // Set for a watched step's tasks, so that a step which they start can find its way back: NODE/JOB/STEP.
 inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";
-// Set by an srun inside a watched step: its parent, which is the mpirun if it starts one's daemons.
+// Set by an srun inside a job: its parent, which is the mpirun if it starts one's daemons.
 inline constexpr const char* parent_variable = "SLURM_PMIX_WATCH_PARENT";
 
 // With a socket on which the user's stderr will wait, in a message that the monitor only ever peeks at.
@@ -46,6 +46,10 @@ struct StepStarted {
     PW_FIELDS(at, user, settings, site_errors, job, step, restart_count, array, local_tasks, total_tasks,
               stepd, node, slurm_version, command, variables)
 };
+
+inline std::string origin_text(const StepStarted& step) {
+    return step.node + '/' + std::to_string(step.job) + '/' + std::to_string(step.step);
+}
 
 struct TaskForked {
     uint32_t task = 0;

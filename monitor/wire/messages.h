@@ -89,6 +89,14 @@ struct Welcome {
     PW_FIELDS(accepted)
 };
 
+// From a step to the monitor of the rank that started it.
+struct Pulse {
+    pid_t parent = 0;  // of its srun
+    Millis since_progress{};
+    bool sleeps = false;
+    PW_FIELDS(parent, since_progress, sleeps)
+};
+
 // To a monitor that still has the user's stderr.
 struct Say {
     uint64_t serial = 0;
@@ -115,7 +123,7 @@ struct Inquiry {
 };
 
 using Message = std::variant<Ask, Answer, Final, LastCall, Ping, Pong, Hello, Welcome, Say, Said, Stay,
-                             Inquiry, Command, Acknowledgement>;
+                             Inquiry, Command, Acknowledgement, Pulse>;
 
 // This layout never changes, so that any release can tell that a message is another's.
 struct Envelope {

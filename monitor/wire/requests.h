@@ -90,7 +90,8 @@ struct EntryPoints {
     bool can_connect_out = false;     // it imports accept, connect, join or spawn
     bool has_connected_out = false;   // and lazy binding shows that it has called one
     std::string unreadable;           // a file of the process, and why
-    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable)
+    bool binds_lazily = false;        // so the order changes as it makes new calls
+    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily)
 };
 
 struct ListEntryPoints {

@@ -32,7 +32,12 @@ def check_sleeper_is_named(launch, job):
 def test_every_crash_under_mpirun_names_the_rank_and_its_signal(site, mpi):
     crash = f"{mpi.mpirun} -n 2 {site.program(mpi, 'die_midway')} 1 {signal.SIGSEGV.value}"
     script = f"for _ in $(seq {CRASHES}); do {crash}; done"
-    assert site.sbatch("--nodes=1 --ntasks=2 --pmix-watch", script, mpi.environment).wait() != 0
+    # Open MPI would pause for two seconds after each.
+    environment = {**mpi.environment, "OMPI_MCA_odls_base_sigkill_timeout": 0}
+    job = site.sbatch("--nodes=1 --ntasks=2 --pmix-watch", script, environment)
+    for crashes in range(1, CRASHES):
+        job.wait_while_running(f"{crashes} crashes", lambda: job.stdout.count("started") > crashes)
+    assert job.wait() != 0
 
     seen = [(each["verdict"], each.suspects, each.exit_of(1)) for each in site.records(CRASHES)]
     assert seen == [("failed", {1}, {"signal": signal.SIGSEGV})] * CRASHES

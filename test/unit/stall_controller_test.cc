@@ -72,6 +72,7 @@ private:
         happens("message", std::move(done));
     }
     void announce(const Record& /*record*/) override { events_.emplace_back("hook"); }
+    void note_clocks(const Clocks& /*clocks*/) override {}
     void note_told_of_kill() override {}
     void look_up_job(std::function<void(std::optional<slurm::JobState>)> /*never answered*/) override {}
 

@@ -17,9 +17,10 @@ inline constexpr size_t breakpoint_length = 8;
 inline constexpr uint8_t fp = 6, sp = 7, pc = 16, return_address = pc;
 inline constexpr bool has_link_register = false;
 inline constexpr uint8_t callee_saved[] = {3, fp, 12, 13, 14, 15};
-// In perf's order, as a sample lists them. A function that realigns its stack finds its frame by r10.
-inline constexpr SampledRegister sampled_registers[] = {{1, 3},   {6, fp},  {7, sp},  {8, pc}, {18, 10},
-                                                        {20, 12}, {21, 13}, {22, 14}, {23, 15}};
+// In perf's order, as a sample lists them. A function that realigns its stack finds its frame by r10, and a
+// copy goes from rsi to rdi.
+inline constexpr SampledRegister sampled_registers[] = {
+    {1, 3}, {4, 4}, {5, 5}, {6, fp}, {7, sp}, {8, pc}, {18, 10}, {20, 12}, {21, 13}, {22, 14}, {23, 15}};
 
 // The call that ends at `end`, given the `longest_call` bytes before that.
 inline constexpr size_t longest_call = 7;

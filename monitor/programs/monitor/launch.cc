@@ -53,6 +53,43 @@ void Launch::receive(const Address& from, Message message) {
     if (!done_) exchange_.receive(from, std::move(message));
 }
 
+void Launch::join(std::vector<Address> origins) {
+    if (origins.empty() || tree().mpirun() || done_ || source_->has_ended()) return controller_.schedule();
+    const Address origin = origins.front();
+    origins.erase(origins.begin());
+    exchange_.join(origin, context_.step.parent, [this, rest = std::move(origins)] { join(rest); });
+}
+
+// Hydra starts the ranks of MPI_Comm_spawn in a step of their own. With its mpiexec on a login host, only the
+// earlier step of the same mpiexec can lead both.
+void Launch::join_earlier_step() {
+    constexpr size_t most_tried = 8;
+    const Address self = tree().self();
+    in_background(
+        [job = self.job] { return slurm::running_steps(job); },
+        lifeline_.guard([this, self](const std::optional<std::vector<slurm::RunningStep>>& steps) {
+            std::map<uint32_t, Address> earlier;
+            for (const auto& [step, list] : steps.value_or(std::vector<slurm::RunningStep>()))
+                if (const auto nodes = NodeSet::parse(list); step < self.step && nodes && !nodes->empty())
+                    earlier[step] = {nodes->at(0), self.job, step};
+            std::vector<Address> origins;
+            for (auto step = earlier.rbegin(); step != earlier.rend() && origins.size() < most_tried; ++step)
+                origins.push_back(step->second);
+            join(std::move(origins));
+        }));
+}
+
+void Launch::note_clocks(const Clocks& clocks) {
+    const StepProfile& step = context_.step;
+    const Millis limit = step.started.settings.shortest_limit();
+    const bool sleeps = std::min(clocks.since_progress, clocks.since_busy) >= limit * 3 / 4;
+    if (!step.starter ||
+        (last_pulse_ && last_pulse_->second == sleeps && now() - last_pulse_->first < limit / 4))
+        return;
+    last_pulse_ = {now(), sleeps};
+    context_.channel.send(0, *step.starter, Pulse{step.parent, clocks.since_progress, sleeps}, [](bool) {});
+}
+
 // The user's stderr goes with the script, and the daemons of a failed mpirun may hang until the job ends.
 void Launch::note_end_of_script() {
     constexpr Millis time_for_daemons_to_leave{1000};
@@ -116,8 +153,8 @@ void Launch::conclude(View whole) {
 // An mpirun's record is named after its daemons' step, which is the one that sacct lists.
 RecordId Launch::record_id() {
     if (record_id_) return *record_id_;
-    const Address& step =
-        tree().daemon_steps().empty() ? tree().self() : tree().daemon_steps().begin()->first;
+    const bool is_own_step = tree().self().launch == 0 || tree().daemon_steps().empty();
+    const Address& step = is_own_step ? tree().self() : tree().daemon_steps().begin()->first;
     // Every node of the step may run launches of its own.
     const NodeSet& nodes = context_.step.nodes;
     const uint64_t number =

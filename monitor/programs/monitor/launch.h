@@ -24,9 +24,9 @@ public:
     bool is_done() const { return done_ && !needs_stderr(); }
 
     void receive(const Address& from, Message message);
-    void join(const Address& origin, pid_t launcher) {
-        exchange_.join(origin, launcher, [this] { controller_.schedule(); });
-    }
+    // Offers itself to each in turn, until one accepts.
+    void join(std::vector<Address> origins);
+    void join_earlier_step();
     void admit(const Address& daemon_step, const NodeSet& nodes) { exchange_.admit(daemon_step, nodes); }
     void snapshot(std::function<void(const Record&)> done) { controller_.snapshot(std::move(done)); }
     void note_end_of_script();
@@ -49,6 +49,7 @@ private:
     void write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done) override;
     void say(const std::string& text, Callback done) override { messenger_.say(text, std::move(done)); }
     void announce(const Record& record) override { announce_to_site(context_.step.started.settings, record); }
+    void note_clocks(const Clocks& clocks) override;
     void note_told_of_kill() override { messenger_.note_told_of_kill(); }
     void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) override;
 
@@ -61,6 +62,7 @@ private:
     RecordFile record_file_;
     StallController controller_;
     std::optional<RecordId> record_id_;
+    std::optional<std::pair<Instant, bool>> last_pulse_;  // and whether it said that the step sleeps
     bool wired_up_ = false;
     bool done_ = false;
 };

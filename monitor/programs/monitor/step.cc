@@ -37,8 +37,11 @@ Step::Step(StepStarted started, UniqueFd parked_stderr)
     if (!daemon_) return;
     const auto duty = profile_.origin ? Messenger::Duty::none : Messenger::Duty::after_failure;
     Launch& launch = launches_.try_emplace(0, context_, daemon_, duty).first->second;
-    if (profile_.origin && launch.tree().position() == 0)
-        launch.join(*profile_.origin, parse_number<pid_t>(profile_.variable(parent_variable)).value_or(0));
+    if (launch.tree().position() != 0) return;
+    if (profile_.origin)
+        launch.join({*profile_.origin});
+    else if (profile_.launcher == Launcher::hydra && profile_.address.step > 0)
+        launch.join_earlier_step();
 }
 
 void Step::take(const TaskForked& event) {
@@ -97,14 +100,27 @@ bool Step::add_mpirun(const std::shared_ptr<MpirunSource>& mpirun) {
     return true;
 }
 
+// Whether that step of daemons has the same mpirun as this one, and no monitor watches the mpirun itself.
+bool Step::leads_for_mpirun(const Address& from, pid_t launcher) const {
+    return daemon_ && !profile_.origin && from.job == profile_.address.job && launcher != 0 &&
+           launcher == profile_.parent && launches_.contains(0) && !launches_.at(0).tree().mpirun();
+}
+
 void Step::receive(const Address& from, uint32_t to_launch, Message message) {
-    if (const auto* hello = std::get_if<Hello>(&message))
+    const auto* hello = std::get_if<Hello>(&message);
+    if (hello != nullptr && leads_for_mpirun(from, hello->launcher))
+        launches_.at(0).admit(from, hello->nodes);
+    else if (hello != nullptr)
         tracker_.match_daemon_step(hello->launcher, [this, from, nodes = hello->nodes](MpirunSource* mpirun) {
             if (mpirun == nullptr) return context_.channel.send(0, from, Welcome{false}, [](bool) {});
             mpirun->note_daemon_step();
             launches_.at(mpirun->origin().number).admit(from, nodes);
             tracker_.hurry();
         });
+    else if (const auto* pulse = std::get_if<Pulse>(&message); pulse != nullptr && (ranks_ || daemon_))
+        (ranks_ ? static_cast<RankSource&>(*ranks_) : *daemon_)
+            .note_child_step(pulse->parent, {Clock::now() - std::min(pulse->since_progress, longest_duration),
+                                             pulse->sleeps});
     else if (const auto* inquiry = std::get_if<Inquiry>(&message); inquiry != nullptr && status_server_)
         status_server_->take(inquiry->question, to_launch);
     else if (const auto launch = launches_.find(to_launch); launch != launches_.end())

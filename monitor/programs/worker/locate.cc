@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "programs/worker/demangle.h"
+#include "programs/worker/nearby_calls.h"
 #include "programs/worker/unwind.h"
 #include "runtime/mpi/calls.h"
 #include "runtime/mpi/libraries.h"
@@ -149,6 +150,9 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
         position.place = place_outside_mpi(trace, application);
 
     position.could_call_mpi = !trace.complete || std::any_of(frames.begin(), frames.end(), could_call_mpi);
+    position.is_interpreted = std::any_of(frames.begin(), frames.end(), [](const RawFrame& frame) {
+        return frame.module != nullptr && frame.module->file->traits().interprets;
+    });
     position.has_mpi_alone = caller && position.call.starts_with("MPI_") && space.allows_one_thread_in_mpi();
 
     // Only a whole stack shows that there is no MPI call further out.
@@ -159,6 +163,7 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
         position.inside = source_name(symbol_of(frames[application - 1]));
     for (size_t index = application; index < frames.size() && position.trail.size() < most_frames; ++index)
         if (frames[index].role == Role::application) position.trail.push_back(frames[index].instruction);
+    if (!caller && snapshot.stack.empty()) position.calls_nearby = calls_near(space, position.trail);
     return position;
 }
 
@@ -166,8 +171,7 @@ EntryPoints entry_points(const AddressSpace& space) {
     std::vector<Import> imports = imports_of(space);
     const bool binds_lazily =
         std::any_of(imports.begin(), imports.end(), [](const Import& one) { return !one.bound; });
-    std::erase_if(imports,
-                  [](const Import& import) { return kind_of(import.call) != CallKind::communicating; });
+    std::erase_if(imports, [](const Import& import) { return !is_progress(import.call); });
     const auto likelihood = [](const Import& import) {
         return std::pair(!import.bound || initializes(import.call), rarity(import.call));
     };
@@ -175,7 +179,7 @@ EntryPoints entry_points(const AddressSpace& space) {
         return likelihood(one) < likelihood(other);
     });
 
-    EntryPoints points;
+    EntryPoints points{.binds_lazily = binds_lazily};
     for (const Module& module : space.modules())
         if (module.file->open_error() != 0 && points.unreadable.empty())
             points.unreadable =

@@ -31,6 +31,10 @@ bool is_one_sided(std::string_view call);
 // It may wait for a window's lock, which MPI is free to take as late as the flush or the unlock.
 bool takes_window_lock(std::string_view call);
 bool is_file_call(std::string_view call);
+// Whether making it is progress. A loop of nothing but locks and flushes is a poll.
+inline bool is_progress(std::string_view call) {
+    return kind_of(call) == CallKind::communicating && !takes_window_lock(call);
+}
 // Lower for calls that programs make more often.
 size_t rarity(std::string_view call);
 const std::vector<std::string_view>& common_calls();

@@ -36,6 +36,18 @@ std::optional<Rank> rank_in(const Variables& variables, Launcher launcher) {
     return number ? std::optional(Rank{*number}) : std::nullopt;
 }
 
+std::optional<Rank> rank_among_worlds(const Variables& variables, Launcher launcher) {
+    const auto rank = rank_in(variables, launcher);
+    if (!rank || number(*rank) >= ranks_per_world) return rank;
+    // Open MPI counts its worlds from 1: after the @ of the namespace, or in that number's low half.
+    constexpr uint32_t most_worlds = 255;
+    const std::string name = value_of(variables, "PMIX_NAMESPACE");
+    const uint32_t count = parse_number<uint32_t>(split(name, '@').back()).value_or(1) & 0xffff;
+    const uint32_t world = launcher == Launcher::hydra ? (value_of(variables, "PMI_SPAWNED") == "1" ? 1 : 0)
+                                                       : (std::max(count, 1U) - 1) % most_worlds;
+    return Rank{world * ranks_per_world + number(*rank)};
+}
+
 // PMIx sets one variable for each version of its protocol. Every release so far has 2.1, which is so the one
 // that cannot have been inherited from an outer server.
 uint16_t pmix_port_in(const Variables& variables) {

@@ -16,6 +16,8 @@ inline constexpr std::string_view rank_variables =
 // The kind of launcher that sets these, if they give a process a rank and a server.
 std::optional<Launcher> launcher_behind(const Variables& variables);
 std::optional<Rank> rank_in(const Variables& variables, Launcher launcher);
+// The same, made to differ from the ranks of the launch's other worlds.
+std::optional<Rank> rank_among_worlds(const Variables& variables, Launcher launcher);
 uint16_t pmix_port_in(const Variables& variables);  // 0 if there is none
 
 }  // namespace pmix_watch

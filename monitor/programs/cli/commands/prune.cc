@@ -7,7 +7,6 @@
 #include "programs/cli/base/times.h"
 #include "programs/cli/commands/commands.h"
 #include "programs/cli/records/scan.h"
-#include "programs/cli/show/story.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -28,7 +27,7 @@ WallTime parse_cutoff(std::string_view text) {
 // An array task's link goes with its record.
 void remove_link_to(const Folder& folder, const std::string& name, const Record& record) {
     if (!record.array) return;
-    const std::string link = folder.prefix() + step_name(record) + ".json";
+    const std::string link = folder.prefix() + record.step_name() + ".json";
     if (!contains(link, "/") && folder.link_target(link) == name) unlinkat(folder.fd(), link.c_str(), 0);
 }
 

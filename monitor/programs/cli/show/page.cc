@@ -129,7 +129,7 @@ std::string findings_html(const Record& record) {
                                           describe_who(finding.who))) +
                 element("p", finding.summary);
         for (const auto& [key, value] : finding.evidence)
-            html += element("div", fmt::format("{}: {}", key, value));
+            html += element("div", describe_evidence(key, value));
         html += "<p>" + element("b", finding.advice) + "</p>\n";
     }
     return html;
@@ -163,7 +163,7 @@ std::string html_page(const std::vector<const Record*>& records, const Accountin
 <title>pmix-watch: {}</title>
 <style>{}</style>
 )html",
-                                   escaped(step_name(*records.front())), page_style);
+                                   escaped(records.front()->step_name()), page_style);
     for (const Record* record : records)
         html += "<article>\n" + header_html(*record) + section("Ranks", groups_html(*record)) +
                 section("Map", map_html(*record)) + section("Stacks", stacks_html(*record)) +

@@ -18,13 +18,21 @@ std::string describe_stall(const Stall& stall) {
                        name(stall.phase));
 }
 
+std::string describe_cancel(const std::string& ended_by) {
+    if (ended_by == "time_limit") return "was ended by the job's time limit";
+    if (ended_by == "preemption") return "was preempted";
+    if (ended_by == "node_failure") return "was ended, since a node of the job failed";
+    if (ended_by == "requeue") return "was ended, since the job was requeued";
+    return ended_by == "cancel" ? "was cancelled with its job" : "was cancelled from outside";
+}
+
 std::string outcome(const Record& record) {
     switch (record.verdict) {
         case Verdict::running: return "is running";
         case Verdict::healthy: return "was healthy";
         case Verdict::degraded: return "ended well, but was degraded";
         case Verdict::failed: return "failed";
-        case Verdict::cancelled: return "was cancelled from outside, or by its time limit";
+        case Verdict::cancelled: return describe_cancel(record.ended_by);
         case Verdict::unknown: return "could not be judged";
         case Verdict::stalled: break;
     }
@@ -64,12 +72,15 @@ void add_wireup(const Record& record, std::vector<Event>& events) {
 
 }  // namespace
 
-std::string step_name(const Record& record) {
-    return sacct_id(record) + (record.id.launch != 0 ? fmt::format(".{}", record.id.launch) : "");
+std::string describe_evidence(const std::string& key, const std::string& value) {
+    // A call's entry lists the ranks that wait in it.
+    const auto ranks = has_word("MPI MPI_* MPIX_* PMI* shmem_*", key) ? RangeSet::parse(value) : std::nullopt;
+    if (!ranks) return fmt::format("{}: {}", key, value);
+    return fmt::format("in {}: rank{} {}", key, ranks->size() == 1 ? "" : "s", value);
 }
 
 std::string headline(const Record& record) {
-    std::string text = fmt::format("Step {} {}", step_name(record), outcome(record));
+    std::string text = fmt::format("Step {} {}", record.step_name(), outcome(record));
     if (record.stall) return text + ": " + describe_stall(*record.stall) + '.';
     if (record.since_progress)
         return text + ": last progress " + rounded_text(*record.since_progress) + " ago.";

@@ -9,8 +9,8 @@
 
 namespace pmix_watch::cli {
 
-std::string step_name(const Record& record);  // "4711_3.0", "4711.batch.1"
-std::string headline(const Record& record);   // "Step 4711.0 stalled and was killed: ..."
+std::string describe_evidence(const std::string& key, const std::string& value);
+std::string headline(const Record& record);  // "Step 4711.0 stalled and was killed: ..."
 Colour verdict_colour(Verdict verdict);
 std::string describe_who(const Who& who);  // "rank 37 on n2", "n[1-2]"
 std::string describe_suspects(const Record& record);

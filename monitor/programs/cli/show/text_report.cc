@@ -38,7 +38,7 @@ std::string finding_text(const Finding& finding, bool with_summary) {
     std::string text =
         fmt::format("  {} ({}){}{}\n", finding.code, name(finding.severity), who.empty() ? "" : ": ", who);
     if (with_summary) text += "    " + finding.summary + '\n';
-    for (const auto& [key, value] : finding.evidence) text += fmt::format("    {}: {}\n", key, value);
+    for (const auto& [key, value] : finding.evidence) text += "    " + describe_evidence(key, value) + '\n';
     return finding.advice.empty() ? text : text + "    " + painted(finding.advice, Colour::bold) + '\n';
 }
 

@@ -1,11 +1,8 @@
-// Causes in the program itself: a rank that died, left, or does not do what the others wait for.
+// Causes in the program itself: a rank does not do what the others wait for.
 #include <fmt/core.h>
-
-#include <csignal>
 
 #include "base/text.h"
 #include "judge/causes.h"
-#include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/rule.h"
 #include "runtime/mpi/calls.h"
@@ -13,10 +10,18 @@
 namespace pmix_watch {
 namespace {
 
+bool moves_data(const Condition& rank) {
+    return (rank.reason == Reason::data_moves || rank.reason == Reason::file_system) && !rank.call.empty();
+}
+
+bool waits_in_a_call(const Condition& rank) {
+    return is_held(rank) || rank.reason == Reason::other_thread;
+}
+
 std::map<std::string, Members> held_by_call(const View& step) {
     std::map<std::string, Members> calls;
     for (const auto& [condition, members] : step.groups)
-        if (is_held(condition)) calls[condition.call].merge(members);
+        if (waits_in_a_call(condition)) calls[condition.call].merge(members);
     return calls;
 }
 
@@ -30,7 +35,60 @@ std::string count_of(const Members& members, const char* singular, const char* p
     return fmt::format("{} {}", members.count, agreeing(members, singular, plural));
 }
 
-// ", and 127 ranks wait in MPI_Allreduce", or nothing if nobody waits.
+std::string awaited_in(const std::string& call) {
+    if (takes_window_lock(call)) return "for a window's lock, or for its target";
+    const bool is_message =
+        call.starts_with("MPI_") && !is_one_sided(call) && !is_file_call(call) && !is_collective(call);
+    return is_message ? "for a message that does not come" : "in " + call;
+}
+
+std::string advice_on_deadlock(const std::map<std::string, Members>& calls, bool all_wait) {
+    const auto any_call = [&](bool (*test)(std::string_view)) {
+        return std::any_of(calls.begin(), calls.end(), [&](const auto& held) { return test(held.first); });
+    };
+    if (any_call(takes_window_lock))
+        return "Look for a rank that holds a lock on the same window while it waits in another call.";
+    if (any_call(is_one_sided))
+        return "Check that every rank opens and closes the window's epochs in the same order.";
+    if (any_call([](std::string_view call) { return call.starts_with("shmem_") && !is_collective(call); }))
+        return "Check that some PE writes the value or releases the lock that is waited for.";
+    if (any_call([](std::string_view call) {
+            return !is_collective(call) && !initializes(call) && !finalizes(call) && !is_file_call(call);
+        }))
+        return "Check that every receive has a matching send, that no cycle of blocking sends can form, and "
+               "that "
+               "all ranks order their collectives alike.";
+    if (any_call(is_file_call))
+        return "Check the file system, and that all ranks make the same calls on the same file.";
+    if (!all_wait) return "Look at the ranks that are not seen to wait.";
+    if (calls.size() > 1) return "Check that all ranks make the same collective calls in the same order.";
+    return "Every rank has come to the call, so none is missing from it. Check that they pass the same "
+           "communicator, root and sizes. If they do, suspect the network or the MPI library.";
+}
+
+// Ranks in one collective call that most of them have reached from one place, and these from elsewhere.
+MaybeCause same_call_elsewhere(const View& step, const std::string& call) {
+    std::map<std::vector<Frame>, Members> places;
+    for (const auto& [rank, members] : step.groups)
+        if (is_held(rank) && !rank.stack.empty()) places[rank.stack].merge(members);
+    if (places.size() < 2 || step.stacks_cut) return std::nullopt;
+    const auto usual = std::max_element(places.begin(), places.end(), [](const auto& one, const auto& other) {
+        return one.second.count < other.second.count;
+    });
+    Members odd;
+    for (const auto& [place, members] : places)
+        if (place != usual->first) odd.merge(members);
+    if (odd.count >= usual->second.count) return std::nullopt;
+    return Cause{
+        "collective_mismatch", odd,
+        fmt::format("{} called {} from another place than the other {} ranks.", ranks_subject(odd), call,
+                    usual->second.count),
+        "Look at how it came there: an error or a branch may have taken it past a call that the others make.",
+        calls_as_evidence(step)};
+}
+
+}  // namespace
+
 std::string who_waits(const View& step) {
     const auto calls = held_by_call(step);
     if (calls.empty()) return "";
@@ -42,105 +100,6 @@ std::map<std::string, std::string> calls_as_evidence(const View& step) {
     std::map<std::string, std::string> evidence;
     for (const auto& [call, members] : held_by_call(step)) evidence[call] = Who::of(members, 16).ranks;
     return evidence;
-}
-
-std::string advice_on(const Exit& exit) {
-    if (exit.kind == Exit::Kind::signal && exit.value == SIGKILL)
-        return "SIGKILL often comes from the out-of-memory killer: compare the job's memory limit with "
-               "MaxRSS in sacct.";
-    if (exit.kind == Exit::Kind::signal)
-        return "Look at that rank's output and core file first. What the other ranks printed afterwards "
-               "follows from it.";
-    return "Look for that rank's error message or traceback in the job's output. With srun "
-           "--kill-on-bad-exit, Slurm ends such a step at once.";
-}
-
-}  // namespace
-
-MaybeCause rank_aborted(const Case& facts) {
-    Members who = witnesses<fact::Aborted>(facts.step);
-    // MPI itself aborts on losing a peer.
-    const auto death = first_death(facts.step);
-    if (who.empty() || (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))))
-        return std::nullopt;
-    // Only the node is seen to abort. The rank that did exits by itself, unless Slurm's kill comes first.
-    if (death && death->who.count == 1 && !may_follow_from_a_loss(death->exit) &&
-        death->who.nodes.overlaps(who.nodes))
-        who = death->who;
-    return Cause{"rank_aborted",
-                 who,
-                 fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.",
-                             ranks_subject(who), nodes_text(who.nodes)),
-                 "Look for the program's own error message in the job's output, before Slurm's.",
-                 {{"nodes", who.nodes.text()}},
-                 who.count > 0};
-}
-
-MaybeCause rank_died(const Case& facts) {
-    const auto death = first_death(facts.step);
-    if (!death) return std::nullopt;
-    if (facts.situation == Situation::cancelled && (!death->alone || facts.step.rank_count == 1))
-        return std::nullopt;
-    // mpirun or Slurm killed them all for a reason that no rank shows.
-    if (facts.situation == Situation::failed && came_from_outside(death->exit) && !death->alone)
-        return std::nullopt;
-
-    const Members& who = death->who;
-    Cause cause{"rank_exited", who, "", advice_on(death->exit), {{"exit", death->exit.text()}}};
-    if (death->exit.failed())
-        cause.evidence[death->exit.kind == Exit::Kind::signal ? "signal" : "code"] =
-            std::to_string(death->exit.value);
-    if (who.count > 1 && who.count >= facts.step.rank_count) {
-        cause.summary =
-            fmt::format("Every rank {} at about the same time, so none is singled out.", death->exit.text());
-        cause.advice = "Look for the first error message in the job's output.";
-        cause.blames_ranks = false;
-        return cause;
-    }
-    const bool others_died = ranks_where(facts.step, [](const Condition& rank) {
-                                 return rank.exit && rank.exit->failed();
-                             }).count > who.count;
-    std::string fate = death->exit.text();
-    if (who.count > 1 && fate.starts_with("was")) fate.replace(0, 3, "were");
-    cause.summary = fmt::format("{} on {} {}{}{}.", ranks_subject(who), nodes_text(who.nodes), fate,
-                                others_died ? " before any other ended badly" : "", who_waits(facts.step));
-    return cause;
-}
-
-MaybeCause rank_left(const Case& facts) {
-    if (!any_rank(facts.step, is_held)) return std::nullopt;
-    const auto has_left = [](const Condition& rank) {
-        return !is_live(rank) || rank.reason == Reason::program_ended;
-    };
-    const Members who = ranks_where(facts.step, has_left);
-    if (who.empty()) return std::nullopt;
-    const bool clean =
-        !any_rank(facts.step, [&](const Condition& rank) { return has_left(rank) && !exited_cleanly(rank); });
-    const bool before_init = phase_of(facts.step) <= Phase::wireup;
-    Cause cause{
-        "rank_exited", who,
-        fmt::format("{} on {} exited{}{}{}.", ranks_subject(who), nodes_text(who.nodes),
-                    clean ? " with code 0" : "", before_init ? " before initializing" : " early",
-                    who_waits(facts.step)),
-        before_init
-            ? "Every task of the step must call MPI_Init. Look for a branch or wrapper that leaves before it."
-            : "Every rank must make the same collective calls before it finalizes. Look for an early "
-              "return or exit, and use MPI_Abort where one rank gives up.",
-        calls_as_evidence(facts.step)};
-    if (clean) cause.evidence["code"] = "0";
-    return cause;
-}
-
-MaybeCause rank_deserted(const Case& facts) {
-    const auto who = deserter(facts.step);
-    if (!who) return std::nullopt;
-    return Cause{"rank_exited",
-                 *who,
-                 fmt::format("{} on {} exited with code 0 and the others were killed at once, as happens "
-                             "when a rank leaves without MPI_Finalize.",
-                             ranks_subject(*who), nodes_text(who->nodes)),
-                 "Look for an early return or exit, and use MPI_Abort where one rank gives up.",
-                 {{"code", "0"}}};
 }
 
 MaybeCause rank_stopped(const Case& facts) {
@@ -191,16 +150,19 @@ MaybeCause exit_hang(const Case& facts) {
 
 MaybeCause rank_absent(const Case& facts) {
     Members who = ranks_where(facts.step, is_absent);
-    if (who.empty())
-        who = ranks_where(facts.step,
-                          [](const Condition& rank) { return rank.reason == Reason::other_thread; });
+    View rest = facts.step;
+    if (who.empty()) {
+        const auto works_too = [](const Condition& rank) { return rank.reason == Reason::other_thread; };
+        who = ranks_where(facts.step, works_too);
+        std::erase_if(rest.groups, [&](const auto& group) { return works_too(group.first); });
+    }
     if (who.empty()) return std::nullopt;
 
     Cause cause{"rank_absent", who, "",
                 "The stack shows what the rank does instead. If that is meant to take this long, raise idle= "
                 "or busy=.",
                 calls_as_evidence(facts.step)};
-    if (const auto calls = held_by_call(facts.step); !calls.empty()) {
+    if (const auto calls = held_by_call(rest); !calls.empty()) {
         const auto [call, waiters] = largest(calls);
         const std::string waiting = count_of(waiters, "rank waits", "ranks wait");
         cause.summary =
@@ -208,6 +170,10 @@ MaybeCause rank_absent(const Case& facts) {
                 ? fmt::format("{} never reached the {} that {} in.", ranks_subject(who), call, waiting)
                 : fmt::format("{} {} not communicating, while {} in {}.", ranks_subject(who),
                               agreeing(who, "is", "are"), waiting, call);
+    } else if (const Members working = ranks_where(rest, moves_data); working.count > 0) {
+        cause.summary =
+            fmt::format("{} {} not communicating, while {} data.", ranks_subject(who),
+                        agreeing(who, "is", "are"), count_of(working, "rank moves", "ranks move"));
     } else if (who.count < facts.step.rank_count) {
         cause.summary = fmt::format("{} never {}, and the other ranks are done.", ranks_subject(who),
                                     has_fact<fact::OwnPmi>(facts.step) ? "exited" : "reached MPI_Finalize");
@@ -216,6 +182,23 @@ MaybeCause rank_absent(const Case& facts) {
         cause.blames_ranks = who.count == 1;
     }
     return cause;
+}
+
+MaybeCause rank_at_work(const Case& facts) {
+    const Members who = ranks_where(facts.step, moves_data);
+    for (const auto& [rank, members] : facts.step.groups) {
+        if (!moves_data(rank) || !any_rank(facts.step, is_held)) continue;
+        const char* work = !is_file_call(rank.call)       ? agreeing(who, "moves data", "move data")
+                           : contains(rank.call, "read")  ? agreeing(who, "reads", "read")
+                           : contains(rank.call, "write") ? agreeing(who, "writes", "write")
+                                                          : agreeing(who, "uses the file", "use the file");
+        return Cause{
+            "rank_absent", who,
+            fmt::format("{} still {} in {}{}.", ranks_subject(who), work, rank.call, who_waits(facts.step)),
+            "The call is slow, and not stuck. If it is meant to take this long, raise busy=.",
+            calls_as_evidence(facts.step)};
+    }
+    return std::nullopt;
 }
 
 MaybeCause early_finalize(const Case& facts) {
@@ -238,9 +221,10 @@ MaybeCause early_finalize(const Case& facts) {
 
 MaybeCause collective_mismatch(const Case& facts) {
     auto calls = held_by_call(facts.step);
-    if (calls.size() < 2 ||
+    if (calls.empty() ||
         !std::all_of(calls.begin(), calls.end(), [](const auto& held) { return is_collective(held.first); }))
         return std::nullopt;
+    if (calls.size() == 1) return same_call_elsewhere(facts.step, calls.begin()->first);
     const auto [usual, majority] = largest(calls);
     calls.erase(usual);
     Members odd;
@@ -265,25 +249,27 @@ MaybeCause deadlock(const Case& facts) {
     const auto calls = held_by_call(facts.step);
     if (calls.empty()) return std::nullopt;
     const auto [call, most] = largest(calls);
-    Cause cause{
-        "deadlock",
-        ranks_where(facts.step, is_held),
-        "",
-        "Check that every receive has a matching send, that no cycle of blocking sends can form, and that "
-        "all ranks order their collectives alike.",
-        calls_as_evidence(facts.step),
-        false};
+    Cause cause{"deadlock", ranks_where(facts.step, is_held), "", "", calls_as_evidence(facts.step), false};
+    const bool all_wait =
+        cause.who.count >= std::max(ranks_accounted_for(facts.step), facts.step.rank_count) &&
+        facts.step.missing.empty();
+    cause.advice = advice_on_deadlock(calls, all_wait);
     const Members apart = ranks_where(
         facts.step, [usual = call](const Condition& rank) { return is_held(rank) && rank.call != usual; });
     // A collective waits for whoever is not in it.
     if (is_collective(call) && apart.count > 0 && apart.count < most.count) {
         cause.who = apart;
         cause.blames_ranks = true;
-        cause.summary = fmt::format("{} {} for a message that does not come{}.", ranks_subject(apart),
-                                    agreeing(apart, "waits", "wait"), who_waits(facts.step));
-    } else if (cause.who.count < ranks_accounted_for(facts.step) || !facts.step.missing.empty()) {
+        auto others = calls;
+        others.erase(call);
+        cause.summary = fmt::format("{} {} {}{}.", ranks_subject(apart), agreeing(apart, "waits", "wait"),
+                                    awaited_in(largest(others).first), who_waits(facts.step));
+    } else if (!all_wait) {
         cause.summary = fmt::format("{} in {}; what is known does not single out a rank that they wait for.",
                                     count_of(most, "rank waits", "ranks wait"), call);
+    } else if (apart.count == 0 && is_collective(call)) {
+        cause.summary =
+            fmt::format("Every rank is in {}, which does not end; the evidence singles out no rank.", call);
     } else {
         cause.summary =
             fmt::format("Every rank waits for another, {} of them in {}; the evidence singles out no rank.",

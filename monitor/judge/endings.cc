@@ -1,0 +1,113 @@
+// Causes in the program itself: a rank aborted, died or left.
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "judge/causes.h"
+#include "judge/deaths.h"
+#include "judge/query.h"
+#include "judge/rule.h"
+
+namespace pmix_watch {
+namespace {
+
+std::string advice_on(const Exit& exit) {
+    if (exit.kind == Exit::Kind::signal && exit.value == SIGKILL)
+        return "SIGKILL often comes from the out-of-memory killer: compare the job's memory limit with "
+               "MaxRSS in sacct.";
+    if (exit.kind == Exit::Kind::signal)
+        return "Look at that rank's output and core file first. What the other ranks printed afterwards "
+               "follows from it.";
+    return "Look for that rank's error message or traceback in the job's output. With srun "
+           "--kill-on-bad-exit, Slurm ends such a step at once.";
+}
+
+}  // namespace
+
+MaybeCause rank_aborted(const Case& facts) {
+    Members who = witnesses<fact::Aborted>(facts.step);
+    // MPI itself aborts on losing a peer.
+    const auto death = first_death(facts.step);
+    if (who.empty() || (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))))
+        return std::nullopt;
+    // Only the node is seen to abort. The rank that did exits by itself, unless Slurm's kill comes first.
+    if (death && death->who.count == 1 && !may_follow_from_a_loss(death->exit) &&
+        death->who.nodes.overlaps(who.nodes))
+        who = death->who;
+    return Cause{"rank_aborted",
+                 who,
+                 fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.",
+                             ranks_subject(who), nodes_text(who.nodes)),
+                 "Look for the program's own error message in the job's output, before Slurm's.",
+                 {{"nodes", who.nodes.text()}},
+                 who.count > 0};
+}
+
+MaybeCause rank_died(const Case& facts) {
+    const auto death = first_death(facts.step);
+    if (!death) return std::nullopt;
+    if (facts.situation == Situation::cancelled && (!death->alone || facts.step.rank_count == 1))
+        return std::nullopt;
+    // mpirun or Slurm killed them all for a reason that no rank shows.
+    if (facts.situation == Situation::failed && came_from_outside(death->exit) && !death->alone)
+        return std::nullopt;
+
+    const Members& who = death->who;
+    Cause cause{"rank_exited", who, "", advice_on(death->exit), {{"exit", death->exit.text()}}};
+    if (death->exit.failed())
+        cause.evidence[death->exit.kind == Exit::Kind::signal ? "signal" : "code"] =
+            std::to_string(death->exit.value);
+    if (who.count > 1 && who.count >= facts.step.rank_count) {
+        cause.summary =
+            fmt::format("Every rank {} at about the same time, so none is singled out.", death->exit.text());
+        cause.advice = "Look for the first error message in the job's output.";
+        cause.blames_ranks = false;
+        return cause;
+    }
+    const bool others_died = ranks_where(facts.step, [](const Condition& rank) {
+                                 return rank.exit && rank.exit->failed();
+                             }).count > who.count;
+    std::string fate = death->exit.text();
+    if (who.count > 1 && fate.starts_with("was")) fate.replace(0, 3, "were");
+    cause.summary = fmt::format("{} on {} {}{}{}.", ranks_subject(who), nodes_text(who.nodes), fate,
+                                others_died ? " before any other ended badly" : "", who_waits(facts.step));
+    return cause;
+}
+
+MaybeCause rank_left(const Case& facts) {
+    if (!any_rank(facts.step, is_held)) return std::nullopt;
+    const auto has_left = [](const Condition& rank) {
+        return !is_live(rank) || rank.reason == Reason::program_ended;
+    };
+    const Members who = ranks_where(facts.step, has_left);
+    if (who.empty()) return std::nullopt;
+    const bool clean =
+        !any_rank(facts.step, [&](const Condition& rank) { return has_left(rank) && !exited_cleanly(rank); });
+    const bool before_init = phase_of(facts.step) <= Phase::wireup;
+    Cause cause{
+        "rank_exited", who,
+        fmt::format("{} on {} exited{}{}{}.", ranks_subject(who), nodes_text(who.nodes),
+                    clean ? " with code 0" : "", before_init ? " before initializing" : " early",
+                    who_waits(facts.step)),
+        before_init
+            ? "Every task of the step must call MPI_Init. Look for a branch or wrapper that leaves before it."
+            : "Every rank must make the same collective calls before it finalizes. Look for an early "
+              "return or exit, and use MPI_Abort where one rank gives up.",
+        calls_as_evidence(facts.step)};
+    if (clean) cause.evidence["code"] = "0";
+    return cause;
+}
+
+MaybeCause rank_deserted(const Case& facts) {
+    const auto who = deserter(facts.step);
+    if (!who) return std::nullopt;
+    return Cause{"rank_exited",
+                 *who,
+                 fmt::format("{} on {} exited with code 0 and the others were killed at once, as happens "
+                             "when a rank leaves without MPI_Finalize.",
+                             ranks_subject(*who), nodes_text(who->nodes)),
+                 "Look for an early return or exit, and use MPI_Abort where one rank gives up.",
+                 {{"code", "0"}}};
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,42 @@
+#include "judge/spawned.h"
+
+#include "judge/query.h"
+
+namespace pmix_watch {
+
+void number_spawned_ranks(View& step) {
+    const RangeSet all = ranks_where(step, [](const Condition&) { return true; }).ranks;
+    if (all.empty() || all.ranges().back().last < ranks_per_world) return;
+
+    std::map<uint32_t, uint32_t> sizes, firsts;  // by world
+    for (const auto& [first, last] : all.ranges())
+        sizes[first / ranks_per_world] = last % ranks_per_world + 1;
+    uint32_t total = 0;
+    for (const auto& [world, size] : sizes) firsts[world] = std::exchange(total, total + size);
+
+    const auto renumbered = [&](uint32_t rank) {
+        return firsts[rank / ranks_per_world] + rank % ranks_per_world;
+    };
+    const auto renumber = [&](RangeSet& ranks) {
+        const RangeSet old = std::exchange(ranks, {});
+        for (const auto& [first, last] : old.ranges())
+            ranks.insert(RangeSet(renumbered(first), renumbered(last)));
+    };
+    const auto renumber_all = [&](auto& table) {
+        for (auto& [key, members] : table) {
+            renumber(members.ranks);
+            if (members.eldest) members.eldest->rank = Rank{renumbered(number(members.eldest->rank))};
+        }
+    };
+    renumber_all(step.groups);
+    renumber_all(step.facts);
+    for (auto& [node, ranks] : step.placement) renumber(ranks);
+    // The flight recorder knows each world's own numbers only.
+    step.trace = {};
+    step.rank_count = std::max<uint64_t>(step.rank_count, total);
+    for (const auto& [world, size] : sizes)
+        if (const uint32_t first = firsts[world]; first > 0)
+            step.add(fact::Spawned{first}, {.ranks = RangeSet(first, first + size - 1), .count = size});
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,23 @@
+// Tells a call that packs or copies from one that spins: its registers keep pointing into new parts of large
+// buffers, where those of a waiting call return to the same few objects.
+#pragma once
+
+#include <set>
+
+#include "linux/proc.h"
+
+namespace pmix_watch {
+
+// Lives for one call.
+class CopyWatch {
+public:
+    // Returns whether data has moved.
+    bool note(const std::vector<Snapshot>& samples, const proc::Maps& maps);
+
+private:
+    std::set<uint64_t> parts_;
+    size_t samples_ = 0;
+    size_t new_parts_ = 0;
+};
+
+}  // namespace pmix_watch

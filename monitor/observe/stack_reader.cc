@@ -116,6 +116,16 @@ std::vector<Frame> StackReader::describe(const Process& process, const std::vect
     return frames;
 }
 
+worker::PythonStack StackReader::python_stack(const Process& process, pid_t tid) {
+    worker::PythonStack stack;
+    if (attach(process)) stack = ask(process, worker::ReadPython{process.pid, tid}).value_or(stack);
+    for (std::string* text : {&stack.version, &stack.inside, &stack.exception}) *text = printable(*text, 64);
+    stack.frames.resize(std::min(stack.frames.size(), worker::most_frames));
+    for (Frame& frame : stack.frames)
+        frame = {printable(frame.function, 128), printable(frame.file, 128), frame.line, "python"};
+    return stack;
+}
+
 std::string StackReader::bytes_at(const Process& process, uint64_t address) {
     return attach(process) ? ask(process, worker::ReadBytes{process.pid, address}).value_or("") : "";
 }

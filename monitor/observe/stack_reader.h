@@ -20,6 +20,7 @@ public:
     // One position for each snapshot; of place `unknown` if anything fails.
     std::vector<Position> locate(const Process& process, std::vector<Snapshot> snapshots);
     std::vector<Frame> describe(const Process& process, const std::vector<uint64_t>& trail);
+    worker::PythonStack python_stack(const Process& process, pid_t tid);  // empty if it has no Python
     std::string bytes_at(const Process& process, uint64_t address);
     std::optional<worker::EntryPoints> entry_points(const Process& process);
     // Has the worker tell what those of the process's files are that were not seen before.

@@ -1,5 +1,6 @@
 #include "observe/tripwire_source.h"
 
+#include "observe/python_frames.h"
 #include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
@@ -30,7 +31,6 @@ void TripwireSource::look_afresh(bool every_stack) {
     if (ranks_.roster().with_live_ranks().empty()) return;
     if (!every_stack) return examining_ ? look_at_progress() : void();
     for (unsigned look = 0; look < most_quick_looks; ++look, context_.kernel.sleep(Pace::quick)) examine();
-    python_.read_some(ranks_.all());
 }
 
 void TripwireSource::look_at_progress() {
@@ -56,7 +56,6 @@ void TripwireSource::look_at_progress() {
     });
     quick_looks_ = settled || quick_looks_ >= most_quick_looks ? 0 : quick_looks_ + 1;
     next_look_ = context_.kernel.now() + (quick_looks_ > 0 ? Pace::quick : context_.pace.tick);
-    if (still_for() > context_.pace.window / 2) python_.read_some(ranks);
 }
 
 bool TripwireSource::is_suspended() const {
@@ -148,7 +147,6 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     Condition condition = rank.watch->condition();
     condition.stage = rank.stage;
     rank.watch->add_stacks(reader_, rank.tree, condition);
-    python_.refine(rank, condition);
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
                                : condition.state == RankState::busy && condition.call.empty();
@@ -181,7 +179,10 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         if (has_no_transport(rank)) view.add(fact::NoTransport{}, Members::of_rank(rank.entry.rank, node));
     }
     view.merge({.clocks = clocks});
-    view.add(condition_of(rank), Members::of_rank(rank.entry.rank, node, age));
+    Condition condition = condition_of(rank);
+    if (const auto lack = add_python_frames(reader_, rank, condition))
+        view.add(*lack, Members::of_node(node));
+    view.add(condition, Members::of_rank(rank.entry.rank, node, age));
 }
 
 }  // namespace pmix_watch

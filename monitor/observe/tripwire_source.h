@@ -4,7 +4,7 @@
 #include "observe/landmark_wires.h"
 #include "observe/launcher_watch.h"
 #include "observe/progress_source.h"
-#include "observe/python_watch.h"
+#include "observe/sleep_reader.h"
 #include "observe/watch_clock.h"
 
 namespace pmix_watch {
@@ -37,7 +37,6 @@ private:
     WatchContext& context_;
     NodeRanks& ranks_;
     StackReader& reader_;
-    PythonWatch python_{context_};
     SleepReader sleeps_{context_, reader_, ranks_.network()};
     LauncherWatch launchers_{context_, sleeps_};
     DeviceWatch devices_{context_};

@@ -1,4 +1,4 @@
-// The requests that `trace` and Python frames add to protocol.h.
+// The requests that `trace` adds to requests.h.
 #pragma once
 
 #include <sys/types.h>
@@ -44,21 +44,6 @@ struct ReadRecording {
     using Reply = std::optional<Reading>;  // nothing if it changed meanwhile, or makes no sense
     Rank rank{};
     PW_FIELDS(rank)
-};
-
-struct PythonStack {
-    std::vector<Frame> frames;  // innermost first, from the user's own code outwards
-    std::string inside;         // the library function that this code called
-    PW_FIELDS(frames, inside)
-};
-
-struct ReadPython {
-    using Reply = PythonStack;
-    static constexpr Millis time_allowed{1200};
-    pid_t pid = 0;
-    pid_t tid = 0;
-    std::string search_path;  // for py-spy
-    PW_FIELDS(pid, tid, search_path)
 };
 
 }  // namespace pmix_watch::worker

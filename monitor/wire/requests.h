@@ -9,6 +9,7 @@
 #include "model/roster.h"
 #include "record/record.h"
 #include "wire/events.h"
+#include "wire/python_requests.h"
 #include "wire/recording_requests.h"
 
 namespace pmix_watch::worker {

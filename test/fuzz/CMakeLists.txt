@@ -18,8 +18,10 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 set(cli base/system base/terminal base/times show/* records/accounting records/job_spec records/selection)
 list(TRANSFORM cli PREPEND programs/cli/)
-set(patterns base/* settings/* model/* runtime/mpi/* judge/* linux/proc record/describe record/reader record/record
-             ${cli})
+set(python layout line_table objects runtime stack)
+list(TRANSFORM python PREPEND programs/worker/python/)
+set(patterns base/* settings/* model/* runtime/*/* judge/* linux/proc record/describe record/reader record/record
+             ${cli} ${python})
 list(TRANSFORM patterns REPLACE "(.+)" "${root}/monitor/\\1.cc")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(parsers STATIC entry.cc judging.cc ${sources})

@@ -138,6 +138,21 @@ std::optional<uint64_t> ElfFile::address_of_function(std::string_view name) {
                found != all.end() ? std::optional(found->address) : std::nullopt;
 }
 
+ElfFile::Addresses ElfFile::addresses_of(std::initializer_list<std::string_view> names) {
+    Addresses found;
+    for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
+        if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) return;
+        Elf_Data* data = elf_getdata(section, nullptr);
+        GElf_Sym symbol;
+        for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
+            const std::string_view name = string_at(elf(), header.sh_link, symbol.st_name);
+            if (symbol.st_shndx != SHN_UNDEF && std::ranges::count(names, name) > 0)
+                found[name] = symbol.st_value;
+        }
+    });
+    return found;
+}
+
 const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
     if (mpi_imports_) return *mpi_imports_;
     auto& found = mpi_imports_.emplace();

@@ -25,6 +25,8 @@ public:
         std::string_view name;
     };
 
+    using Addresses = std::map<std::string_view, uint64_t>;  // by name
+
     // `handle` may be an O_PATH descriptor: the file is opened anew, with this process's own rights.
     // With the user namespace of a process that maps it, it is opened from there if need be.
     explicit ElfFile(UniqueFd handle, std::shared_ptr<UniqueFd> user_namespace = nullptr)
@@ -42,6 +44,8 @@ public:
     Dwarf_CFI* unwind_tables();
     std::optional<Symbol> function_at(uint64_t address);
     std::optional<uint64_t> address_of_function(std::string_view name);
+    // Of those functions and variables that it defines. Each call reads every symbol.
+    Addresses addresses_of(std::initializer_list<std::string_view> names);
     const std::map<uint64_t, std::string_view>& mpi_imports();  // symbol by the address of its GOT slot
     std::string build_id();
     std::string_view section(std::string_view name);

@@ -6,6 +6,7 @@
 
 #include "programs/worker/credentials.h"
 #include "programs/worker/locate.h"
+#include "programs/worker/python/reader.h"
 #include "programs/worker/recordings.h"
 #include "programs/worker/serve.h"
 #include "programs/worker/source_lines.h"
@@ -69,6 +70,10 @@ public:
         return lines_.describe(spaces_.at(request.pid), request.trail);
     }
 
+    PythonStack answer(const ReadPython& request, UniqueFd /*none*/) {
+        return python_.read(spaces_.at(request.pid), request);
+    }
+
     EntryPoints answer(const ListEntryPoints& request, UniqueFd /*none*/) {
         return entry_points(spaces_.at(request.pid));
     }
@@ -85,6 +90,7 @@ private:
     FileTable files_;
     std::map<pid_t, AddressSpace> spaces_;
     SourceLines lines_;
+    python::Reader python_;
 };
 
 // The monitor keeps the deadlines, and kills a worker that misses one.

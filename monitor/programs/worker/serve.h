@@ -28,6 +28,4 @@ Written serve(const WriteRecord& request, UniqueFd none);
 // With the user's name filled in, since looking that up may block.
 std::string finished_json(Record record);
 
-PythonStack serve(const ReadPython& request, UniqueFd none);  // empty without py-spy, or if it fails
-
 }  // namespace pmix_watch::worker

@@ -3,13 +3,22 @@ import pytest
 
 from . import CONDA
 
-PACKAGES = ("apptainer", "intelmpi", "mpich5", "openmpi5", "py-spy")
-MISSING = [name for name in PACKAGES if not (CONDA / name / ".complete").exists()]
+PYTHONS = ("python3.8", "python3.14")
+# Only `test/run --full` installs and runs these. A t marks a free-threaded build.
+FURTHER_PYTHONS = ("python3.9", "python3.10", "python3.11", "python3.12", "python3.13", "python3.13t", "python3.14t")
+PACKAGES = ("apptainer", "intelmpi", "mpich5", "openmpi5", *PYTHONS)
 REMEDY = "Put micromamba, a single executable, in /usr/local/bin and run this again: it installs them."
 
 
+def missing_among(names):
+    return [name for name in names if name in PACKAGES + FURTHER_PYTHONS and not (CONDA / name / ".complete").exists()]
+
+
+MISSING = missing_among(PACKAGES)
+
+
 def reason_to_skip(*names):
-    missing = [name for name in names if name in MISSING]
+    missing = missing_among(names)
     return f"needs conda-forge's {' and '.join(missing)}" if missing else None
 
 

@@ -1,0 +1,34 @@
+// The request for a Python thread's frames.
+#pragma once
+
+#include <sys/types.h>
+
+#include "model/rank.h"
+
+namespace pmix_watch::worker {
+
+struct PythonStack {
+    enum class Trouble : uint8_t {
+        none,
+        unknown_version,
+        garbled,  // the structures make no sense: they changed meanwhile, or the build is an odd one
+    };
+
+    std::string interpreter;  // the path of the module that holds it; empty if the process has none
+    std::string version;      // such as 3.12
+    Trouble trouble = Trouble::none;
+    std::vector<Frame> frames;  // innermost first, from the user's own code outwards
+    std::string inside;         // the library function that this code called
+    std::string own_package;    // if the program is an installed one
+    std::string exception;      // its type
+    PW_FIELDS(interpreter, version, trouble, frames, inside, own_package, exception)
+};
+
+struct ReadPython {
+    using Reply = PythonStack;
+    pid_t pid = 0;
+    pid_t tid = 0;
+    PW_FIELDS(pid, tid)
+};
+
+}  // namespace pmix_watch::worker

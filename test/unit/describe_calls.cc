@@ -1,5 +1,4 @@
-// For test_call_tables.py: prints a line for each symbol in its arguments, with all that is known of that
-// call.
+// For test_call_tables.py: prints a line for each symbol in its arguments, with what is known of that call.
 #include <iostream>
 
 #include "runtime/mpi/call_tables.h"

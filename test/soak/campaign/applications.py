@@ -1,0 +1,68 @@
+"""The applications, unmodified, each with an input that keeps it running for about SECONDS."""
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Callable
+
+from harness.applications import intel_benchmarks, write_hpcc_input
+from harness.cluster import output_of
+from harness.mpi import INTEL, OPENMPI4, Mpi
+from harness.programs import SOURCES
+
+SECONDS = 10
+INPUTS = Path(__file__).resolve().parents[1] / "inputs"
+PYTHON = "/usr/bin/python3"
+FOAM = {"WM_PROJECT_DIR": "/usr/share/openfoam"}
+
+
+@dataclass(frozen=True)
+class Application:
+    command: list
+    write_input: Callable = lambda folder, ranks: None
+    mpi: Mpi = OPENMPI4
+    environment: dict = field(default_factory=dict)
+    status: int = 0  # with which a healthy run ends
+
+
+def copy_of(path):
+    return lambda folder, ranks: shutil.copy(path, folder)
+
+
+def fill_in(name, folder, ranks):
+    """Copies a folder of inputs, with values for the words SECONDS and RANKS."""
+    shutil.copytree(INPUTS / name, folder, dirs_exist_ok=True)
+    for path in filter(Path.is_file, folder.rglob("*")):
+        path.write_text(path.read_text().replace("SECONDS", str(SECONDS)).replace("RANKS", str(ranks)))
+
+
+def write_gromacs_input(folder, ranks):
+    fill_in("gromacs", folder, ranks)
+    gmx = "env", f"--chdir={folder}", "gmx"
+    output_of(*gmx, "genconf", "-f", "/usr/share/gromacs/top/spc216.gro", "-nbox", 2, 2, 2, "-o", "water.gro")
+    output_of(*gmx, "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-o", "water.tpr")
+
+
+def write_openfoam_input(folder, ranks):
+    fill_in("openfoam", folder, ranks)
+    for tool in "blockMesh", "decomposePar":
+        output_of("env", *(f"{name}={value}" for name, value in FOAM.items()), tool, "-case", folder)
+
+
+APPLICATIONS = {
+    "LAMMPS": Application(["lmp", "-in", "melt.lammps", "-var", "seconds", SECONDS], copy_of(SOURCES / "melt.lammps")),
+    "HPCC": Application(["hpcc"], lambda folder, ranks: write_hpcc_input(folder, N=256)),
+    "IMB": Application(intel_benchmarks(seconds_each=SECONDS / 30), mpi=INTEL),
+    "mpi4py": Application([PYTHON, "monte_carlo.py", SECONDS], copy_of(SOURCES / "monte_carlo.py")),
+    "GROMACS": Application(
+        ["gmx_mpi", "mdrun", "-s", "water.tpr", "-maxh", SECONDS / 3600, "-ntomp", 1, "-pin", "off", "-nstlist", 10],
+        write_gromacs_input),
+    "ESPRESSO": Application(
+        ["pw.x", "-in", "silicon.in"], lambda folder, ranks: fill_in("espresso", folder, ranks), status=255),
+    "OpenFOAM": Application(["icoFoam", "-parallel"], write_openfoam_input, environment=FOAM),
+    "petsc4py": Application(
+        [PYTHON, "poisson.py", SECONDS], copy_of(INPUTS / "poisson.py"),
+        environment={"PYTHONPATH": ":".join(map(str, Path("/usr/lib/petscdir").glob("*/*-real/lib/python3/*")))}),
+    # Debian's h5py takes its parallel build by itself only under mpirun.
+    "h5py": Application(
+        [PYTHON, "snapshots.py", SECONDS], copy_of(INPUTS / "snapshots.py"), environment={"H5PY_ALWAYS_USE_MPI": 1}),
+}

@@ -59,8 +59,11 @@ MaybeCause rank_aborted(const Case& facts);
 MaybeCause rank_died(const Case& facts);      // rank_exited, with an error
 MaybeCause rank_left(const Case& facts);      // rank_exited, without one
 MaybeCause rank_deserted(const Case& facts);  // likewise, and the rest were killed for it
+MaybeCause rank_lost(const Case& facts);      // likewise, and the rest ended well
 
 // waits.cc
+MaybeCause rank_late(const Case& facts);         // rank_not_connected, until PMIx gave up
+MaybeCause task_not_started(const Case& facts);  // rank_not_connected, with nodes only
 MaybeCause rank_stopped(const Case& facts);
 MaybeCause rank_not_connected(const Case& facts);
 MaybeCause rank_absent(const Case& facts);

@@ -9,10 +9,12 @@ namespace {
 
 // Deaths this close together are one event, such as a cancel reaching each node in turn.
 constexpr Millis same_moment = 250ms;
-constexpr Millis time_to_strike_the_rest = 1500ms;
+constexpr Millis crash_takes = 1s;
+constexpr int shell_offset = 128;
+// Open MPI's launchers pause for a second before they send SIGTERM.
+constexpr Millis time_to_strike_the_rest = 2500ms;
 
 int signal_behind(const Exit& exit) {
-    constexpr int shell_offset = 128;
     return exit.kind == Exit::Kind::signal ? exit.value : exit.value - shell_offset;
 }
 
@@ -20,7 +22,15 @@ int signal_behind(const Exit& exit) {
 // print its backtrace. So a death that is likelier to be a cause than a consequence counts as that much
 // earlier.
 Millis head_start(const Exit& exit) {
-    return is_crash(exit) ? 1000ms : may_follow_from_a_loss(exit) ? 0ms : 40ms;
+    return is_crash(exit) ? crash_takes : may_follow_from_a_loss(exit) ? 0ms : 40ms;
+}
+
+// A launcher that strikes ranks for another's crash spares none. So this one was killed on its own, as for
+// memory, and it may be seen to go only after a peer has crashed on losing it.
+bool was_killed_alone(const Exit& exit, const Members& alike, const View& step) {
+    if (signal_behind(exit) != SIGKILL) return false;
+    if (alike.second_age) return alike.age() - *alike.second_age > time_to_strike_the_rest;
+    return alike.age() > 1s && any_rank(step, is_live);
 }
 
 std::vector<Exit> helper_exits(const View& step) {
@@ -37,7 +47,10 @@ std::optional<Death> first_known_death(const View& step) {
         if (condition.exit && condition.exit->failed()) dead[*condition.exit].merge(members);
     if (dead.empty()) return std::nullopt;
 
-    const auto earliness = [](const auto& group) { return group.second.age() + head_start(group.first); };
+    const auto earliness = [&](const auto& group) {
+        const auto& [how, who] = group;
+        return who.age() + (was_killed_alone(how, who, step) ? crash_takes + same_moment : head_start(how));
+    };
     const auto& [exit, alike] = *std::max_element(
         dead.begin(), dead.end(),
         [&](const auto& one, const auto& other) { return earliness(one) < earliness(other); });
@@ -63,6 +76,46 @@ bool ended_in_full_view(const View& step) {
            (!any_rank(step, ended_unseen) && !has_fact<fact::RanksUnseen>(step));
 }
 
+bool none_ended_by_itself(const View& step) {
+    return !any_rank(step, [](const Condition& rank) {
+        return !rank.exit || rank.reason == Reason::unseen ||
+               (!ended_unseen(rank) && !came_from_outside(*rank.exit));
+    });
+}
+
+// The code with which mpirun itself ended, where that was seen.
+std::optional<int> code_of_launcher(const View& step) {
+    for (const auto& [launcher, members] : facts_about<fact::LauncherExit>(step))
+        if (launcher.exit.kind == Exit::Kind::code) return launcher.exit.value;
+    return has_fact<fact::LauncherSucceeded>(step) ? std::optional(0) : std::nullopt;
+}
+
+bool launcher_reports_signal(const View& step, int signal) {
+    const auto code = code_of_launcher(step);
+    return code == signal || code == shell_offset + signal;
+}
+
+bool helper_crashed(const View& step) {
+    const std::vector<Exit> helpers = helper_exits(step);
+    return std::any_of(helpers.begin(), helpers.end(), [](const Exit& exit) {
+        return exit.kind == Exit::Kind::signal && !came_from_outside(exit);
+    });
+}
+
+// A launcher that is told to stop passes that on to all ranks, and then exits with an error of its own. Open
+// MPI's leaves at once if it is told twice, as `timeout` does.
+bool launcher_was_stopped(const View& step, Launcher launcher) {
+    if (launcher == Launcher::srun || step.groups.empty() || !step.missing.empty() ||
+        !none_ended_by_itself(step) || helper_crashed(step))
+        return false;
+    const auto death = first_death(step);
+    if (!death) return launcher == Launcher::openmpi && has_fact<fact::RanksLeftBehind>(step);
+    const int signal = signal_behind(death->exit);
+    return came_from_outside(death->exit) && signal != SIGKILL && !launcher_reports_signal(step, signal) &&
+           (launcher == Launcher::hydra ? !death->alone || has_fact<fact::RanksLeftBehind>(step)
+                                        : code_of_launcher(step).has_value());
+}
+
 }  // namespace
 
 bool is_crash(const Exit& exit) {
@@ -86,7 +139,9 @@ std::optional<Death> first_death(const View& step) {
     const Members lost = ranks_where(
         step, [](const Condition& rank) { return ended_unseen(rank) && rank.reason != Reason::unseen; });
     const std::vector<Exit> helpers = helper_exits(step);
-    if (lost.count != 1 || std::all_of(helpers.begin(), helpers.end(), came_from_outside)) return death;
+    if (lost.count != 1 || lost.nodes.overlaps(witnesses<fact::RanksLeftBehind>(step).nodes) ||
+        std::all_of(helpers.begin(), helpers.end(), came_from_outside))
+        return death;
     if (death && (!may_follow_from_a_loss(death->exit) || lost.age() < death->who.age())) return death;
     return Death{{}, lost, true};
 }
@@ -100,11 +155,44 @@ std::optional<Members> deserter(const View& step) {
     return lead > -same_moment && lead < time_to_strike_the_rest ? std::optional(clean) : std::nullopt;
 }
 
+bool hydra_obeyed_an_abort(const View& step) {
+    const std::vector<Exit> helpers = helper_exits(step);
+    const auto has_code = [](const Exit& exit) { return exit.kind == Exit::Kind::code; };
+    if (!uses_mpi(step) || step.groups.empty() || !step.missing.empty() || !none_ended_by_itself(step) ||
+        !std::all_of(helpers.begin(), helpers.end(), has_code))
+        return false;
+    const auto death = first_death(step);
+    if (death ? signal_behind(death->exit) != SIGKILL : !has_fact<fact::RanksLeftBehind>(step)) return false;
+    // mpiexec ends with the abort's code. Intel's has this one for a rank that was killed.
+    constexpr int intel_lost_a_rank = 255;
+    if (const auto code = code_of_launcher(step))
+        return !launcher_reports_signal(step, SIGKILL) && code != intel_lost_a_rank;
+    // A proxy whose only rank was killed by somebody else has not failed itself.
+    const Members all = ranks_where(step, [](const Condition&) { return true; });
+    return all.nodes.without(witnesses<fact::DaemonExit>(step).nodes).empty() &&
+           (!death || !death->alone || all.count == all.nodes.size());
+}
+
+std::optional<Death> loss_survived(const View& step, Launcher launcher) {
+    const auto death = first_death(step);
+    const Members survivors = ranks_where(step, exited_cleanly);
+    // Without --with-ft, mpirun would have ended the others, or failed.
+    const bool launcher_is_content = launcher == Launcher::openmpi || has_fact<fact::LauncherSucceeded>(step);
+    if (!death || !launcher_is_content || !helper_exits(step).empty() || survivors.empty() ||
+        !ended_in_full_view(step))
+        return std::nullopt;
+    return death->exit.kind == Exit::Kind::signal && death->who.age() - survivors.age() > same_moment
+               ? death
+               : std::nullopt;
+}
+
 bool something_failed(const View& step) {
     return first_death(step) || !helper_exits(step).empty() || has_fact<fact::Aborted>(step);
 }
 
-Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
+Verdict verdict_at_end(const View& step, bool job_ended_from_outside, Launcher launcher) {
+    if (launcher == Launcher::hydra && !job_ended_from_outside && hydra_obeyed_an_abort(step))
+        return Verdict::failed;
     if (!something_failed(step)) {
         // Some launchers exit with 0 when they are told to stop.
         if (job_ended_from_outside) return Verdict::cancelled;
@@ -112,14 +200,16 @@ Verdict verdict_at_end(const View& step, bool job_ended_from_outside) {
     }
     const auto death = first_death(step);
     if (death && is_crash(death->exit) && !death->alone) return Verdict::failed;
-    if (job_ended_from_outside) return Verdict::cancelled;
+    if (job_ended_from_outside || launcher_was_stopped(step, launcher)) return Verdict::cancelled;
+    if (loss_survived(step, launcher)) return Verdict::degraded;
     if (has_fact<fact::Aborted>(step) || deserter(step)) return Verdict::failed;
 
     const std::vector<Exit> helpers = helper_exits(step);
     if (!std::all_of(helpers.begin(), helpers.end(), came_from_outside)) return Verdict::failed;
     if (!death) return Verdict::cancelled;
     // One rank killed on its own, as by the OOM killer, is a failure; all of them at once is a cancel.
-    const bool struck_as_a_whole = came_from_outside(death->exit) && (!death->alone || step.rank_count == 1);
+    const bool struck_as_a_whole =
+        came_from_outside(death->exit) && (!death->alone || ranks_accounted_for(step) == 1);
     return struck_as_a_whole ? Verdict::cancelled : Verdict::failed;
 }
 

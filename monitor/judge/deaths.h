@@ -24,8 +24,14 @@ std::optional<Death> first_death(const View& step);
 // they lose a client that has not finalized.
 std::optional<Members> deserter(const View& step);
 
+// Hydra answers an abort by killing every rank, the caller too.
+bool hydra_obeyed_an_abort(const View& step);
+
+// The first death of a launch whose other ranks went on and ended well, as ULFM lets them.
+std::optional<Death> loss_survived(const View& step, Launcher launcher);
+
 // For a launch that is over and that pmix-watch did not kill.
-Verdict verdict_at_end(const View& step, bool job_ended_from_outside);
+Verdict verdict_at_end(const View& step, bool job_ended_from_outside, Launcher launcher = Launcher::srun);
 
 // Whether any rank, daemon or launcher ended badly, or a rank aborted.
 bool something_failed(const View& step);

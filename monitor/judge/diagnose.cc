@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "base/text.h"
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
@@ -18,11 +19,13 @@ using Diagnose = MaybeCause (*)(const Case&);
 constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_mismatch,    daemon_died,
                                            launcher_mismatch, singletons,  pmix_unreachable, wrong_interface,
                                            connect_blocked,   link_stalled};
-constexpr Diagnose in_a_stall[] = {init_twice,       rank_died,      rank_stopped,        uninterruptible,
-                                   launcher_blocked, output_blocked, rank_not_connected,  exit_hang,
-                                   traced_cause,     rank_absent,    blocked_outside,     rank_at_work,
-                                   rank_left,        early_finalize, collective_mismatch, deadlock};
-constexpr Diagnose in_a_failure[] = {init_twice, rank_deserted, rank_aborted, rank_died, launcher_failed};
+constexpr Diagnose in_a_stall[] = {init_twice,          rank_late,       task_not_started, rank_died,
+                                   rank_stopped,        uninterruptible, launcher_blocked, output_blocked,
+                                   rank_not_connected,  exit_hang,       traced_cause,     rank_absent,
+                                   blocked_outside,     rank_at_work,    rank_left,        early_finalize,
+                                   collective_mismatch, deadlock};
+constexpr Diagnose in_a_failure[] = {init_twice,   rank_late, rank_deserted,
+                                     rank_aborted, rank_died, launcher_failed};
 
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};
@@ -105,6 +108,8 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     if (situation == Situation::cancelled) leading = first_match(std::array{nested_srun, rank_died}, facts);
     if (auto cause = facts.in_trouble() ? library_skew(facts) : singletons(facts))
         others.push_back(std::move(*cause));
+    if (auto cause = situation == Situation::going_well ? rank_lost(facts) : std::nullopt)
+        others.push_back(std::move(*cause));
     if (auto cause = situation != Situation::stalled ? partial_deadlock(step) : std::nullopt)
         others.push_back(std::move(*cause));
 
@@ -126,8 +131,24 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     return diagnosis;
 }
 
+Diagnosis in_order_of_cause(const Diagnosis& of_stall, Diagnosis later) {
+    if (of_stall.findings.empty() || later.findings.empty() ||
+        !has_word("rank_exited rank_aborted launcher_failed", later.findings.front().code))
+        return later;
+    const Finding& cause = of_stall.findings.front();
+    // The rank that was waited for may fail for reasons of its own, and that says more.
+    if (cause.severity != Severity::error || cause.code == later.findings.front().code ||
+        (of_stall.suspects.empty() && cause.code != "deadlock" && cause.code != "rank_not_connected") ||
+        later.suspects.ranks.overlaps(of_stall.suspects.ranks))
+        return later;
+    later.findings.front().severity = Severity::warning;
+    later.findings.insert(later.findings.begin(), cause);
+    later.suspects = of_stall.suspects;
+    return later;
+}
+
 Outcome outcome_of(const View& step, const Circumstances& circumstances, bool job_ended_from_outside) {
-    const Verdict verdict = verdict_at_end(step, job_ended_from_outside);
+    const Verdict verdict = verdict_at_end(step, job_ended_from_outside, circumstances.launcher);
     if (verdict == Verdict::failed) return {verdict, diagnose(step, circumstances, Situation::failed)};
     if (verdict == Verdict::cancelled) {
         // When wire-up fails, Slurm kills the step just as scancel would. Only a cause tells the two apart.

@@ -24,6 +24,9 @@ struct Diagnosis {
 
 Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situation situation);
 
+// A death that follows a stall is not its cause: somebody's timeout has ended a rank that waited.
+Diagnosis in_order_of_cause(const Diagnosis& of_stall, Diagnosis later);
+
 struct Outcome {
     Verdict verdict = Verdict::unknown;
     Diagnosis diagnosis;

@@ -25,7 +25,20 @@ std::string advice_on(const Exit& exit) {
 }  // namespace
 
 MaybeCause rank_aborted(const Case& facts) {
+    constexpr const char* advice =
+        "Look for the program's own error message in the job's output, before the launcher's.";
+    if (facts.circumstances.launcher == Launcher::hydra && hydra_obeyed_an_abort(facts.step))
+        return Cause{"rank_aborted",
+                     {.nodes = facts.step.nodes},
+                     "Hydra killed every rank though none had failed, as it does after MPI_Abort or a fatal "
+                     "MPI error.",
+                     advice,
+                     {{"nodes", facts.step.nodes.text()}},
+                     false};
     Members who = witnesses<fact::Aborted>(facts.step);
+    // mpirun takes it as an error if a rank just leaves, and ends with the code of an abort.
+    if (const auto left = deserter(facts.step); left && has_fact<fact::LauncherSucceeded>(facts.step))
+        who = *left;
     // MPI itself aborts on losing a peer.
     const auto death = first_death(facts.step);
     if (who.empty() || (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))))
@@ -38,7 +51,7 @@ MaybeCause rank_aborted(const Case& facts) {
                  who,
                  fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.",
                              ranks_subject(who), nodes_text(who.nodes)),
-                 "Look for the program's own error message in the job's output, before Slurm's.",
+                 advice,
                  {{"nodes", who.nodes.text()}},
                  who.count > 0};
 }
@@ -46,7 +59,7 @@ MaybeCause rank_aborted(const Case& facts) {
 MaybeCause rank_died(const Case& facts) {
     const auto death = first_death(facts.step);
     if (!death) return std::nullopt;
-    if (facts.situation == Situation::cancelled && (!death->alone || facts.step.rank_count == 1))
+    if (facts.situation == Situation::cancelled && (!death->alone || ranks_accounted_for(facts.step) == 1))
         return std::nullopt;
     // mpirun or Slurm killed them all for a reason that no rank shows.
     if (facts.situation == Situation::failed && came_from_outside(death->exit) && !death->alone)
@@ -72,6 +85,17 @@ MaybeCause rank_died(const Case& facts) {
     cause.summary = fmt::format("{} on {} {}{}{}.", ranks_subject(who), nodes_text(who.nodes), fate,
                                 others_died ? " before any other ended badly" : "", who_waits(facts.step));
     return cause;
+}
+
+MaybeCause rank_lost(const Case& facts) {
+    const auto death = loss_survived(facts.step, facts.circumstances.launcher);
+    if (!death) return std::nullopt;
+    return Cause{"rank_exited",
+                 death->who,
+                 fmt::format("{} on {} {}, and the others finished without it.", ranks_subject(death->who),
+                             nodes_text(death->who.nodes), death->exit.text()),
+                 advice_on(death->exit),
+                 {{"exit", death->exit.text()}, {"signal", std::to_string(death->exit.value)}}};
 }
 
 MaybeCause rank_left(const Case& facts) {
@@ -100,13 +124,14 @@ MaybeCause rank_left(const Case& facts) {
 
 MaybeCause rank_deserted(const Case& facts) {
     const auto who = deserter(facts.step);
-    if (!who) return std::nullopt;
+    if (!who || has_fact<fact::LauncherSucceeded>(facts.step)) return std::nullopt;
     return Cause{"rank_exited",
                  *who,
                  fmt::format("{} on {} exited with code 0 and the others were killed at once, as happens "
-                             "when a rank leaves without MPI_Finalize.",
+                             "when a rank calls MPI_Abort with code 0, or leaves without MPI_Finalize.",
                              ranks_subject(*who), nodes_text(who->nodes)),
-                 "Look for an early return or exit, and use MPI_Abort where one rank gives up.",
+                 "If the output tells of an abort, read the program's message before it. Otherwise look for "
+                 "an early return or exit.",
                  {{"code", "0"}}};
 }
 

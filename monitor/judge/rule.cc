@@ -192,6 +192,8 @@ std::vector<std::string> doubts_about(const View& step) {
             "nothing reads the step's output, and a kill would cut that short without an error");
     if (has_fact<fact::SrunPending>(step))
         doubts.emplace_back("the step of the launcher's daemons has not started");
+    if (const Members late = witnesses<fact::TasksPending>(step); !late.empty())
+        doubts.push_back("not all tasks have started on " + Who::of(late, 8).nodes);
     if (const uint64_t seen = ranks_accounted_for(step); doubts.empty() && seen < step.rank_count)
         doubts.push_back(fmt::format("only {} of {} ranks were found", seen, step.rank_count));
     return doubts;

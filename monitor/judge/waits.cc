@@ -42,7 +42,13 @@ std::string awaited_in(const std::string& call) {
     return is_message ? "for a message that does not come" : "in " + call;
 }
 
-std::string advice_on_deadlock(const std::map<std::string, Members>& calls, bool all_wait) {
+std::string advice_on_deadlock(const View& step, const std::map<std::string, Members>& calls, bool all_wait) {
+    if (any_rank(step, [](const Condition& rank) { return !rank.main_stack.empty(); }))
+        return "Look at what the main thread waits for. If that is meant to take this long, raise idle=.";
+    if (any_rank(step, [](const Condition& rank) {
+            return rank.state == RankState::polling && is_one_sided(rank.call);
+        }))
+        return "Check that some rank writes the value that is polled for.";
     const auto any_call = [&](bool (*test)(std::string_view)) {
         return std::any_of(calls.begin(), calls.end(), [&](const auto& held) { return test(held.first); });
     };
@@ -100,6 +106,36 @@ std::map<std::string, std::string> calls_as_evidence(const View& step) {
     std::map<std::string, std::string> evidence;
     for (const auto& [call, members] : held_by_call(step)) evidence[call] = Who::of(members, 16).ranks;
     return evidence;
+}
+
+MaybeCause rank_late(const Case& facts) {
+    for (auto [server, who] : facts_about<fact::Late>(facts.step)) {
+        const Millis lateness = who.age() - facts.step.wireup.first_connect.value_or(who.age());
+        if (lateness <= server.patience || !who.eldest) continue;
+        if (who.count >= facts.step.rank_count) who = Members::of_rank(who.eldest->rank, who.eldest->node);
+        return Cause{
+            "rank_not_connected",
+            who,
+            fmt::format(
+                "{} on {} had not called MPI_Init {} after the first rank, when Slurm's PMIx gave up.",
+                ranks_subject(who), nodes_text(who.nodes), format_duration(server.patience)),
+            "Look at what that rank does before MPI_Init, such as loading files. If that is meant to take so "
+            "long, set SLURM_PMIX_TIMEOUT to more seconds.",
+            {{"pmix_timeout", format_duration(server.patience)}}};
+    }
+    return std::nullopt;
+}
+
+MaybeCause task_not_started(const Case& facts) {
+    const Members who = witnesses<fact::TasksPending>(facts.step);
+    if (who.empty()) return std::nullopt;
+    return Cause{
+        "rank_not_connected",
+        who,
+        fmt::format("Slurm has not started its tasks on {}{}.", nodes_text(who.nodes), who_waits(facts.step)),
+        "Ask the admins what slurmstepd waits for there: a task prolog, a plugin or a file system.",
+        calls_as_evidence(facts.step),
+        false};
 }
 
 MaybeCause rank_stopped(const Case& facts) {
@@ -253,7 +289,7 @@ MaybeCause deadlock(const Case& facts) {
     const bool all_wait =
         cause.who.count >= std::max(ranks_accounted_for(facts.step), facts.step.rank_count) &&
         facts.step.missing.empty();
-    cause.advice = advice_on_deadlock(calls, all_wait);
+    cause.advice = advice_on_deadlock(facts.step, calls, all_wait);
     const Members apart = ranks_where(
         facts.step, [usual = call](const Condition& rank) { return is_held(rank) && rank.call != usual; });
     // A collective waits for whoever is not in it.
@@ -267,6 +303,8 @@ MaybeCause deadlock(const Case& facts) {
     } else if (!all_wait) {
         cause.summary = fmt::format("{} in {}; what is known does not single out a rank that they wait for.",
                                     count_of(most, "rank waits", "ranks wait"), call);
+    } else if (!any_rank(facts.step, [](const Condition& rank) { return rank.main_stack.empty(); })) {
+        cause.summary = "In every rank one thread waits in MPI, and the main thread is outside it.";
     } else if (apart.count == 0 && is_collective(call)) {
         cause.summary =
             fmt::format("Every rank is in {}, which does not end; the evidence singles out no rank.", call);

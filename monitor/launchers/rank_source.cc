@@ -32,9 +32,12 @@ void RankSource::note_child_step(pid_t parent, ChildStep step) {
 
 void RankSource::end() {
     if (std::exchange(ended_, true)) return;
-    for (RankEntry& entry : roster_.ranks)
-        if (const auto followed = followed_.find(entry.pid); !entry.ending)
-            entry.ending = {followed->second.exit ? followed->second.exit->exit() : Exit(), Clock::now()};
+    for (RankEntry& entry : roster_.ranks) {
+        if (entry.ending) continue;
+        const auto& exit = followed_.at(entry.pid).exit;
+        if (exit && !exit->has_ended()) note(fact::RanksLeftBehind{});
+        entry.ending = {exit ? exit->exit() : Exit(), Clock::now()};
+    }
     followed_.clear();
     listener(Event::launch_ended);
 }

@@ -10,6 +10,7 @@ SrunSource::SrunSource(const StepProfile& step)
     : RankSource(step, {Launcher::srun, join(step.started.command, " "), step.started.at, 0, step.nodes}) {
     roster_.program = step.program();
     roster_.rank_count = step.task_count;
+    note(fact::TasksPending{});
 }
 
 void SrunSource::task_started(const TaskForked& forked, const TaskStarted& started, UniqueFd pmi_watch) {
@@ -22,6 +23,7 @@ void SrunSource::task_started(const TaskForked& forked, const TaskStarted& start
     if (pmi_watch) entry.pmi.watch = std::make_shared<UniqueFd>(std::move(pmi_watch));
     roster_.program.directory = step_.directory;
     if (entry.server_port != 0 && !roster_.directories_after) describe_server(started);
+    note_only(roster_.ranks.size() + 1 < step_.started.local_tasks, fact::TasksPending{});
     add_rank(std::move(entry));
 }
 

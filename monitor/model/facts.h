@@ -18,14 +18,16 @@ requires(codec::has_fields<T> || std::is_empty_v<T>) bool operator==(const T& a,
     return std::is_eq(a <=> b);
 }
 
-struct HostsLauncher {};  // a task runs mpirun, so the step is a script
-struct Aborted {};        // a rank asked its server to end the step
-struct UsedMpi {};        // some rank did, though none may be known to
-struct CanConnectOut {};  // the program can reach MPI processes of other launches
-struct NoTransport {};    // a PMI rank has no socket or device left but PMI's, as after MPI_Finalize
-struct RanksUnseen {};    // some ranks of this node ended, or never began, unseen
-struct NodeMisplaced {};  // Slurm's number for this node differs from its place in the sorted list
-struct Contained {};      // the rank has its own mount namespace
+struct HostsLauncher {};    // a task runs mpirun, so the step is a script
+struct Aborted {};          // a rank asked its server to end the step
+struct UsedMpi {};          // some rank did, though none may be known to
+struct CanConnectOut {};    // the program can reach MPI processes of other launches
+struct NoTransport {};      // a PMI rank has no socket or device left but PMI's, as after MPI_Finalize
+struct RanksUnseen {};      // some ranks of this node ended, or never began, unseen
+struct NodeMisplaced {};    // Slurm's number for this node differs from its place in the sorted list
+struct TasksPending {};     // Slurm has yet to start some of this node's
+struct RanksLeftBehind {};  // they still ran when their launcher ended
+struct Contained {};        // the rank has its own mount namespace
 
 struct PortTraffic {};        // on an RDMA port that the rank may be using, and so may anybody
 struct OutputBlocked {};      // the rank cannot write the step's own output
@@ -69,6 +71,10 @@ struct SrunPending {  // its step has not started
 struct LauncherBlocked {  // before its first rank
     std::string name, blocked_on;
     PW_FIELDS(name, blocked_on)
+};
+struct Late {  // the rank took longer to connect than its server waits; the age is how long
+    Millis patience{};
+    PW_FIELDS(patience)
 };
 struct Spawned {
     uint32_t first = 0;  // the rank that is rank 0 of their world
@@ -149,13 +155,14 @@ struct Library {
 };
 
 // When a view must be cut, each type keeps its first few.
-using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending,
-                         CanConnectOut, NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced,
-                         MpiLibrary, PmixLibrary, Version, DirOwner, DirHidden, UidChanged, Contained,
-                         SecurityModule, NoSpace, FdLimit, Retransmits, ConnectFailed, TalksToSelf, Resolves,
-                         ReverseName, HasAddress, Listens, Library, PortTraffic, OutputBlocked, OwnPmi,
-                         LauncherSucceeded, DeviceOpen, LibraryThread, Uninterruptible, ScriptPolls,
-                         InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked, Spawned>;
+using Any =
+    std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending, CanConnectOut,
+                 NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced, MpiLibrary, PmixLibrary,
+                 Version, DirOwner, DirHidden, UidChanged, Contained, SecurityModule, NoSpace, FdLimit,
+                 Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
+                 PortTraffic, OutputBlocked, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread,
+                 Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked,
+                 Spawned, TasksPending, RanksLeftBehind, Late>;
 
 }  // namespace fact
 

@@ -47,6 +47,22 @@ bool NodeRanks::is_wired_up() const {
     });
 }
 
+void NodeRanks::note_progress() {
+    progressed_after_wireup_ |= is_wired_up();
+    progressed_at_ = context_.kernel.now();
+}
+
+void NodeRanks::report_lateness(const LocalRank& rank, View& view) const {
+    const LaunchSetup& setup = context_.setup;
+    const Instant arrival =
+        rank.connected_at.value_or(rank.entry.ending ? rank.entry.ending->at : context_.kernel.now());
+    const Millis delay = elapsed(setup.started, arrival);
+    // A step that went on working has a server with more patience, which mpi.conf can set.
+    const bool went_on = progressed_at_ > arrival + 2 * context_.pace.tick + 5s;
+    if (delay > setup.pmix_patience && !went_on)
+        view.add(fact::Late{setup.pmix_patience}, Members::of_rank(rank.entry.rank, setup.node, delay));
+}
+
 void NodeRanks::read(bool only_unconnected) {
     if (only_unconnected)
         network_.read_new_sockets(ranks_);

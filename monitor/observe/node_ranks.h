@@ -23,7 +23,8 @@ public:
     Instant look_at_wireup(bool hurried);
     bool is_wired_up() const;  // every rank has reached its server
     // Entering MPI_Init is progress too, and does not end wire-up.
-    void note_progress() { progressed_after_wireup_ |= is_wired_up(); }
+    void note_progress();
+    void report_lateness(const LocalRank& rank, View& view) const;
     bool progressed_after_wireup() const { return progressed_after_wireup_; }
     // Frees what read() reads again.
     void forget_details();
@@ -41,6 +42,7 @@ private:
     Instant next_wireup_look_;
     Millis wireup_interval_{};
     bool progressed_after_wireup_ = false;
+    Instant progressed_at_;
 };
 
 }  // namespace pmix_watch

@@ -85,6 +85,7 @@ View NodeWatch::view(bool after_trouble) {
                                .exit = ending->exit},
                      Members::of_rank(rank.entry.rank, node, age));
         }
+        ranks_.report_lateness(rank, view);
         if (!rank.connected_at) continue;
         const Millis after = elapsed(context_.setup.started, *rank.connected_at);
         view.merge({.wireup = {1, std::nullopt, after, std::pair(after, node)}});

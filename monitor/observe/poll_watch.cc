@@ -15,6 +15,8 @@ constexpr double least_work_per_lock = 4;
 // An interpreter's loop takes far longer than its poll, so there the sign is that it soon sleeps again.
 constexpr double longest_turn_between_naps = 0.001;
 constexpr double most_cpu_between_naps = 0.25;
+// With longer naps, waking takes longer than the poll in any language.
+constexpr double most_cpu_at_rest = 0.02;
 constexpr double cost_of_a_sample = 40e-6;
 
 double seconds_of(proc::Nanos time) {
@@ -63,8 +65,8 @@ void PollWatch::conclude(const Turn& turn, Millis now, Millis window) {
     naps_ = cpu_seconds_ < longest_turn_between_naps * wakings_ &&
             cpu_seconds_ < most_cpu_between_naps * seconds_;
 
-    const bool does_little_else =
-        other_work_ <= polls_ * most_other_work_per_poll || (naps_ && poll_.is_interpreted);
+    const bool rests = naps_ && (poll_.is_interpreted || cpu_seconds_ < most_cpu_at_rest * seconds_);
+    const bool does_little_else = other_work_ <= polls_ * most_other_work_per_poll || rests;
     only_polls_ = poll_.in_mpi() && does_little_else && now - last_polled_ <= window;
 }
 

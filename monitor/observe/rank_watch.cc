@@ -23,6 +23,8 @@ struct RankWatch::Tally : RankSigns {
     const Process* waiting_process = nullptr;
     const ThreadWatch* polling = nullptr;
     bool copies = false;
+    bool inits_again = false;
+    const Process* initialized = nullptr;  // the rank's program, once it has started MPI
     std::map<pid_t, const ThreadWatch*> main_threads;
 
     // The thread whose stack says most about the rank.
@@ -81,6 +83,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
         });
     });
     Tally tally;
+    if (around.has_initialized) tally.initialized = tree.program();
     for (const Process& process : tree.processes()) look_at_process(look, process, known, tally);
     is_blocked_outside_ = !tally.traced && tally.waiting != nullptr && tally.waiting->sleep() &&
                           around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
@@ -197,7 +200,11 @@ void RankWatch::note_uninterruptible(const Kernel& kernel, const Process& proces
 }
 
 void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
-    progressed_ |= thread.progressed();
+    // A pool may start such children for ever.
+    const bool inits_again =
+        tally.initialized != nullptr && tally.initialized != &process && initializes(thread.position().call);
+    progressed_ |= thread.progressed() && !inits_again;
+    tally.inits_again |= inits_again && thread.doing() == Doing::waiting;
     if (thread.landmark()) landmark_ = thread.landmark();
     if (!thread.doubt().empty()) tally.doubt = thread.doubt();
     tally.unsettled |= thread.doing() == Doing::unsettled;
@@ -240,7 +247,8 @@ void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around
 
 void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
                         const Surroundings& around) {
-    if (condition_.reason == Reason::open_ended && !tally.may_be_woken) condition_.thread = tally.sleeper;
+    if (condition_.reason == Reason::open_ended && !tally.may_be_woken && !tally.inits_again)
+        condition_.thread = tally.sleeper;
     condition_.doubt = tally.doubt;
     if (contains(tally.doubt, "unwound") && !tally.unreadable.empty())
         condition_.doubt += ", since " + tally.unreadable;
@@ -254,9 +262,7 @@ void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tal
 
     if (tally.polling != nullptr && tally.waiting == nullptr && tally.polling->position().is_interpreted)
         facts_.emplace_back(fact::ScriptPolls{});
-    if (tally.waiting != nullptr && initializes(tally.waiting->position().call) &&
-        tally.waiting_process != tree.program() && around.has_initialized)
-        facts_.emplace_back(fact::InitsAgain{});
+    if (tally.inits_again) facts_.emplace_back(fact::InitsAgain{});
 
     shown_trail_.clear();
     main_trail_.clear();

@@ -20,7 +20,8 @@ struct LaunchSetup {
     bool is_first_node = false;
     std::vector<std::string> names_to_check;
     std::vector<std::string> scratch_directories;
-    uint16_t abort_port = 0;  // where mpi/pmix tells srun of an abort
+    uint16_t abort_port = 0;         // where mpi/pmix tells srun of an abort
+    Millis pmix_patience = forever;  // for how long mpi/pmix waits for a rank in a fence
 };
 
 // What the parts of one NodeWatch share.

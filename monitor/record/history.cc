@@ -15,7 +15,8 @@ void History::note_stall(const View& step, const Ruling& ruling) {
     record_.action = course_.report(step, ruling);
     record_.stall = ruling.stall;
     describe_launch_in(record_, step);
-    describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::stalled));
+    of_stall_ = in_order_of_cause(of_stall_, diagnose(step, circumstances_, Situation::stalled));
+    describe_ranks_in(record_, step, of_stall_);
 }
 
 bool History::note_partial_deadlock(const View& step) {
@@ -43,6 +44,7 @@ void History::file_stall_as_past() {
     record_.past_stalls.push_back(*record_.stall);
     ++record_.past_stall_count;
     record_.stall.reset();
+    of_stall_ = {};
     record_.verdict = Verdict::running;
     describe_ranks_in(record_, {}, {});
     course_.note_passing();
@@ -64,8 +66,11 @@ void History::note_end(const View& step, bool job_ended_from_outside, Instant no
     describe_launch_in(record_, step);
     // People cancel what hangs, and what the ranks did then says more than how they died.
     if (!is_stalled() || outcome.verdict != Verdict::cancelled) {
+        const Diagnosis diagnosis = outcome.verdict == Verdict::failed
+                                        ? in_order_of_cause(of_stall_, outcome.diagnosis)
+                                        : outcome.diagnosis;
         file_stall_as_past();
-        describe_ranks_in(record_, step, outcome.diagnosis);
+        describe_ranks_in(record_, step, diagnosis);
     }
     record_.verdict =
         outcome.verdict == Verdict::healthy && ever_stalled() ? Verdict::degraded : outcome.verdict;

@@ -45,6 +45,7 @@ private:
     Settings settings_;
     Circumstances circumstances_;
     StallCourse course_{settings_};
+    Diagnosis of_stall_;  // the one that holds
     std::optional<Passing> last_passing_;
 };
 

@@ -33,7 +33,7 @@ public:
     }
 
     uint64_t add(size_t size) {
-        memory.append(size, '\0');
+        memory.append(-memory.size() % 8 + size, '\0');
         return memory.size() - size;
     }
     void put(uint64_t address, uint64_t word) { std::memcpy(&memory[address], &word, sizeof word); }

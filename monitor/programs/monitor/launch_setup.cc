@@ -19,6 +19,10 @@ LaunchSetup setup_of(const StepProfile& step, const RankSource::Origin& origin) 
     setup.scratch_directories = {step.variable("TMPDIR").starts_with('/') ? step.variable("TMPDIR") : "/tmp",
                                  "/dev/shm"};
     setup.abort_port = parse_number<uint16_t>(step.variable("SLURM_PMIXP_ABORT_AGENT_PORT")).value_or(0);
+    constexpr uint32_t slurms_default = 300;
+    if (origin.launcher == Launcher::srun && step.variable("SLURM_MPI_TYPE").starts_with("pmix"))
+        setup.pmix_patience = std::chrono::seconds(
+            parse_number<uint32_t>(step.variable("SLURM_PMIX_TIMEOUT")).value_or(slurms_default));
     return setup;
 }
 

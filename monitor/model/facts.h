@@ -1,6 +1,7 @@
 // What a node saw, apart from the ranks' conditions.
 #pragma once
 
+#include "base/duration.h"
 #include "model/rank.h"
 
 namespace pmix_watch {

@@ -69,8 +69,11 @@ void History::note_end(const View& step, bool job_ended_from_outside, Instant no
         const Diagnosis diagnosis = outcome.verdict == Verdict::failed
                                         ? in_order_of_cause(of_stall_, outcome.diagnosis)
                                         : outcome.diagnosis;
+        std::vector<Group> in_stall = record_.groups;
         file_stall_as_past();
         describe_ranks_in(record_, step, diagnosis);
+        if (diagnosis.findings.size() > outcome.diagnosis.findings.size())
+            record_.groups = std::move(in_stall);
     }
     record_.verdict =
         outcome.verdict == Verdict::healthy && ever_stalled() ? Verdict::degraded : outcome.verdict;

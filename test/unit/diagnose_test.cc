@@ -137,6 +137,61 @@ TEST_CASE("rank_aborted") {
     CHECK(in_failure(seen_on(0, with_its_code, fact::Aborted{})) == "rank_aborted @1");
 }
 
+TEST_CASE("a rank that is killed alone comes before a crash, if others were spared") {
+    const std::pair<Condition, Millis> killed{killed_by(SIGKILL), 3000ms},
+        crashed{killed_by(SIGSEGV), 3050ms};
+    CHECK(in_stall(deaths({{waiting(), 3s}, crashed, killed})) == "rank_exited @2");
+    CHECK(in_failure(deaths({{killed_by(SIGKILL), 0ms}, crashed, killed})) == "rank_exited @2");
+    CHECK(in_failure(deaths({{killed_by(SIGKILL), 2900ms}, crashed, killed})) == "rank_exited @1");
+}
+
+TEST_CASE("a launcher's own code tells an abort, a stop and a lost rank apart") {
+    const auto ending = [](Launcher launcher, const View& ranks, int code) {
+        const Fact launcher_exit = code == 0 ? Fact(fact::LauncherSucceeded{})
+                                             : Fact(fact::LauncherExit{{"mpirun", {Exit::Kind::code, code}}});
+        const auto [verdict, diagnosis] =
+            outcome_of(seen_on(0, ranks, launcher_exit, 0ms), {launcher}, false);
+        return std::string(name(verdict)) +
+               (diagnosis.findings.empty() ? "" : ' ' + diagnosis.findings[0].code);
+    };
+    const View killed = deaths({{killed_by(SIGKILL), 1s}, {killed_by(SIGKILL), 20ms}});
+    CHECK(ending(Launcher::hydra, killed, 3) == "failed rank_aborted");
+    CHECK(ending(Launcher::hydra, killed, SIGKILL) == "failed rank_exited");
+
+    const View terminated = deaths({{killed_by(SIGTERM), 1s}, {killed_by(SIGTERM), 20ms}});
+    CHECK(ending(Launcher::openmpi, terminated, 1) == "cancelled");
+    CHECK(ending(Launcher::openmpi, terminated, 128 + SIGTERM) == "failed rank_exited");
+
+    const View survived = deaths({{killed_by(SIGKILL), 1min}, {exited(0), 1s}});
+    CHECK(ending(Launcher::openmpi, survived, 0) == "degraded rank_exited");
+    CHECK(ending(Launcher::openmpi, survived, 128 + SIGKILL) == "failed rank_exited");
+}
+
+TEST_CASE("a rank that came after PMIx gave up was late, however it then ended") {
+    View step = with(step_of({waiting(), killed_by(SIGSEGV)}), fact::Late{5s}, 1, 14s);
+    step.wireup.first_connect = 1s;
+    CHECK(in_stall(step) == "rank_not_connected @1");
+    step.wireup.first_connect = 13s;
+    CHECK(in_stall(step) == "rank_exited @1");
+}
+
+TEST_CASE("one call from two places is a mismatch, and from one place no fault of the order of calls") {
+    Condition here = waiting(), elsewhere = waiting();
+    here.stack = {{"solve", "a.c", 1}};
+    elsewhere.stack = {{"clean_up", "a.c", 9}};
+    CHECK(in_stall(step_of({here, elsewhere, here})) == "collective_mismatch @1");
+    CHECK(in_stall(step_of({here, elsewhere})) == "deadlock");
+    CHECK(leading(step_of({here, here})).advice.starts_with("Every rank has come to the call"));
+}
+
+TEST_CASE("a rank that still writes inside a call is named as such") {
+    Condition writing = computing();
+    writing.call = "MPI_File_write_all";
+    writing.reason = Reason::data_moves;
+    CHECK(leading(step_of({writing, waiting("MPI_File_close")})).summary ==
+          "Rank 0 still writes in MPI_File_write_all, and 1 rank waits in MPI_File_close.");
+}
+
 TEST_CASE("exit_hang") {
     CHECK(in_stall(step_of({exited(0), asleep(Stage::finalized)})) == "exit_hang @1");
     CHECK(in_stall(step_of({asleep(), asleep(Stage::finalized)})) == "rank_absent @0");

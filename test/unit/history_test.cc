@@ -50,6 +50,18 @@ TEST_CASE("a cancelled step keeps its stall, and one that ends well files it as 
     CHECK(history.record().past_stall_count == (cancelled ? 0 : 1));
 }
 
+TEST_CASE("a death that follows a stall is not its cause, unless the suspect dies") {
+    History history = after_a_warning();
+    const size_t dying = GENERATE(0, 1);
+    View step = node_view(dying, killed_by(SIGALRM), 5s);
+    step.merge(node_view(1 - dying, killed_by(SIGKILL), 0ms));
+    history.note_end(step, false, {});
+
+    CHECK(history.record().verdict == Verdict::failed);
+    CHECK(history.record().suspects.ranks == "1");
+    CHECK(history.record().findings.at(0).code == (dying == 0 ? "rank_absent" : "rank_exited"));
+}
+
 TEST_CASE("a stall that seems to pass just before a cancel was ended by it") {
     History history = after_a_warning();
     const bool cancelled = GENERATE(false, true);

@@ -88,6 +88,13 @@ TEST_CASE("records are named by job, step, launch and run") {
     CHECK(earlier_file_name({4711, "0"}, 1) == "4711.0.run1.json");
 }
 
+TEST_CASE("an array's task has the id that squeue shows") {
+    Record record = stalled();
+    CHECK(record.step_name() == "4711.0");
+    record.array = {4700, 11};
+    CHECK(record.step_name() == "4700_11.0");
+}
+
 TEST_CASE("groups line up as a table") {
     CHECK(group_table(stalled().groups) ==
           std::vector<std::string>{"rank 37            n2      asleep in wait_for_licence()  licence.c:40",
@@ -99,5 +106,8 @@ TEST_CASE("a description claims no more than was seen") {
     CHECK(describe_condition(killed_by(SIGSEGV)) == "killed by SIGSEGV");
     CHECK(describe_condition(unreadable(computing())) == "busy (it is not dumpable)");
     CHECK(describe_condition(asleep(Stage::finalized)) == "asleep after finalizing");
+    Condition dozing = computing();
+    dozing.blocked_on = "waiting for a timer";
+    CHECK(describe_condition(dozing) == "busy at times, and now asleep, waiting for a timer");
     CHECK(describe_ranks({"1,3", 900, "n1", true}) == "900 ranks 1,3,...");
 }

@@ -61,7 +61,8 @@ std::optional<Death> first_known_death(const View& step) {
     if (alike.eldest && (first_of_its_kind || (alike.count < step.rank_count && !came_from_outside(exit))))
         death.who = Members::of_rank(alike.eldest->rank, alike.eldest->node, alike.age());
     for (const auto& [other_exit, others] : dead)
-        if (other_exit != exit && alike.age() - others.age() <= same_moment) death.alone = false;
+        if (other_exit != exit && alike.age() - others.age() <= same_moment)
+            death.alone = was_killed_alone(exit, alike, step);
     return death;
 }
 
@@ -102,8 +103,9 @@ bool helper_crashed(const View& step) {
     });
 }
 
-// A launcher that is told to stop passes that on to all ranks, and then exits with an error of its own. Open
-// MPI's leaves at once if it is told twice, as `timeout` does.
+}  // namespace
+
+// Open MPI's launcher leaves at once if it is told twice, as `timeout` does.
 bool launcher_was_stopped(const View& step, Launcher launcher) {
     if (launcher == Launcher::srun || step.groups.empty() || !step.missing.empty() ||
         !none_ended_by_itself(step) || helper_crashed(step))
@@ -111,12 +113,13 @@ bool launcher_was_stopped(const View& step, Launcher launcher) {
     const auto death = first_death(step);
     if (!death) return launcher == Launcher::openmpi && has_fact<fact::RanksLeftBehind>(step);
     const int signal = signal_behind(death->exit);
-    return came_from_outside(death->exit) && signal != SIGKILL && !launcher_reports_signal(step, signal) &&
-           (launcher == Launcher::hydra ? !death->alone || has_fact<fact::RanksLeftBehind>(step)
-                                        : code_of_launcher(step).has_value());
+    if (!came_from_outside(death->exit) || signal == SIGKILL) return false;
+    // Hydra itself strikes with SIGKILL alone, so several ranks get another signal only if it passes one on.
+    if (launcher == Launcher::hydra)
+        return !death->alone ||
+               (has_fact<fact::RanksLeftBehind>(step) && !launcher_reports_signal(step, signal));
+    return code_of_launcher(step) && !launcher_reports_signal(step, signal);
 }
-
-}  // namespace
 
 bool is_crash(const Exit& exit) {
     const int signal = signal_behind(exit);

@@ -24,6 +24,9 @@ std::optional<Death> first_death(const View& step);
 // they lose a client that has not finalized.
 std::optional<Members> deserter(const View& step);
 
+// An mpirun that is told to stop passes that on to all ranks, and then exits with an error of its own.
+bool launcher_was_stopped(const View& step, Launcher launcher);
+
 // Hydra answers an abort by killing every rank, the caller too.
 bool hydra_obeyed_an_abort(const View& step);
 

@@ -59,7 +59,9 @@ MaybeCause rank_aborted(const Case& facts) {
 MaybeCause rank_died(const Case& facts) {
     const auto death = first_death(facts.step);
     if (!death) return std::nullopt;
-    if (facts.situation == Situation::cancelled && (!death->alone || ranks_accounted_for(facts.step) == 1))
+    if (facts.situation == Situation::cancelled &&
+        (!death->alone || ranks_accounted_for(facts.step) == 1 ||
+         launcher_was_stopped(facts.step, facts.circumstances.launcher)))
         return std::nullopt;
     // mpirun or Slurm killed them all for a reason that no rank shows.
     if (facts.situation == Situation::failed && came_from_outside(death->exit) && !death->alone)
@@ -124,7 +126,8 @@ MaybeCause rank_left(const Case& facts) {
 
 MaybeCause rank_deserted(const Case& facts) {
     const auto who = deserter(facts.step);
-    if (!who || has_fact<fact::LauncherSucceeded>(facts.step)) return std::nullopt;
+    if (!who || any_rank(facts.step, is_live) || has_fact<fact::LauncherSucceeded>(facts.step))
+        return std::nullopt;
     return Cause{"rank_exited",
                  *who,
                  fmt::format("{} on {} exited with code 0 and the others were killed at once, as happens "

@@ -13,7 +13,9 @@ def nodes():
 
 
 def start_shmem_ring(launch, *arguments):
-    return launch.run(launch.program("shmem_ring", ("-loshmem",)), launch.culprit, *arguments)
+    # With its own memory hooks beside UCX's, Open MPI 4 crashes in shmem_finalize.
+    return launch.run(launch.program("shmem_ring", ("-loshmem",)), launch.culprit, *arguments,
+                      environment={"OMPI_MCA_memory": "^patcher"})
 
 
 @needs_pmix

@@ -48,7 +48,7 @@ def test_an_abort_under_hydra(launch):
 
 @choices(mpi=(OPENMPI4,), via=("sbatch",))
 def test_an_abort_with_code_0_under_mpirun(launch):
-    launch.check_blame(launch.start("abort_midway", 0).explained(), "rank_aborted")
+    launch.check_blame(launch.start("abort_midway", 0, watch="1m").explained(), "rank_aborted")
 
 
 @choices(mpi=(OPENMPI5,), via=("sbatch", "salloc"), nodes=(1,), per_node=(3,))

@@ -84,7 +84,7 @@ def test_a_node_whose_task_slurm_cannot_start_is_named(launch):
     output = launch.site.work_dir / "output.1"
     os.mkfifo(output)
     output.chmod(0o666)
-    job = launch.run("--output=output.%n", launch.program("hello"))
+    job = launch.run("--output=output.%n", "--error=all", launch.program("hello"))
     try:
         job.wait_while_running("a warning", lambda: job.warnings)
         record = launch.site.record(final=False)

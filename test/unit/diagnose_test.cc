@@ -145,6 +145,10 @@ TEST_CASE("a rank that is killed alone comes before a crash, if others were spar
     CHECK(in_failure(deaths({{killed_by(SIGKILL), 2900ms}, crashed, killed})) == "rank_exited @1");
 }
 
+TEST_CASE("ranks that are struck when one has left are not the suspects of a launcher that lingers") {
+    CHECK(in_stall(deaths({{killed_by(SIGTERM), 2s}, {exited(0), 3s}})) == "rank_exited @1");
+}
+
 TEST_CASE("a launcher's own code tells an abort, a stop and a lost rank apart") {
     const auto ending = [](Launcher launcher, const View& ranks, int code) {
         const Fact launcher_exit = code == 0 ? Fact(fact::LauncherSucceeded{})

@@ -203,6 +203,16 @@ MaybeCause init_twice(const Case& facts) {
                     "A rank's place in the launch can be taken only once. Start the other program with "
                     "MPI_Comm_spawn, or with srun and without the PMI_ and PMIX_ variables.",
                 .blames_ranks = false};
+    if (const Members failing = witnesses<fact::InitsFail>(facts.step); !failing.empty()) {
+        cause.who = failing;
+        cause.summary = fmt::format("{} on {} {} starting processes that fail in MPI_Init as the same rank.",
+                                    ranks_subject(failing), nodes_text(failing.nodes),
+                                    agreeing(failing, "keeps", "keep"));
+        cause.advice =
+            "A rank's place in the launch can be taken only once. With Python's multiprocessing, "
+            "import mpi4py only under `if __name__ == \"__main__\"`.";
+        return cause;
+    }
     if (!cause.who.empty()) {
         cause.summary =
             fmt::format("{} on {} started another MPI program, which hangs in MPI_Init as the same rank.",

@@ -107,6 +107,12 @@ std::optional<Millis> left_behind_for(const View& step) {
     return std::min(gone.age(), step.clocks.since_busy);
 }
 
+// No rank waits in MPI, but none will come back to it either.
+std::optional<Millis> inits_failing_for(const View& step) {
+    const Members failing = witnesses<fact::InitsFail>(step);
+    return failing.count >= ranks_where(step, is_live).count ? std::optional(failing.age()) : std::nullopt;
+}
+
 // With no rank alive, only a launcher can be left: one that waits for its step or for something outside, or
 // fails to end after a failure.
 std::optional<Millis> launcher_stuck_for(const View& step) {
@@ -157,6 +163,7 @@ std::optional<Stillness> stalled_for(const View& step, StallKind kind, const Set
 
     std::optional<Millis> age = ranks_held_for(step);
     if (!age) age = left_behind_for(step);
+    if (!age) age = inits_failing_for(step);
     if (lowered_limit_covers(kind, settings) && runs_outside_mpi(step))
         age = std::max(age.value_or(0ms), stillness(kind, step));
     if (age) return Stillness{std::min(*age, step.clocks.since_progress)};

@@ -215,6 +215,7 @@ MaybeCause rank_absent(const Case& facts) {
                                     has_fact<fact::OwnPmi>(facts.step) ? "exited" : "reached MPI_Finalize");
     } else {
         cause.summary = "Every rank is outside MPI and none communicates, so none is singled out.";
+        cause.advice = "The stacks show what the ranks do instead.";
         cause.blames_ranks = who.count == 1;
     }
     return cause;

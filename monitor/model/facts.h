@@ -36,6 +36,7 @@ struct OwnPmi {};             // the rank has a PMI library that finds its launc
 struct LauncherSucceeded {};  // so its ranks did
 struct ScriptPolls {};        // the rank polls from an interpreter
 struct InitsAgain {};         // a process that the rank's MPI program started is in MPI_Init
+struct InitsFail {};          // it only starts such processes, one after the other
 struct MoreClients {};        // more processes than ranks have reached the node's PMIx server
 struct UserNamespacesDiffer {};  // between the ranks of a node
 
@@ -163,7 +164,7 @@ using Any =
                  Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
                  PortTraffic, OutputBlocked, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread,
                  Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked,
-                 Spawned, TasksPending, RanksLeftBehind, Late>;
+                 Spawned, TasksPending, RanksLeftBehind, Late, InitsFail>;
 
 }  // namespace fact
 

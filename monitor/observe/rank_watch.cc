@@ -10,9 +10,10 @@ namespace pmix_watch {
 using Doing = ThreadWatch::Doing;
 
 struct RankWatch::Tally : RankSigns {
-    proc::Nanos work{};       // by the threads of MPI processes, since the last look
-    proc::Nanos other_cpu{};  // a total: other processes, and children that have been reaped
-    uint64_t io = 0;          // likewise
+    proc::Nanos work{};         // by the threads of MPI processes, since the last look
+    proc::Nanos other_cpu{};    // a total: other processes, and children that have been reaped
+    proc::Nanos program_cpu{};  // by the threads of `initialized`, since the last look
+    uint64_t io = 0;            // likewise
     uint64_t page_faults = 0;
     std::map<pid_t, uint64_t> runnable, uninterruptible;
     std::string sleeper;  // its name
@@ -89,6 +90,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
                           around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
     tally.may_be_woken |= is_blocked_outside_;
     if (!tally.traced) weigh(look, tally, around);
+    inits_.conclude(tally.program_cpu > look.interval / 4, look.now, 2 * look.pace.window);
     signs_ = static_cast<const RankSigns&>(tally);
     standing_ = next_standing(standing_, signs_, look.now, look.pace.linger);
     looked_at_ = look.now;
@@ -135,7 +137,7 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
             watched.insert(program->threads.extract(tid));
             ThreadWatch& thread = watched.try_emplace(tid, process.pid, tid).first->second;
             thread.look(look, process, *status, entry_points);
-            tally_thread(thread, process, tally);
+            tally_thread(look, thread, process, tally);
             if (thread.sleeps_on_an_event())
                 (thread.could_call_mpi() ? sleeper : library_sleeper) =
                     status->name.empty() ? "?" : printable(status->name, 32);
@@ -199,11 +201,15 @@ void RankWatch::note_uninterruptible(const Kernel& kernel, const Process& proces
     facts_.push_back(Fact(wait).printable());
 }
 
-void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
+void RankWatch::tally_thread(const Look& look, const ThreadWatch& thread, const Process& process,
+                             Tally& tally) {
     // A pool may start such children for ever.
     const bool inits_again =
         tally.initialized != nullptr && tally.initialized != &process && initializes(thread.position().call);
     progressed_ |= thread.progressed() && !inits_again;
+    if (inits_again && !look.kernel.environment(process.pid, "PMIX_RANK PMI_RANK").empty())
+        inits_.note_child_in_init(process.pid, look.now);
+    if (tally.initialized == &process) tally.program_cpu += thread.cpu_used();
     tally.inits_again |= inits_again && thread.doing() == Doing::waiting;
     if (thread.landmark()) landmark_ = thread.landmark();
     if (!thread.doubt().empty()) tally.doubt = thread.doubt();
@@ -282,6 +288,12 @@ void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tal
             main_trail_ = main->second->position().trail;
     }
     if (condition_.call.empty()) condition_.child = deepest_command(kernel, tree);
+}
+
+void RankWatch::add_facts(Rank rank, const std::string& node, View& view) const {
+    for (const Fact& fact : facts_) view.add(fact, Members::of_rank(rank, node));
+    if (const auto age = inits_.failing_for(looked_at_))
+        view.add(fact::InitsFail{}, Members::of_rank(rank, node, *age));
 }
 
 void RankWatch::add_stacks(StackReader& reader, const ProcessTree& tree, Condition& condition) const {

@@ -5,6 +5,7 @@
 
 #include "judge/rank_state.h"
 #include "model/view.h"
+#include "observe/init_watch.h"
 #include "observe/thread_watch.h"
 
 namespace pmix_watch {
@@ -37,9 +38,7 @@ public:
     const RankStanding& standing() const { return standing_; }
     Millis held_for() const { return looked_at_ - standing_.last_unheld; }
     bool may_be_woken() const { return signs_.may_be_woken || has_sleeping_thread_; }
-    void add_facts(const Members& rank, View& view) const {
-        for (const Fact& fact : facts_) view.add(fact, rank);
-    }
+    void add_facts(Rank rank, const std::string& node, View& view) const;
     std::pair<pid_t, pid_t> shown_thread() const { return {shown_pid_, shown_tid_}; }
 
     // Without stage and stacks.
@@ -63,13 +62,14 @@ private:
     void list_entry_points(const Look& look, const Process& process, Program& program, Tally& tally);
     void note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
                               const proc::ThreadStatus& status, Tally& tally);
-    void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
+    void tally_thread(const Look& look, const ThreadWatch& thread, const Process& process, Tally& tally);
     void weigh(const Look& look, Tally& tally, const Surroundings& around);
     void explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
                  const Surroundings& around);
 
     std::map<pid_t, Program> programs_;   // the processes that use MPI
     std::map<pid_t, uint64_t> runnable_;  // threads that were, with their voluntary switches
+    InitWatch inits_;
     Counter other_cpu_;
     Counter io_;
     Counter faults_;

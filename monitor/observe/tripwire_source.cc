@@ -174,7 +174,7 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         if (standing.state == RankState::idle && sleeps_.output_is_blocked(rank))
             view.add(fact::OutputBlocked{}, Members::of_rank(rank.entry.rank, node));
         devices_.add_evidence(rank, view);
-        rank.watch->add_facts(Members::of_rank(rank.entry.rank, node), view);
+        rank.watch->add_facts(rank.entry.rank, node, view);
         if (rank.watch->can_connect_out()) view.add(fact::CanConnectOut{}, Members::of_node(node));
         if (has_no_transport(rank)) view.add(fact::NoTransport{}, Members::of_rank(rank.entry.rank, node));
     }

@@ -39,10 +39,15 @@ def test_a_script_polls_and_sleeps_for_a_rank_that_works(launch):
 
 @needs_pmix
 def test_children_that_keep_dying_in_init_are_neither_progress_nor_doubt(launch):
-    record = run_script(launch, "failing_pool.py", watch=SOON).killed()
+    record = run_script(launch, "failing_pool.py", launch.culprit, watch=SOON).killed()
 
     assert record.leading["code"] in ("rank_absent", "init_twice")
     assert record.leading["ranks"] == str(launch.culprit)
+
+
+@needs_pmix
+def test_such_children_on_every_rank_are_a_stall_though_no_rank_waits(launch):
+    assert run_script(launch, "failing_pool.py", *launch.ranks, watch=TIMEOUT).killed().codes() == ["init_twice"]
 
 
 @choices(mpi=(OPENMPI4, MPICH5), nodes=(1,), per_node=(2,))

@@ -52,6 +52,13 @@ TEST_CASE("an idle stall is killed at the timeout only if the user asked") {
     }
 }
 
+TEST_CASE("ranks whose children keep failing in MPI_Init are stalled from then on, unless another works") {
+    const View one = with(step_of({computing(), computing()}, a_year), fact::InitsFail{}, 0, 1h);
+    CHECK(outcome(one) == "normal");
+    CHECK(outcome(with(one, fact::InitsFail{}, 1, 1h)) == "busy: kill");
+    CHECK(outcome(with(step_of({computing()}, a_year), fact::InitsFail{}, 0, 1min)) == "busy");
+}
+
 TEST_CASE("a busy stall warns at the timeout, and is killed at six only if the user asked") {
     for (const Ranks& ranks : {Ranks{waiting(), asleep(), computing()}, Ranks{polling(), polling()}}) {
         CHECK(after(10min - 1ms, ranks) == "busy");

@@ -2,11 +2,7 @@
 // of Python's multiprocessing replaces them for ever.
 #pragma once
 
-#include <sys/types.h>
-
-#include <optional>
-
-#include "base/duration.h"
+#include "observe/thread_watch.h"
 
 namespace pmix_watch {
 
@@ -19,9 +15,11 @@ public:
         latest_at_ = now;
     }
 
-    // The series ends if the program itself works, or if no child has been seen to try within `patience`.
-    void conclude(bool program_works, Millis now, Millis patience) {
-        if (program_works || now - latest_at_ > patience) *this = {};
+    // The series ends if the program itself works, or if no child has been seen to try for a timeout.
+    void conclude(proc::Nanos program_cpu, const Look& look) {
+        const bool works =
+            cpu_.exceeded(static_cast<double>(program_cpu.count()), look.interval, look.pace.window);
+        if (works || look.now - latest_at_ > 2 * look.pace.window) children_ = 0;
     }
 
     std::optional<Millis> failing_for(Millis now) const {
@@ -30,6 +28,7 @@ public:
     }
 
 private:
+    Gauge cpu_{0.25 * 1e9};  // a quarter of a core, in nanoseconds
     unsigned children_ = 0;
     pid_t latest_child_ = 0;
     Millis first_at_{};

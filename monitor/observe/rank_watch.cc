@@ -90,7 +90,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
                           around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
     tally.may_be_woken |= is_blocked_outside_;
     if (!tally.traced) weigh(look, tally, around);
-    inits_.conclude(tally.program_cpu > look.interval / 4, look.now, 2 * look.pace.window);
+    inits_.conclude(tally.program_cpu, look);
     signs_ = static_cast<const RankSigns&>(tally);
     standing_ = next_standing(standing_, signs_, look.now, look.pace.linger);
     looked_at_ = look.now;

@@ -36,13 +36,13 @@ MaybeCause rank_aborted(const Case& facts) {
                      {{"nodes", facts.step.nodes.text()}},
                      false};
     Members who = witnesses<fact::Aborted>(facts.step);
+    const auto death = first_death(facts.step);
+    // MPI itself aborts on losing a peer.
+    if (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))) who = {};
     // mpirun takes it as an error if a rank just leaves, and ends with the code of an abort.
     if (const auto left = deserter(facts.step); left && has_fact<fact::LauncherSucceeded>(facts.step))
         who = *left;
-    // MPI itself aborts on losing a peer.
-    const auto death = first_death(facts.step);
-    if (who.empty() || (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))))
-        return std::nullopt;
+    if (who.empty()) return std::nullopt;
     // Only the node is seen to abort. The rank that did exits by itself, unless Slurm's kill comes first.
     if (death && death->who.count == 1 && !may_follow_from_a_loss(death->exit) &&
         death->who.nodes.overlaps(who.nodes))

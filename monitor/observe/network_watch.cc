@@ -89,8 +89,21 @@ void NetworkWatch::read_sockets() {
             note_open(socket);
         failed_calls_.note_socket(socket);
     }
+    count_departed_clients();
     by_inode_.erase(0);
     std::erase_if(bytes_by_inode_, [&](const auto& entry) { return !by_inode_.contains(entry.first); });
+}
+
+// The end that closed first lingers for a minute.
+void NetworkWatch::count_departed_clients() {
+    RangeSet closing;
+    for (const TcpSocket& socket : sockets_) {
+        if (socket.state != State::closing || !socket.stays_on_node()) continue;
+        if (server_ports_.contains(socket.peer.port)) closing.insert(socket.local.port);
+        if (server_ports_.contains(socket.local.port)) closing.insert(socket.peer.port);
+    }
+    departed_clients_ += closing.without(closing_clients_).size();
+    closing_clients_ = std::move(closing);
 }
 
 void NetworkWatch::rest() {

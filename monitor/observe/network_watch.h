@@ -23,6 +23,7 @@ public:
         return by_inode_.contains(inode) ? by_inode_.at(inode) : nullptr;
     }
     bool has_unclaimed_client(const LocalRanks& ranks) const;
+    uint64_t departed_clients() const { return departed_clients_; }  // of the PMIx server, as far as seen
 
     // Closed sockets matter only while the launch wires up.
     void wireup_is_over() { closed_.reset(); }
@@ -36,6 +37,7 @@ private:
     uint64_t connection_parity(const LocalRanks& ranks) const;
     bool take_closed_sockets();
     void note_closed(const TcpSocket& socket);
+    void count_departed_clients();
     void find_sockets_of_stepd();
     void note_open(const TcpSocket& socket);
     void note_failed_call(const TcpSocket& call);
@@ -60,6 +62,8 @@ private:
     RangeSet claimed_clients_;  // ports from which a known rank reached the server
     std::set<std::pair<uint16_t, uint16_t>> closed_on_node_;  // both ports, in both orders
     std::set<uint16_t> finished_clients_;
+    RangeSet closing_clients_;  // at the last reading
+    uint64_t departed_clients_ = 0;
     std::set<std::string> reached_;  // addresses that a rank has had a connection with
     std::set<Fact> facts_;
     FailedCalls failed_calls_;

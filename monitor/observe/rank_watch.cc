@@ -70,6 +70,14 @@ std::string deepest_command(const Kernel& kernel, const ProcessTree& tree) {
     return deepest->debuggable ? kernel.command(deepest->pid) : printable(deepest->stat.name);
 }
 
+pid_t latest_child(const ProcessTree& tree, const Process* program) {
+    if (program == nullptr) return 0;
+    const Process* latest = program;
+    for (const Process& process : tree.processes())
+        if (process.stat.start_time >= latest->stat.start_time) latest = &process;
+    return latest == program ? 0 : latest->pid;
+}
+
 }  // namespace
 
 void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known,
@@ -90,7 +98,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
                           around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
     tally.may_be_woken |= is_blocked_outside_;
     if (!tally.traced) weigh(look, tally, around);
-    inits_.conclude(tally.program_cpu, look);
+    inits_.look(look, {latest_child(tree, tally.initialized), around.departed_clients, tally.program_cpu});
     signs_ = static_cast<const RankSigns&>(tally);
     standing_ = next_standing(standing_, signs_, look.now, look.pace.linger);
     looked_at_ = look.now;
@@ -137,7 +145,7 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
             watched.insert(program->threads.extract(tid));
             ThreadWatch& thread = watched.try_emplace(tid, process.pid, tid).first->second;
             thread.look(look, process, *status, entry_points);
-            tally_thread(look, thread, process, tally);
+            tally_thread(thread, process, tally);
             if (thread.sleeps_on_an_event())
                 (thread.could_call_mpi() ? sleeper : library_sleeper) =
                     status->name.empty() ? "?" : printable(status->name, 32);
@@ -201,14 +209,11 @@ void RankWatch::note_uninterruptible(const Kernel& kernel, const Process& proces
     facts_.push_back(Fact(wait).printable());
 }
 
-void RankWatch::tally_thread(const Look& look, const ThreadWatch& thread, const Process& process,
-                             Tally& tally) {
+void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
     // A pool may start such children for ever.
     const bool inits_again =
         tally.initialized != nullptr && tally.initialized != &process && initializes(thread.position().call);
     progressed_ |= thread.progressed() && !inits_again;
-    if (inits_again && !look.kernel.environment(process.pid, "PMIX_RANK PMI_RANK").empty())
-        inits_.note_child_in_init(process.pid, look.now);
     if (tally.initialized == &process) tally.program_cpu += thread.cpu_used();
     tally.inits_again |= inits_again && thread.doing() == Doing::waiting;
     if (thread.landmark()) landmark_ = thread.landmark();

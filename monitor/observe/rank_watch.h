@@ -17,8 +17,9 @@ struct Surroundings {
     bool spoke_to_server = false;
     bool spoke_pmi = false;  // since the last look
     bool pmi_is_unseen = false;
-    bool has_initialized = false;  // its topmost program
-    bool own_step_works = false;   // one that it started
+    bool has_initialized = false;   // its topmost program
+    bool own_step_works = false;    // one that it started
+    uint64_t departed_clients = 0;  // of the node's PMIx server, so far
     std::function<bool(const Process&, const proc::SystemCall&)> is_outside_wait;
 };
 
@@ -62,7 +63,7 @@ private:
     void list_entry_points(const Look& look, const Process& process, Program& program, Tally& tally);
     void note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
                               const proc::ThreadStatus& status, Tally& tally);
-    void tally_thread(const Look& look, const ThreadWatch& thread, const Process& process, Tally& tally);
+    void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
     void weigh(const Look& look, Tally& tally, const Surroundings& around);
     void explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
                  const Surroundings& around);

@@ -115,12 +115,13 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
     RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now);
     const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
     const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
-    watch.look(look, rank.tree, wires_.landmarks(),
-               {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
-                rank.has_unseen_server(), has_initialized(rank), follow_own_steps(rank, look.now),
-                [&](const Process& process, const proc::SystemCall& call) {
-                    return sleeps_.is_outside_wait(process, call, &rank);
-                }});
+    watch.look(
+        look, rank.tree, wires_.landmarks(),
+        {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
+         rank.has_unseen_server(), has_initialized(rank), follow_own_steps(rank, look.now),
+         ranks_.network().departed_clients(), [&](const Process& process, const proc::SystemCall& call) {
+             return sleeps_.is_outside_wait(process, call, &rank);
+         }});
     const Condition& condition = watch.condition();
     // Other nodes cannot know how long a debugger held this one, so the wait starts afresh after it.
     if (watch.progressed() || condition.state == RankState::paused) last_progress_ = look.now;

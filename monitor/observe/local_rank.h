@@ -19,6 +19,7 @@ struct LocalRank {
     std::pair<unsigned, size_t>
         noted;                 // its program's layout and the files known, when its libraries were last noted
     bool had_program = false;  // some process of it has used MPI
+    bool program_is_client = false;  // of the PMIx server
     bool has_own_pmi = false;
     bool speaks_only_pmix = false;
     std::optional<RankWatch> watch;  // only while the node makes no progress

@@ -160,6 +160,13 @@ std::vector<const TcpSocket*> NetworkWatch::connections_of(const LocalRank& rank
     return found;
 }
 
+bool NetworkWatch::reach_server(const std::set<uint64_t>& inodes, uint16_t server_port) const {
+    return server_port != 0 && std::any_of(inodes.begin(), inodes.end(), [&](uint64_t inode) {
+               const TcpSocket* socket = socket_of(inode);
+               return socket != nullptr && is_to_server(*socket, server_port);
+           });
+}
+
 bool NetworkWatch::has_unclaimed_client(const LocalRanks& ranks) const {
     std::set<uint16_t> servers;
     for (const auto& [pid, rank] : ranks) servers.insert(rank.entry.server_port);

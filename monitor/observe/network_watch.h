@@ -22,6 +22,7 @@ public:
     const TcpSocket* socket_of(uint64_t inode) const {
         return by_inode_.contains(inode) ? by_inode_.at(inode) : nullptr;
     }
+    bool reach_server(const std::set<uint64_t>& inodes, uint16_t server_port) const;
     bool has_unclaimed_client(const LocalRanks& ranks) const;
     uint64_t departed_clients() const { return departed_clients_; }  // of the PMIx server, as far as seen
 

@@ -82,9 +82,12 @@ void NodeRanks::read(bool only_unconnected) {
         if (!list_sockets && !rank.has_unseen_server()) continue;
         rank.open_devices.clear();
         rank.sockets.clear();
+        rank.program_is_client = false;
         for (const Process& process : rank.tree.processes()) {
             proc::Descriptors open = context_.kernel.descriptors(process.pid);
             if (process.uses_mpi) inspector_.note_descriptors(rank, process, open.count);
+            if (&process == rank.tree.program())
+                rank.program_is_client = network_.reach_server(open.sockets, rank.entry.server_port);
             rank.sockets.merge(open.sockets);
             rank.open_devices.merge(open.devices);
         }

@@ -14,10 +14,11 @@ bool has_no_transport(const LocalRank& rank) {
            program != nullptr && program->maps.devices.empty();
 }
 
-// A wrapper may map MPI and never use it. MPI_Init leaves shared memory or a device.
+// A wrapper may map MPI and never use it. MPI_Init leaves shared memory, a device or a connection to PMIx.
 bool has_initialized(const LocalRank& rank) {
     const Process* program = rank.tree.program();
-    return program != nullptr && (program->maps.has_shared_memory || !program->maps.devices.empty());
+    return program != nullptr &&
+           (rank.program_is_client || program->maps.has_shared_memory || !program->maps.devices.empty());
 }
 
 }  // namespace

@@ -41,7 +41,6 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
-pkg_check_modules(LIBSECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 
 # For a Slurm under its own prefix, name that in CMAKE_PREFIX_PATH.
 find_path(SLURM_INCLUDE_DIR slurm/spank.h REQUIRED)

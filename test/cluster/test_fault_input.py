@@ -8,7 +8,7 @@ import pytest
 
 from harness import TIMEOUT
 from harness.cluster import output_of
-from harness.mpi import MPICH5, NO_MPI
+from harness.mpi import MPICH5, NO_MPI, OPENMPI4
 from harness.programs import SHARED
 from harness.release import needs_pmix
 
@@ -167,3 +167,14 @@ def test_nonsense_of_any_size_does_not_upset_a_monitor(launch):
 
     site.cluster.on("n2", "kill -STOP $(pgrep --exact loop_until_file)")
     launch.check_blame(job.killed(), "rank_stopped")
+
+
+@needs_pmix
+def test_a_programs_audit_module_runs_only_in_the_job(site):
+    runs = site.work_dir / "runs"
+    module = site.work_dir / site.program(NO_MPI, "audit_module", (*SHARED, "-D_GNU_SOURCE", f'-DRUNS="{runs}"'))
+    program = site.program(OPENMPI4, "hello", (f"-Wl,--audit={module}",))
+    site.srun("--mpi=pmix", "--pmix-watch=1m", program).wait()
+
+    assert site.record()["verdict"] == "healthy"
+    assert runs.read_text() == "run\n"

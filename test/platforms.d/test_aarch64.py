@@ -75,7 +75,7 @@ def test_trace_says_that_there_is_no_recorder(site):
     assert "only for x86-64" in finding["summary"]
 
 
-def test_the_loader_tells_which_mpi_a_program_needs(site):
+def test_the_mpi_that_a_program_needs_is_found(site):
     launch = two_ranks(site)
     record = launch.run("--mpi=none", launch.program("allreduce_loop"), watch="1m").failed()
 

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "catch.h"
-#include "programs/worker/confined.h"
 #include "programs/worker/elf_file.h"
 
 namespace pmix_watch::arch {
@@ -112,14 +111,6 @@ TEST_CASE("Code is mapped from the start of its first page, whatever the size of
     CHECK(file.address_of_offset(0x10000, 64 << 10) == 0x20000);
     CHECK(!file.address_of_offset(0x10000, 4 << 10));
     CHECK(!file.address_of_offset(0x20000, 64 << 10));
-}
-
-TEST_CASE("A confined program runs, and cannot start another") {
-    const auto output = [](std::vector<std::string> command) {
-        return worker::output_of_confined(std::move(command), 60s, 1 << 16);
-    };
-    CHECK_THAT(output({loader, "--list", "/bin/sh"}), Contains("libc.so.6 => /"));
-    CHECK(output({"/bin/sh", "-c", "exec 2>&-; echo before; (echo inside); exit"}) == "before\n");
 }
 
 }  // namespace pmix_watch::arch

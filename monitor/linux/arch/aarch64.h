@@ -7,7 +7,6 @@
 
 namespace pmix_watch::arch::aarch64 {
 
-inline constexpr char loader[] = "/lib/ld-linux-aarch64.so.1";
 inline constexpr bool has_recorder = false;
 inline constexpr uint32_t import_relocations[] = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT};
 

@@ -6,7 +6,6 @@
 
 namespace pmix_watch::arch::x86_64 {
 
-inline constexpr char loader[] = "/lib64/ld-linux-x86-64.so.2";
 inline constexpr bool has_recorder = true;
 inline constexpr uint32_t import_relocations[] = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT};
 

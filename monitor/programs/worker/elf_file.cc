@@ -177,26 +177,35 @@ const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
     return found;
 }
 
+std::vector<std::string> ElfFile::dynamic_strings(int64_t tag) {
+    std::vector<std::string> strings;
+    for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
+        Elf_Data* data = header.sh_type == SHT_DYNAMIC ? elf_getdata(section, nullptr) : nullptr;
+        GElf_Dyn entry;
+        for (int index = 0; gelf_getdyn(data, index, &entry) != nullptr; ++index)
+            if (entry.d_tag == tag) strings.emplace_back(string_at(elf(), header.sh_link, entry.d_un.d_val));
+    });
+    return strings;
+}
+
+std::optional<unsigned> ElfFile::machine() {
+    GElf_Ehdr header;
+    return gelf_getehdr(elf(), &header) != nullptr ? std::optional<unsigned>(header.e_machine) : std::nullopt;
+}
+
 const ModuleTraits& ElfFile::traits() {
     if (traits_) return *traits_;
     ModuleTraits& traits = traits_.emplace();
     GElf_Ehdr file;
-    traits.is_readable = elf() != nullptr && gelf_getehdr(elf(), &file) != nullptr;
+    traits.is_readable = gelf_getehdr(elf(), &file) != nullptr;
     if (!traits.is_readable) return traits;
+    traits.needs = dynamic_strings(DT_NEEDED);
+    for (std::string& name : dynamic_strings(DT_SONAME)) traits.soname = std::move(name);
+    // Only a program has this place, where the loader leaves word for debuggers.
+    traits.is_program = file.e_type == ET_EXEC || !dynamic_strings(DT_DEBUG).empty();
 
     for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
-        Elf_Data* data = header.sh_type == SHT_DYNAMIC || header.sh_type == SHT_DYNSYM
-                             ? elf_getdata(section, nullptr)
-                             : nullptr;
-        GElf_Dyn entry;
-        for (int index = 0; header.sh_type == SHT_DYNAMIC && gelf_getdyn(data, index, &entry) != nullptr;
-             ++index) {
-            if (entry.d_tag == DT_NEEDED)
-                traits.needs.emplace_back(string_at(elf(), header.sh_link, entry.d_un.d_val));
-            if (entry.d_tag == DT_SONAME) traits.soname = string_at(elf(), header.sh_link, entry.d_un.d_val);
-            // Only a program has this place, where the loader leaves word for debuggers.
-            traits.is_program |= entry.d_tag == DT_DEBUG;
-        }
+        Elf_Data* data = header.sh_type == SHT_DYNSYM ? elf_getdata(section, nullptr) : nullptr;
         GElf_Sym symbol;
         for (int index = 0; header.sh_type == SHT_DYNSYM && gelf_getsym(data, index, &symbol) != nullptr;
              ++index) {
@@ -206,7 +215,6 @@ const ModuleTraits& ElfFile::traits() {
                 thread_level_ = symbol.st_value;
         }
     });
-    traits.is_program |= file.e_type == ET_EXEC;
     return traits;
 }
 

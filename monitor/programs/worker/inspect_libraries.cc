@@ -4,8 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "linux/arch/arch.h"
-#include "programs/worker/confined.h"
+#include "programs/worker/dependencies.h"
 #include "programs/worker/elf_file.h"
 #include "programs/worker/serve.h"
 #include "runtime/mpi/libraries.h"
@@ -16,8 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t most_libraries = 400;
-constexpr Millis patience_with_loader{1000};
-constexpr size_t longest_listing = 1 << 20;
 
 struct Banner {
     std::string_view before_version;
@@ -58,19 +55,6 @@ fs::path find_program(const ProgramPath& program) {
     for (const std::string_view entry : split(program.search_path, ':'))
         if (fs::path path = directory / entry / program.name; access(path.c_str(), X_OK) == 0) return path;
     return {};
-}
-
-// The system's loader lists what it would load, and runs none of it.
-std::vector<fs::path> libraries_of(const fs::path& program, const std::string& library_path) {
-    const std::string text =
-        output_of_confined({arch::loader, "--library-path", library_path, "--list", program},
-                           patience_with_loader, longest_listing);
-    std::vector<fs::path> libraries;
-    for (const std::string_view line : split(text, '\n'))
-        if (const auto parts = words(line);
-            parts.size() >= 3 && parts[1] == "=>" && parts[2].starts_with('/'))
-            libraries.emplace_back(parts[2]);
-    return libraries;
 }
 
 // Open MPI and PMIx load these by themselves, from beside their libraries.
@@ -114,7 +98,7 @@ FactList serve(const InspectProgram& request, UniqueFd /*none*/) {
     const fs::path program = find_program(request.program);
     if (program.empty()) return facts;
     std::set<fs::path> builds{program};
-    for (const fs::path& library : libraries_of(program, request.program.library_path)) {
+    for (const fs::path& library : dependencies_of(program, request.program.library_path, most_libraries)) {
         std::error_code error;
         const std::string real = fs::canonical(library, error);
         if (const auto family = mpi_family(real)) facts.insert(fact::MpiLibrary{std::string(*family), real});

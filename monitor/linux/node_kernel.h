@@ -26,7 +26,9 @@ public:
         return Sampler::start(tid, period, samples);
     }
 
-    virtual std::optional<std::vector<TcpSocket>> tcp_sockets() const { return pmix_watch::tcp_sockets(); }
+    virtual std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& ports) const {
+        return pmix_watch::tcp_sockets(ports);
+    }
     virtual ClosedSockets closed_sockets() const { return ClosedSockets::subscribe(); }
 
     virtual std::vector<QueuePair> queue_pairs() const { return pmix_watch::queue_pairs(); }

@@ -19,6 +19,7 @@ namespace pmix_watch {
 namespace {
 
 constexpr size_t most_sockets = 1 << 18;
+constexpr uint8_t time_wait_timer = 3;
 
 // The C library's tcp_info ends before these counters, which the kernel has had since 4.1.
 struct TcpInfo {
@@ -61,28 +62,36 @@ netlink::Take adding_to(std::vector<TcpSocket>& sockets) {
     };
 }
 
-bool dump(uint8_t family, std::vector<TcpSocket>& sockets, uint32_t states = ~0U) {
+bool dump(uint8_t family, const netlink::Take& take, uint32_t states = ~0U) {
     const inet_diag_req_v2 request{family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 0, states};
     const UniqueFd socket = netlink::open(NETLINK_SOCK_DIAG);
     return netlink::send(socket, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP,
                          netlink::bytes_of(request)) &&
-           netlink::receive(socket, adding_to(sockets));
+           netlink::receive(socket, take);
 }
 
 }  // namespace
 
-std::optional<std::vector<TcpSocket>> tcp_sockets() {
+std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& ports) {
     std::vector<TcpSocket> sockets;
-    if (!dump(AF_INET, sockets)) return std::nullopt;
+    size_t others = 0;
+    const netlink::Take take = [&, add = adding_to(sockets)](std::string_view body) {
+        const auto message = netlink::as<inet_diag_msg>(body);
+        const bool is_other = message.idiag_timer == time_wait_timer &&
+                              !ports.contains(ntohs(message.id.idiag_sport)) &&
+                              !ports.contains(ntohs(message.id.idiag_dport));
+        return (is_other && ++others > most_other_closed_sockets) || add(body);
+    };
+    if (!dump(AF_INET, take)) return std::nullopt;
     // A dump walks the kernel's whole table of connections, even to find none.
     const std::string use = read_file("/proc/net/sockstat6");
-    if (!use.empty() && !use.starts_with("TCP6: inuse 0\n")) dump(AF_INET6, sockets);
+    if (!use.empty() && !use.starts_with("TCP6: inuse 0\n") && !dump(AF_INET6, take)) return std::nullopt;
     return sockets;
 }
 
 bool can_list_tcp_sockets() {
     std::vector<TcpSocket> listeners;
-    return dump(AF_INET, listeners, 1U << TCP_LISTEN);
+    return dump(AF_INET, adding_to(listeners), 1U << TCP_LISTEN);
 }
 
 std::string tcp_census() {

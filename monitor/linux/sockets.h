@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,10 @@ struct TcpSocket {
     bool stays_on_node() const { return peer.is_loopback() || peer.address == local.address; }
 };
 
-// Nothing if the kernel cannot tell.
-std::optional<std::vector<TcpSocket>> tcp_sockets();
+// Nothing if the kernel cannot tell. Anybody can leave a great many closed sockets behind, so beyond the
+// first of those, only the ones with an end on one of `ports` are kept.
+constexpr size_t most_other_closed_sockets = 2048;
+std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& ports);
 bool can_list_tcp_sockets();
 
 // Counts that change when a socket starts to listen or to dial. Far cheaper than the list.

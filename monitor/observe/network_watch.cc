@@ -69,14 +69,18 @@ void NetworkWatch::read_new_sockets(const LocalRanks& ranks) {
     const bool some_dial = std::any_of(sockets_.begin(), sockets_.end(), [](const TcpSocket& socket) {
         return socket.state == State::connecting;
     });
-    if (!closed_ || take_closed_sockets() || some_dial || has_unclaimed_client(ranks) ||
+    if (!closed_ || list_failed_ || take_closed_sockets() || some_dial || has_unclaimed_client(ranks) ||
         tcp_census() != census_)
-        read_sockets();
+        read_sockets(ranks);
 }
 
-void NetworkWatch::read_sockets() {
+void NetworkWatch::read_sockets(const LocalRanks& ranks) {
+    std::set<uint16_t> ports{context_.setup.abort_port};
+    for (const auto& [pid, rank] : ranks) ports.insert(rank.entry.server_port);
     census_ = tcp_census();
-    sockets_ = context_.kernel.tcp_sockets().value_or(std::vector<TcpSocket>());
+    auto sockets = context_.kernel.tcp_sockets(ports);
+    list_failed_ = !sockets;
+    sockets_ = std::move(sockets).value_or(std::vector<TcpSocket>());
     take_closed_sockets();
     if (context_.setup.spans_nodes && closed_) find_sockets_of_stepd();
 
@@ -182,7 +186,7 @@ void NetworkWatch::update_pmix_stage(LocalRank& rank, Instant now) {
             claimed_clients_.insert(socket->local.port);
             return advance(rank, Stage::connected, now);
         }
-    if (rank.stage == Stage::connected) rank.stage = Stage::finalized;
+    if (rank.stage == Stage::connected && !list_failed_) rank.stage = Stage::finalized;
 }
 
 // MPI_Init sets up shared memory, a device or sockets, and MPI_Finalize takes them down and closes the PMI
@@ -312,8 +316,10 @@ void NetworkWatch::report(const LocalRanks& ranks, bool after_trouble, View& vie
     const Members here = Members::of_node(context_.setup.node);
     if (!finished_clients_.empty()) view.add(fact::UsedMpi{}, here);
     if (std::any_of(ranks.begin(), ranks.end(),
-                    [](const auto& rank) { return rank.second.watch.has_value(); }))
+                    [](const auto& rank) { return rank.second.watch.has_value(); })) {
         view.connection_parity = connection_parity(ranks);
+        if (list_failed_) view.add(fact::Unwatched{"the TCP sockets cannot be listed"}, here);
+    }
     if (!after_trouble) return;
 
     if (finished_clients_.size() + claimed_clients_.size() > ranks.size())

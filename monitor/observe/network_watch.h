@@ -11,7 +11,7 @@ class NetworkWatch {
 public:
     explicit NetworkWatch(WatchContext& context);
 
-    void read_sockets();
+    void read_sockets(const LocalRanks& ranks);
     // The same if any has come, gone or is still being set up. Reading them walks the kernel's whole table.
     void read_new_sockets(const LocalRanks& ranks);
     // Each rank's `sockets` must have been listed after the node's were read.
@@ -54,6 +54,7 @@ private:
     std::optional<ClosedSockets> closed_;
     std::map<std::string, std::string> addresses_;
     std::vector<TcpSocket> sockets_;
+    bool list_failed_ = false;
     std::string census_;  // just before they were read
     std::map<uint64_t, const TcpSocket*> by_inode_;
     std::map<uint64_t, uint64_t> bytes_by_inode_;

@@ -67,7 +67,7 @@ void NodeRanks::read(bool only_unconnected) {
     if (only_unconnected)
         network_.read_new_sockets(ranks_);
     else
-        network_.read_sockets();
+        network_.read_sockets(ranks_);
     const bool list_sockets = !only_unconnected || network_.has_unclaimed_client(ranks_);
     std::map<pid_t, std::vector<pid_t>> orphans;
     if (!only_unconnected && inspector_.saw_mpi())

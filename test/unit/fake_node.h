@@ -75,6 +75,7 @@ public:
     Settings settings{.timeout = std::chrono::seconds(8), .asked = true};
     Roster roster;
     std::map<pid_t, Thread> threads;
+    std::optional<std::vector<TcpSocket>> sockets{std::in_place};
     std::vector<QueuePair> pairs;
     std::vector<fact::Blind> lacks;
     std::string more_maps;
@@ -176,7 +177,9 @@ private:
         ++samplers_started;
         return std::make_unique<FakeSampler>(threads.at(tid));
     }
-    std::optional<std::vector<TcpSocket>> tcp_sockets() const override { return std::vector<TcpSocket>(); }
+    std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& /*ports*/) const override {
+        return sockets;
+    }
     ClosedSockets closed_sockets() const override { return {}; }
     std::vector<QueuePair> queue_pairs() const override { return pairs; }
     std::optional<uint64_t> verbs_bytes_by_netlink() const override { return std::nullopt; }

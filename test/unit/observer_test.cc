@@ -59,6 +59,35 @@ TEST_CASE("a rank that spins in a call that never returns is waiting, from when 
     CHECK(node.run(1s).clocks.since_progress == 0ms);
 }
 
+TEST_CASE("a list of sockets that cannot be read is a doubt, until it can") {
+    FakeNode node;
+    node.add_rank(Doing::spinning_in_mpi);
+    node.sockets.reset();
+    const Ruling ruling = rule(node.run(20s), node.settings);
+    CHECK(ruling.due == Due::warning);
+    CHECK(ruling.doubts == std::vector<std::string>{"on n1, the TCP sockets cannot be listed"});
+
+    node.sockets.emplace();
+    CHECK(rule(node.run(1s), node.settings).due == Due::kill);
+}
+
+TEST_CASE("a rank has finalized when its socket has left the list, and not when the list is lost") {
+    FakeNode node;
+    node.add_rank(Doing::asleep);
+    node.roster.ranks[0].pmi = {};
+    node.roster.ranks[0].server_port = 5000;
+    std::filesystem::create_directories(node.path("/proc/100/fd"));
+    std::filesystem::create_symlink("socket:[7]", node.path("/proc/100/fd/3"));
+    node.sockets = {{TcpSocket::State::established, {"127.0.0.1", 6000}, {"127.0.0.1", 5000}, 7, 0, 1000}};
+    const auto stage_after = [&](Millis time) { return node.run(time).groups.begin()->first.stage; };
+    REQUIRE(stage_after(5s) == Stage::connected);
+
+    node.sockets.reset();
+    CHECK(stage_after(20s) == Stage::connected);
+    node.sockets.emplace();
+    CHECK(stage_after(1s) == Stage::finalized);
+}
+
 TEST_CASE("time in a frozen cgroup does not count") {
     FakeNode node;
     node.add_rank(Doing::spinning_in_mpi);

@@ -222,6 +222,19 @@ def test_summary_as_a_table_and_for_prometheus(records):
     assert records.run("summary", "--prometheus").stdout.splitlines()[:-1] == metrics[:-1]
 
 
+@pytest.mark.parametrize("owner, is_followed", [(0, True), (NOBODY, False)])
+def test_summary_writes_through_no_link_of_another_user(records, owner, is_followed):
+    target, link = records.dir / "target", records.dir / "pmix.prom"
+    target.write_text("precious")
+    link.symlink_to(target)
+    os.lchown(link, owner, -1)
+    records.add("1.0")
+    records.run("summary", "--prometheus", link)
+
+    assert "pmix_watch_stalls" in link.read_text()
+    assert (target.read_text() != "precious") == is_followed
+
+
 def test_prune_removes_old_records_and_nothing_else(records):
     old = records.add("5.0", days_ago=40, array_job_id=4, array_task_id=1)
     old.with_name("4_1.0.json").symlink_to(old.name)

@@ -43,6 +43,20 @@ def test_a_killed_step_beside_sacct(launch):
 
 @pytest.mark.own_cluster(ACCOUNTING)
 @needs_accounting
+def test_another_users_record_of_a_job_is_not_shown(site):
+    assert site.start("srun true").wait() == 0
+    assert site.start("srun --pmix-watch true", user="bob").wait() == 0
+    his = site.report_dir / "bob/2.0.json"
+    wait_for("his record", his.exists)
+    wait_for("accounting", lambda: "alice" in site.output("sacct -nP -j 1 -o User"))
+    his.write_text(json.dumps({**json.loads(his.read_text()), "job_id": 1}))
+    his.rename(his.with_name("1.0.json"))
+
+    assert "it is bob's, and the job is alice's" in refusal(site, "pmix-watch show 1", user="root")
+
+
+@pytest.mark.own_cluster(ACCOUNTING)
+@needs_accounting
 def test_array_and_heterogeneous_ids_join_with_sacct(launch):
     site = launch.site
     hello = launch.program("hello")

@@ -33,6 +33,18 @@ def check_doubted(job, words):
     return record
 
 
+@pytest.mark.own_cluster
+def test_a_monitor_does_not_inherit_its_standing_with_the_oom_killer(site):
+    # A container may raise the score, but not lower it as a real node's slurmstepd does.
+    site.cluster.on("n1", "echo 300 >/proc/$(pgrep --exact slurmd)/oom_score_adj")
+    job = site.start("srun --nodelist=n1 --pmix-watch sh -c 'echo started; exec sleep infinity'")
+    job.wait_for_start()
+    scores = f"cat /proc/{site.cluster.monitor_on('n1')}/oom_score_adj"
+
+    job.wait_while_running("the score to be reset", lambda: int(site.cluster.on("n1", scores)) == 0)
+    job.cancelled()
+
+
 @on_the_lead_or_another_node
 @choices(probes=("landmark", "all"))
 @pytest.mark.parametrize("signal", ["KILL", "SEGV", "STOP"])

@@ -9,13 +9,14 @@
 #include <cstdio>
 
 #include "base/fd_passing.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "programs/monitor/step.h"
 
 namespace pmix_watch {
 namespace {
 
-// slurmstepd hands down its signal masks and the job's limits.
+// slurmstepd hands down its signal masks, the job's limits and its own shield against the OOM killer.
 void shed_inheritance() {
     sigset_t none;
     sigemptyset(&none);
@@ -25,6 +26,7 @@ void shed_inheritance() {
     getrlimit(RLIMIT_NOFILE, &descriptors);
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
+    write_all(UniqueFd(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)).get(), "0");
     umask(077);
     if (chdir("/") != 0) die("cannot leave the job's directory");
 }

@@ -20,8 +20,8 @@ namespace {
 constexpr rlimit memory_limit{rlim_t{1} << 30, rlim_t{1} << 30};
 constexpr rlimit no_core{0, 0};
 
-// slurmstepd's shield against the OOM killer is inherited, and not meant for what reads a job's files.
-void drop_oom_shield() {
+// What reads a job's files should be the first to go when memory runs out.
+void attract_oom_killer() {
     const UniqueFd score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
     [[maybe_unused]] const ssize_t written = write(score.get(), "500", 3);
 }
@@ -48,7 +48,7 @@ Outcome become(const Become& request) {
     }
     if (!request.report_dir.empty()) provide_user_folder(request.report_dir, identity.uid);
 
-    drop_oom_shield();
+    attract_oom_killer();
 #ifndef __SANITIZE_ADDRESS__  // whose shadow memory alone is more
     setrlimit(RLIMIT_DATA, &memory_limit);
 #endif

@@ -3,7 +3,10 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <limits>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "programs/worker/credentials.h"
 #include "programs/worker/locate.h"
 #include "programs/worker/python/reader.h"
@@ -103,7 +106,14 @@ bool reply(const std::string& bytes) {
     return send_message(socket_fd, bytes, -1, Instant::max());
 }
 
+// The monitor's other threads may have held any of root's files, without O_CLOEXEC, when it started this.
+void close_inherited_descriptors() {
+    for (const std::string& name : list_directory("/proc/self/fd", std::numeric_limits<size_t>::max()))
+        if (const int fd = parse_number<int>(name).value_or(0); fd > socket_fd) close(fd);
+}
+
 int run() {
+    close_inherited_descriptors();
     std::signal(SIGPIPE, SIG_IGN);
     fcntl(socket_fd, F_SETFD, FD_CLOEXEC);
     UniqueFd fd;

@@ -49,9 +49,12 @@ std::string error_text() {
 void write_file(const std::string& path, std::string_view text) {
     if (path == "-") return print(text);
     struct stat status {};
-    const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+    // Root writes into folders of other users, so a link of theirs is replaced and not followed.
+    const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) &&
+                          (!S_ISLNK(status.st_mode) || status.st_uid == 0 || status.st_uid == geteuid());
+    const int flags = !in_place ? O_EXCL : S_ISLNK(status.st_mode) ? O_TRUNC : O_NOFOLLOW;
     const std::string draft = in_place ? path : fmt::format("{}.{}.tmp", path, getpid());
-    UniqueFd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (in_place ? O_TRUNC : O_EXCL), 0666));
+    UniqueFd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
     const bool opened = static_cast<bool>(file);
     if (opened && write_all(file.get(), text) && close(file.release()) == 0 &&
         (in_place || rename(draft.c_str(), path.c_str()) == 0))

@@ -101,6 +101,14 @@ bool has_usual_name(const Folder& folder, const JobSpec& job) {
     return job.step ? has_step(*job.step) : has_step("0") || has_step("1") || has_step("batch");
 }
 
+// Any user can write a record with any job id into their own folder.
+bool is_by_the_owner(const Record& record, const Accounting& accounting) {
+    return accounting.empty() || accounting.front().user.empty() ||
+           std::any_of(accounting.begin(), accounting.end(), [&](const AccountingLine& line) {
+               return line.user == record.user || line.user == std::to_string(record.uid);
+           });
+}
+
 struct Lookup {
     const std::vector<Root>& roots;
     const JobSpec& job;
@@ -117,7 +125,11 @@ struct Lookup {
             try {
                 FoundRecord record{folder->load(name, Detail::everything),
                                    RecordName::parse(name).value_or(RecordName{}).earlier_run};
-                if (job.matches(record.record)) found.push_back(std::move(record));
+                if (!job.matches(record.record)) continue;
+                if (!is_by_the_owner(record.record, accounting))
+                    throw BadRecord(fmt::format("foreign: it is {}'s, and the job is {}'s",
+                                                record.record.user, accounting.front().user));
+                found.push_back(std::move(record));
             } catch (const BadRecord& bad) {
                 note_skipped(folder->path_of(name), bad.what());
             }

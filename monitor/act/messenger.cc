@@ -17,6 +17,7 @@ void Messenger::say(const std::string& text, Callback done) {
         if (written) return done();
         stderr_.notify_job(text, lifeline_.guard([done](bool) { done(); }));
     });
+    if (mpirun_has_left_) return or_through_slurm(false);
     const auto& speaker = phase_ == Phase::concluding ? ended_speaker_ : running_speaker_;
     if (stderr_.is_open() || !speaker || speaker->node == exchange_.tree().self().node)
         return stderr_.say(text, or_through_slurm);
@@ -82,6 +83,8 @@ void Messenger::note_last_view(const View& own) {
 void Messenger::note_concluding(const View& whole) {
     note_trouble(whole);
     phase_ = Phase::concluding;
+    // At an abort, mpiexec exits at once and passes on no more of its daemons' output.
+    mpirun_has_left_ = stderr_.passes_mpirun() && hydra_obeyed_an_abort(whole);
     if (needs_stderr()) ask_speaker_to_stay(true);
 }
 

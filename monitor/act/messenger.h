@@ -59,6 +59,7 @@ private:
 
     Phase phase_ = Phase::running;
     bool rank_failed_ = false;
+    bool mpirun_has_left_ = false;
     bool troubled_ = false;  // ranks that use MPI have failed, here or below
     bool told_of_kill_ = false;
     Instant kill_announced_at_;

@@ -19,6 +19,7 @@ public:
         : user_(std::move(user)), job_(job), route_(route), parked_(std::move(parked)) {}
 
     bool is_open() const { return state_ != State::closed; }
+    bool passes_mpirun() const { return route_ == Route::through_mpirun; }
     bool is_writing() const { return writing_ > 0; }
 
     void say(const std::string& text, Done done);

@@ -47,7 +47,8 @@ bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
     const uint32_t suspect = number(symptom.who.eldest->rank);
     for (const auto& [rank, members] : step.groups)
         if (members.ranks.contains(suspect))
-            return rank.exit ? rank.exit->failed() || rank.reason == Reason::unseen : is_held(rank);
+            return rank.exit ? rank.exit->failed() || rank.reason == Reason::unseen
+                             : is_held(rank) || !rank.call.empty();
     return true;
 }
 

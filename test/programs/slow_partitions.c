@@ -7,7 +7,7 @@ int main(int argc, char** argv) {
     const struct Arguments arguments = parse_arguments(argc, argv);
     static int values[1024];
     const int parts = 2 * (int)arguments.number;
-    require(MPI_VERSION >= 4 && parts <= (int)(sizeof values / sizeof *values), "partitions");
+    require(parts <= (int)(sizeof values / sizeof *values) && MPI_VERSION >= 4, "partitions");
     start();
 #if MPI_VERSION >= 4
     MPI_Request request = MPI_REQUEST_NULL;

@@ -377,6 +377,10 @@ TEST_CASE("fd_limit") {
     const Fact reached = fact::FdLimit{100, true};
     CHECK(in_failure(with(step_of({exited(0), exited(1)}), reached, 1)) == "fd_limit @1");
     CHECK(in_health(with(step_of({exited(0), exited(0)}), reached, 1)).empty());
+    Condition retrying = computing();
+    retrying.call = "MPI_Allreduce";
+    retrying.reason = Reason::data_moves;
+    CHECK(in_stall(with(step_of({waiting(), retrying}), reached, 1)) == "fd_limit @1");
 }
 
 TEST_CASE("the watcher's own trouble says nothing against a job") {

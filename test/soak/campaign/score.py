@@ -48,7 +48,8 @@ class Score:
         self.total.update(counts)
         for row in run.application, f"helper: {'yes' if run.has_helper else 'no'}", f"fault: {run.fault}", "all":
             self._rows[run.policy, row].update(counts)
-        return not (counts["killed"] or counts["failed"] or counts["wrong end"] or counts["right rank"] < counts["hangs"])
+        went_wrong = counts["killed"] or counts["failed"] or counts["wrong end"]
+        return not went_wrong and counts["right rank"] >= counts["hangs"]
 
     def table(self):
         columns = HEALTHY_COLUMNS + HANG_COLUMNS
@@ -56,5 +57,6 @@ class Score:
         rows = [(policy, name, self._rows[policy, name]) for policy in POLICIES for name in names]
         lines = [f"{'policy':<7}{'':<16}" + "".join(f"  {column:>5}" for column in columns)]
         for policy, name, counts in [*rows, ("both", "all", self.total)]:
-            lines.append(f"{policy:<7}{name:<16}" + "".join(f"  {counts[each]:>{max(5, len(each))}}" for each in columns))
+            cells = "".join(f"  {counts[each]:>{max(5, len(each))}}" for each in columns)
+            lines.append(f"{policy:<7}{name:<16}{cells}")
         return "\n".join(lines)

@@ -75,7 +75,9 @@ class Cluster:
         """Of steps that Slurm has finished. PMIx 4.2 can crash or hang a slurmstepd before that, plugin or not."""
         log = text_of(self.dir / f"log/slurmd.{node}")
         steps = self.path_on(node, "/sys/fs/cgroup").glob("**/job_*/step_*")
-        return [step for step in steps if f"[{step.parent.name[4:]}.{step.name[5:]}] done with job" in log]
+        done = [step for step in steps if f"[{step.parent.name[4:]}.{step.name[5:]}] done with job" in log]
+        # Slurm does not wait for a killed rank to leave `user`. What the plugin starts would keep `slurm`.
+        return [step for step in done if (step / "slurm").exists() or not (step / "user").exists()]
 
     def address(self, host):
         return self.on(host, "hostname --ip-address").strip()

@@ -52,7 +52,8 @@ def test_another_users_record_of_a_job_is_not_shown(site):
     his.write_text(json.dumps({**json.loads(his.read_text()), "job_id": 1}))
     his.rename(his.with_name("1.0.json"))
 
-    assert "it is bob's, and the job is alice's" in refusal(site, "pmix-watch show 1", user="root")
+    shown = site.cluster.on("head", f"{site.cluster.prefix}/bin/pmix-watch show 1 2>&1", check=False)
+    assert "it is bob's, and the job is alice's" in shown and "healthy" not in shown
 
 
 @pytest.mark.own_cluster(ACCOUNTING)

@@ -174,7 +174,7 @@ def test_a_programs_audit_module_runs_only_in_the_job(site):
     runs = site.work_dir / "runs"
     module = site.work_dir / site.program(NO_MPI, "audit_module", (*SHARED, "-D_GNU_SOURCE", f'-DRUNS="{runs}"'))
     program = site.program(OPENMPI4, "hello", (f"-Wl,--audit={module}",))
-    site.srun("--mpi=pmix", "--pmix-watch=1m", program).wait()
+    site.start(["srun", "--mpi=pmix", "--pmix-watch=1m", program]).wait()
 
     assert site.record()["verdict"] == "healthy"
     assert runs.read_text() == "run\n"

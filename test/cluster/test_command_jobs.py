@@ -50,10 +50,11 @@ def test_another_users_record_of_a_job_is_not_shown(site):
     wait_for("his record", his.exists)
     wait_for("accounting", lambda: "alice" in site.output("sacct -nP -j 1 -o User"))
     his.write_text(json.dumps({**json.loads(his.read_text()), "job_id": 1}))
-    his.rename(his.with_name("1.0.json"))
+    planted = his.rename(his.with_name("1.0.json"))
 
     shown = site.cluster.on("head", f"{site.cluster.prefix}/bin/pmix-watch show 1 2>&1", check=False)
     assert "it is bob's, and the job is alice's" in shown and "healthy" not in shown
+    planted.unlink()
 
 
 @pytest.mark.own_cluster(ACCOUNTING)

@@ -21,7 +21,8 @@ std::set<std::string> listed_by_ldd(const std::string& program) {
 }
 
 TEST_CASE("a program's libraries are those that the loader finds") {
-    const std::string program = GENERATE(as<std::string>(), "/bin/ls", std::filesystem::read_symlink("/proc/self/exe").string());
+    const std::string program =
+        GENERATE(as<std::string>(), "/bin/ls", std::filesystem::read_symlink("/proc/self/exe").string());
     std::set<std::string> found;
     for (const auto& path : dependencies_of(program, "", 400)) found.insert(std::filesystem::canonical(path));
     CHECK(found == listed_by_ldd(program));

@@ -37,9 +37,11 @@ Paths cached_paths(std::string_view cache, std::string_view name) {
     std::memcpy(&count, cache.data() + cache_magic.size(), sizeof count);
     Paths paths;
     CacheEntry entry{};
-    for (size_t at = cache_header_size; count-- > 0 && at + sizeof entry <= cache.size(); at += sizeof entry) {
+    for (size_t at = cache_header_size; count-- > 0 && at + sizeof entry <= cache.size();
+         at += sizeof entry) {
         std::memcpy(&entry, cache.data() + at, sizeof entry);
-        if (entry.needs_of_processor == 0 && text_at(entry.name) == name) paths.emplace_back(text_at(entry.path));
+        if (entry.needs_of_processor == 0 && text_at(entry.name) == name)
+            paths.emplace_back(text_at(entry.path));
     }
     return paths;
 }
@@ -62,7 +64,8 @@ Paths candidates_for(const std::string& name, const Paths& folders, std::string_
     Paths paths;
     for (const auto& folder : folders) paths.push_back(folder / name);
     for (auto& path : cached_paths(cache, name)) paths.push_back(std::move(path));
-    for (const char* folder : {"/usr/lib64", "/usr/lib"}) paths.push_back(std::filesystem::path(folder) / name);
+    for (const char* folder : {"/usr/lib64", "/usr/lib"})
+        paths.push_back(std::filesystem::path(folder) / name);
     return paths;
 }
 
@@ -86,7 +89,8 @@ Paths dependencies_of(const std::filesystem::path& program, std::string_view lib
         const auto runpaths = file.dynamic_strings(DT_RUNPATH);
         Paths rpath;
         if (runpaths.empty())
-            for (const auto& list : file.dynamic_strings(DT_RPATH)) add_folders(rpath, list, object.path.parent_path());
+            for (const auto& list : file.dynamic_strings(DT_RPATH))
+                add_folders(rpath, list, object.path.parent_path());
         for (const auto& folder : object.rpath) add_folders(rpath, folder.native(), {});
 
         Paths folders = runpaths.empty() ? rpath : Paths();

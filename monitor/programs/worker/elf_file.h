@@ -47,7 +47,7 @@ public:
     // Of those functions and variables that it defines. Each call reads every symbol.
     Addresses addresses_of(std::initializer_list<std::string_view> names);
     const std::map<uint64_t, std::string_view>& mpi_imports();  // symbol by the address of its GOT slot
-    std::vector<std::string> dynamic_strings(int64_t tag);  // such as DT_NEEDED
+    std::vector<std::string> dynamic_strings(int64_t tag);      // such as DT_NEEDED
     std::optional<unsigned> machine();
     std::string build_id();
     std::string_view section(std::string_view name);

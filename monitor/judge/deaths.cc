@@ -70,6 +70,29 @@ bool ended_unseen(const Condition& rank) {
     return rank.exit && rank.exit->kind == Exit::Kind::unknown;
 }
 
+// A rank whose status was lost can be the cause if its launcher then failed, or struck the others.
+std::optional<Death> first_lost_death(const View& step, const std::optional<Death>& known) {
+    const Members lost = ranks_where(
+        step, [](const Condition& rank) { return ended_unseen(rank) && rank.reason != Reason::unseen; });
+    if (!lost.eldest) return std::nullopt;
+    const std::vector<Exit> helpers = helper_exits(step);
+    const auto reports_crash = [](const Exit& exit) {
+        return exit.kind == Exit::Kind::code && is_crash(exit);
+    };
+    if (std::any_of(helpers.begin(), helpers.end(), reports_crash)) {
+        if (lost.second_age == lost.age()) return Death{{}, lost, false};
+        return Death{{}, Members::of_rank(lost.eldest->rank, lost.eldest->node, lost.age()), true};
+    }
+    if (lost.count != 1 || lost.nodes.overlaps(witnesses<fact::RanksLeftBehind>(step).nodes))
+        return std::nullopt;
+    // Hydra's proxy ends well after it has struck.
+    const bool others_were_struck = helpers.empty() && known && signal_behind(known->exit) == SIGKILL &&
+                                    lost.age() - known->who.age() < same_moment;
+    if (!others_were_struck && std::all_of(helpers.begin(), helpers.end(), came_from_outside))
+        return std::nullopt;
+    return Death{{}, lost, true};
+}
+
 // An mpirun succeeds only if its ranks did.
 bool ended_in_full_view(const View& step) {
     if (!step.missing.empty() || any_rank(step, is_live)) return false;
@@ -137,16 +160,10 @@ bool may_follow_from_a_loss(const Exit& exit) {
 }
 
 std::optional<Death> first_death(const View& step) {
-    auto death = first_known_death(step);
-    // A rank whose status was lost is the first if its launcher then failed, and at most struck the others.
-    const Members lost = ranks_where(
-        step, [](const Condition& rank) { return ended_unseen(rank) && rank.reason != Reason::unseen; });
-    const std::vector<Exit> helpers = helper_exits(step);
-    if (lost.count != 1 || lost.nodes.overlaps(witnesses<fact::RanksLeftBehind>(step).nodes) ||
-        std::all_of(helpers.begin(), helpers.end(), came_from_outside))
-        return death;
-    if (death && (!may_follow_from_a_loss(death->exit) || lost.age() < death->who.age())) return death;
-    return Death{{}, lost, true};
+    auto known = first_known_death(step);
+    if (known && !may_follow_from_a_loss(known->exit)) return known;
+    auto lost = first_lost_death(step, known);
+    return lost && (!known || lost->who.age() >= known->who.age()) ? lost : known;
 }
 
 std::optional<Members> deserter(const View& step) {

@@ -8,6 +8,10 @@ namespace {
 // Wire-up takes many PMI messages, and only the first and the last one matter.
 constexpr Millis pmi_pause{40};
 
+Ending ending_of(const ExitWatch& watch) {
+    return {watch.exit(), watch.ended_at()};
+}
+
 }  // namespace
 
 RankSource::RankSource(const StepProfile& step, Origin origin) : step_(step), origin_(std::move(origin)) {
@@ -36,7 +40,7 @@ void RankSource::end() {
         if (entry.ending) continue;
         const auto& exit = followed_.at(entry.pid).exit;
         if (exit && !exit->has_ended()) note(fact::RanksLeftBehind{});
-        entry.ending = {exit ? exit->exit() : Exit(), Clock::now()};
+        entry.ending = exit ? ending_of(*exit) : Ending{{}, Clock::now()};
     }
     followed_.clear();
     listener(Event::launch_ended);
@@ -56,9 +60,8 @@ void RankSource::add_rank(RankEntry entry, std::shared_ptr<ExitWatch> exit) {
     Followed& followed = followed_[pid];
     followed.exit = std::move(exit);
     if (followed.exit)
-        followed.exit_watch.emplace(followed.exit->fd(), [this, pid] {
-            rank_ended(pid, {followed_.at(pid).exit->exit(), Clock::now()});
-        });
+        followed.exit_watch.emplace(followed.exit->fd(),
+                                    [this, pid] { rank_ended(pid, ending_of(*followed_.at(pid).exit)); });
     follow_pmi(pid);
     listener(Event::ranks_came);
 }

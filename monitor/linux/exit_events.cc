@@ -6,6 +6,7 @@
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -17,6 +18,17 @@ namespace {
 constexpr uint32_t exit_event = 0x80000000;  // its name's scope differs between the kernel's headers
 constexpr size_t most_filtered = 1024;       // a filter must fit into a socket's option memory
 constexpr uint32_t event_offset = sizeof(nlmsghdr) + sizeof(cn_msg);
+
+// Older headers lack pidfd_open and PIDFD_GET_INFO. Their numbers are the same on both processors.
+struct PidfdInfo {
+    uint64_t mask;
+    uint64_t cgroup;
+    uint32_t ids[11];
+    int32_t wait_status;
+};
+constexpr long pidfd_open_call = 434;
+constexpr unsigned long pidfd_get_info = _IOWR(0xFF, 11, PidfdInfo);
+constexpr uint64_t pidfd_info_exit = 1U << 3;
 
 bool ask_for_events(const UniqueFd& socket) {
     const proc_cn_mcast_op operation = PROC_CN_MCAST_LISTEN;
@@ -83,6 +95,15 @@ ThreadHangUp::ThreadHangUp(pid_t tid) {
 
 ThreadHangUp::~ThreadHangUp() {
     if (page_ != nullptr) munmap(page_, getpagesize());
+}
+
+KeptStatus::KeptStatus(pid_t process) : pidfd_(static_cast<int>(syscall(pidfd_open_call, process, 0))) {}
+
+std::optional<int> KeptStatus::wait_status() const {
+    PidfdInfo info{pidfd_info_exit};
+    if (ioctl(pidfd_.get(), pidfd_get_info, &info) != 0 || (info.mask & pidfd_info_exit) == 0)
+        return std::nullopt;
+    return info.wait_status;
 }
 
 }  // namespace pmix_watch

@@ -1,6 +1,7 @@
-// The two ways in which the kernel tells of an exit.
+// The ways in which the kernel tells of an exit.
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "linux/netlink_socket.h"
@@ -35,6 +36,18 @@ public:
 private:
     UniqueFd event_;
     void* page_ = nullptr;
+};
+
+// From Linux 6.15 on, the kernel keeps a reaped process's status for whoever holds its pidfd.
+class KeptStatus {
+public:
+    KeptStatus() = default;
+    explicit KeptStatus(pid_t process);
+
+    std::optional<int> wait_status() const;
+
+private:
+    UniqueFd pidfd_;
 };
 
 }  // namespace pmix_watch

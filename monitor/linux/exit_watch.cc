@@ -21,6 +21,7 @@ struct ExitWatch::Watched {
     UniqueFd stat;  // bound to this process, whoever gets its pid later
     UniqueFd ended{eventfd(0, EFD_CLOEXEC)};
     std::atomic<int> wait_status = -1;
+    std::atomic<Instant> ended_at{Instant::max()};
     std::atomic<bool> is_dropped = false;
 };
 
@@ -63,6 +64,7 @@ private:
         std::shared_ptr<Watched> watched;
         std::optional<ThreadHangUp> hang_up;
         UniqueFd thread_stat;
+        KeptStatus kept;
         unsigned hops = 0;
         std::optional<int> status;
         Instant status_at;
@@ -133,10 +135,14 @@ private:
         process.hang_up.reset();
     }
 
-    static bool ends(Process& process) {
-        if (const auto stat = read_stat(process.watched->stat); stat && !stat->is_dead()) return false;
-        if (process.status && (*process.status != 0 || Clock::now() - process.status_at < time_to_exit))
+    static bool ends(Process& process, Instant now) {
+        const auto stat = read_stat(process.watched->stat);
+        if (stat && !stat->is_dead()) return false;
+        if (const auto last = stat ? stat->wait_status : process.kept.wait_status())
+            note_status(process, *last);
+        if (process.status && (*process.status != 0 || now - process.status_at < time_to_exit))
             process.watched->wait_status = *process.status;
+        process.watched->ended_at = now;
         return eventfd_write(process.watched->ended.get(), 1) == 0;
     }
 
@@ -147,11 +153,13 @@ private:
                 note_status(one->second, status);
             changed.insert(pid);
         });
+        // One time for all, since the order of this list says nothing about which ended first.
+        const Instant now = Clock::now();
         for (auto entry = processes_.begin(); entry != processes_.end();) {
             auto& [pid, process] = *entry;
             const bool is_due = connector.fd() < 0 ? !process.hang_up : changed.contains(pid) || !complete;
             if (is_due) read_status(process, false);
-            const bool is_over = process.watched->is_dropped || (is_due && ends(process));
+            const bool is_over = process.watched->is_dropped || (is_due && ends(process, now));
             if (!is_over && is_due && connector.fd() < 0) follow_a_thread(process);
             entry = is_over ? processes_.erase(entry) : std::next(entry);
         }
@@ -164,8 +172,10 @@ private:
         const std::lock_guard lock(mutex_);
         for (auto& watched : std::exchange(added_, {})) {
             fresh.insert(watched->pid);
-            processes_.emplace(std::piecewise_construct, std::tuple(watched->pid), std::tuple())
-                ->second.watched = watched;
+            Process& process =
+                processes_.emplace(std::piecewise_construct, std::tuple(watched->pid), std::tuple())->second;
+            process.watched = watched;
+            if (connector.fd() < 0) process.kept = KeptStatus(watched->pid);
         }
         for (const auto& [pid, process] : processes_) all.insert(pid);
         if (connector.fd() >= 0) connector.listen_for(all);
@@ -212,6 +222,10 @@ bool ExitWatch::has_ended() const {
 
 Exit ExitWatch::exit() const {
     return has_ended() && watched_->wait_status >= 0 ? Exit::from_wait_status(watched_->wait_status) : Exit();
+}
+
+Instant ExitWatch::ended_at() const {
+    return std::min(watched_->ended_at.load(), Clock::now());
 }
 
 }  // namespace pmix_watch

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/duration.h"
 #include "base/unique_fd.h"
 #include "model/rank.h"
 
@@ -11,7 +12,7 @@ namespace pmix_watch {
 //
 // The process connector reports both, but only to the node's own namespaces. In a container, the hang-up of a
 // perf event wakes a thread of high priority instead, which reads the status from /proc before the parent
-// reaps it. If it comes too late, the status is unknown.
+// reaps it. If it comes too late, the status is unknown, unless the kernel has kept it.
 class ExitWatch {
 public:
     static bool is_supported();
@@ -25,6 +26,8 @@ public:
     int fd() const;
     bool has_ended() const;
     Exit exit() const;
+    // When the end was seen, or else now. A process never has a later time than one that ended after it.
+    Instant ended_at() const;
 
     struct Watched;
 

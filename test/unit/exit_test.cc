@@ -65,3 +65,28 @@ TEST_CASE("a rank whose status was not seen is the suspect if it died first and 
     CHECK(suspects(3s, killed_by(SIGSEGV)) == "0");
     CHECK(suspects(1s, killed_by(SIGKILL)) == "0");
 }
+
+TEST_CASE("a rank whose status was not seen is the suspect if a proxy struck the rest right after it") {
+    const auto suspects = [](Millis age_of_lost) {
+        View step = node_view(0, killed_by(SIGKILL), 2s);
+        step.merge(node_view(1, lost, age_of_lost));
+        return outcome_of(step, {}, false).diagnosis.suspects.ranks.text();
+    };
+    CHECK(suspects(2s) == "1");
+    CHECK(suspects(2010ms) == "1");
+    CHECK(suspects(1990ms) == "0");
+    CHECK(suspects(1min) == "0");
+}
+
+TEST_CASE("an mpirun that reports a crash has failed, though no rank's status was seen") {
+    const auto outcome = [](Millis age_of_second) {
+        View step = node_view(0, lost, 2s);
+        step.merge(node_view(1, lost, age_of_second));
+        const fact::LauncherExit failure{{"mpirun", {Exit::Kind::code, 139}}};
+        return outcome_of(with(with(step, failure), fact::RanksLeftBehind{}), {}, false);
+    };
+    CHECK(outcome(2010ms).verdict == Verdict::failed);
+    CHECK(outcome(2010ms).diagnosis.suspects.ranks.text() == "1");
+    CHECK(outcome(2s).verdict == Verdict::failed);
+    CHECK(outcome(2s).diagnosis.suspects.ranks.text() != "0");
+}

@@ -53,7 +53,9 @@ def test_an_abort_with_code_0_under_mpirun(launch):
 
 @choices(mpi=(OPENMPI5,), via=("sbatch", "salloc"), nodes=(1,), per_node=(3,))
 def test_a_step_that_survives_the_loss_of_a_rank_is_degraded(launch):
-    record = launch.run("--with-ft", "ulfm", launch.program("survive_loss"), launch.culprit, watch="1m").completed()
+    # After a loss, the fence in MPI_Finalize can wait for ever, also without the plugin.
+    tolerant = ("--with-ft", "ulfm", "--mca", "async_mpi_finalize", 1)
+    record = launch.run(*tolerant, launch.program("survive_loss"), launch.culprit, watch="1m").completed()
 
     assert (record["verdict"], record.codes()) == ("degraded", ["rank_exited"])
     assert record.exit_of(launch.culprit) == {"signal": signal.SIGKILL}

@@ -8,7 +8,7 @@ import pytest
 from harness import SEVERAL_TIMEOUTS, TIMEOUT
 from harness.matrix import choices, under_srun
 from harness.mpi import INTEL, MPICH5, MULTIARCH, NO_MPI, OPENMPI4
-from harness.programs import SHARED, line_of
+from harness.programs import line_of
 from harness.record import nodes_of, place_of
 from harness.release import needs_open_mpi_4, needs_pmix
 
@@ -21,7 +21,7 @@ def nodes():
 
 
 def statuses_can_be_lost():
-    """The nodes are containers. There the monitor races a parent on another processor, unless a pidfd keeps the status."""
+    """In containers, as here, the monitor races a parent on another processor, unless a pidfd keeps the status."""
     try:
         os.close(os.pidfd_open(os.getpid()))
         is_kept = [int(part) for part in os.uname().release.split(".")[:2]] >= [6, 15]
@@ -60,9 +60,7 @@ def test_every_crash_under_mpirun_names_the_rank_and_its_signal(site, mpi):
 @needs_pmix
 def test_a_hang_at_exit_under_a_pmix_that_has_dropped_an_old_variable(launch):
     site = launch.site
-    plugstack = site.cluster.dir / "plugstack.conf"
-    plugin = site.work_dir / site.program(NO_MPI, "drop_pmix_2", SHARED)
-    plugstack.write_text(f"required {plugin}\n{plugstack.read_text()}")
+    site.add_plugin("drop_pmix_2")
     checked = site.script("checked", '[ -z "$PMIX_SERVER_URI2" ] && exec "$@"')
     record = launch.run(checked, launch.program("never_exit"), launch.culprit).killed()
 

@@ -39,6 +39,7 @@ def test_a_script_polls_and_sleeps_for_a_rank_that_works(launch):
 
 @needs_pmix
 def test_children_that_keep_dying_in_init_are_neither_progress_nor_doubt(launch):
+    launch.site.add_plugin("patient_pmix")
     record = run_script(launch, "failing_pool.py", launch.culprit, watch=SOON).killed()
 
     assert record.leading["code"] in ("rank_absent", "init_twice")
@@ -47,6 +48,7 @@ def test_children_that_keep_dying_in_init_are_neither_progress_nor_doubt(launch)
 
 @needs_pmix
 def test_such_children_on_every_rank_are_a_stall_though_no_rank_waits(launch):
+    launch.site.add_plugin("patient_pmix")
     assert run_script(launch, "failing_pool.py", *launch.ranks, watch=TIMEOUT).killed().codes() == ["init_twice"]
 
 

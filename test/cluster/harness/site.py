@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 from .job import Job, text_of
+from .mpi import NO_MPI
+from .programs import SHARED
 from .record import Record
 from .waiting import wait_for
 
@@ -50,6 +52,12 @@ class Site:
         where = f"report_dir={self.report_dir}" if report_dir else ""
         trace = "trace" if self.traces else ""
         (self.cluster.dir / "plugstack.conf").write_text(f"{kind} {plugin} {where} {trace} {settings}\n")
+
+    def add_plugin(self, name):
+        """Has Slurm load one of test/programs before the plugin, until the next configure()."""
+        plugstack = self.cluster.dir / "plugstack.conf"
+        plugin = self.work_dir / self.program(NO_MPI, name, SHARED)
+        plugstack.write_text(f"required {plugin}\n{plugstack.read_text()}")
 
     def program(self, mpi, name, flags=()):
         """Puts one of test/programs into the working directory, and returns its command."""

@@ -3,11 +3,13 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <ifaddrs.h>
+#include <linux/filter.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 
 #include <cstring>
 
@@ -109,9 +111,21 @@ ClosedSockets ClosedSockets::subscribe() {
     return closed;
 }
 
-std::vector<TcpSocket> ClosedSockets::take() {
+void ClosedSockets::keep_only_calls_to(uint16_t port) const {
+    constexpr uint32_t peer_port = sizeof(nlmsghdr) + offsetof(inet_diag_msg, id.idiag_dport);
+    sock_filter filter[] = {BPF_STMT(BPF_LD | BPF_H | BPF_ABS, peer_port),
+                            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, port, 0, 1),
+                            BPF_STMT(BPF_RET | BPF_K, UINT32_MAX), BPF_STMT(BPF_RET | BPF_K, 0)};
+    const sock_fprog program{std::size(filter), filter};
+    setsockopt(subscription_.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program);
+}
+
+std::vector<TcpSocket> ClosedSockets::take(Millis patience) {
+    if (!subscription_) return {};
+    if (pollfd news{subscription_.get(), POLLIN, 0}; patience > 0ms)
+        poll(&news, 1, static_cast<int>(patience.count()));
     std::vector<TcpSocket> sockets;
-    if (subscription_) netlink::receive_events(subscription_, adding_to(sockets));
+    netlink::receive_events(subscription_, adding_to(sockets));
     return sockets;
 }
 

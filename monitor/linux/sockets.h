@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/duration.h"
 #include "base/hosts.h"
 #include "base/unique_fd.h"
 
@@ -51,7 +52,10 @@ class ClosedSockets {
 public:
     static ClosedSockets subscribe();
     bool works() const { return static_cast<bool>(subscription_); }
-    std::vector<TcpSocket> take();
+    // The kernel then drops the others, which would pile up unread.
+    void keep_only_calls_to(uint16_t port) const;
+    // Waits that long if there is none yet.
+    std::vector<TcpSocket> take(Millis patience = {});
 
 private:
     UniqueFd subscription_;

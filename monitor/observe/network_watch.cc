@@ -75,7 +75,7 @@ void NetworkWatch::read_new_sockets(const LocalRanks& ranks) {
 }
 
 void NetworkWatch::read_sockets(const LocalRanks& ranks) {
-    std::set<uint16_t> ports{context_.setup.abort_port};
+    std::set<uint16_t> ports;
     for (const auto& [pid, rank] : ranks) ports.insert(rank.entry.server_port);
     census_ = tcp_census();
     auto sockets = context_.kernel.tcp_sockets(ports);
@@ -129,8 +129,6 @@ void NetworkWatch::find_sockets_of_stepd() {
 }
 
 void NetworkWatch::note_closed(const TcpSocket& socket) {
-    if (context_.setup.abort_port != 0 && socket.peer.port == context_.setup.abort_port)
-        facts_.insert(fact::Aborted{});
     if (!socket.stays_on_node() || closed_on_node_.size() > most_closed) return;
     closed_on_node_.insert({socket.peer.port, socket.local.port});
     closed_on_node_.insert({socket.local.port, socket.peer.port});

@@ -53,6 +53,7 @@ View NodeWatch::survey(const Roster& roster, bool every_stack) {
 
 View NodeWatch::last_view(const Roster& roster) {
     ranks_.adopt(roster);
+    if (roster.has_failed()) aborts_.note_failure_of_ranks();
     ranks_.read(true);
     ranks_.inspector().inspect_at_end(roster);
     trouble_inspected_ = false;
@@ -93,6 +94,7 @@ View NodeWatch::view(bool after_trouble) {
     for (const auto& source : sources_) source->add_evidence_of_node(view);
     ranks_.inspector().report(view);
     ranks_.network().report(ranks_.all(), after_trouble, view);
+    if (after_trouble) aborts_.report(view);
     return view;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "observe/abort_watch.h"
 #include "observe/progress_source.h"
 #include "observe/stack_reader.h"
 
@@ -33,6 +34,7 @@ private:
     WatchContext context_;
     StackReader reader_{context_};
     NodeRanks ranks_{context_, reader_};
+    AbortWatch aborts_{context_};
     std::vector<std::unique_ptr<ProgressSource>> sources_;
     bool trouble_inspected_ = false;
 };

@@ -7,34 +7,59 @@
 namespace pmix_watch {
 namespace {
 
-// Leaves that many connections to a new port on loopback in TIME_WAIT.
-uint16_t leave_closed_sockets(size_t count) {
-    const UniqueFd listener(socket(AF_INET, SOCK_STREAM, 0));
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
-    auto* name = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    REQUIRE(bind(listener.get(), name, size) == 0);
-    REQUIRE(listen(listener.get(), 1) == 0);
-    REQUIRE(getsockname(listener.get(), name, &size) == 0);
-    while (count-- > 0) {
-        const UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
-        REQUIRE(connect(client.get(), name, size) == 0);
-        REQUIRE(UniqueFd(accept(listener.get(), nullptr, nullptr)));
+// On a new port on loopback.
+class Listener {
+public:
+    Listener() {
+        socklen_t size = sizeof address_;
+        REQUIRE(bind(socket_.get(), name(), size) == 0);
+        REQUIRE(listen(socket_.get(), 1) == 0);
+        REQUIRE(getsockname(socket_.get(), name(), &size) == 0);
     }
-    return ntohs(address.sin_port);
-}
+
+    uint16_t port() const { return ntohs(address_.sin_port); }
+
+    // Leaves that many connections in TIME_WAIT.
+    void call(size_t count) {
+        while (count-- > 0) {
+            const UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
+            REQUIRE(connect(client.get(), name(), sizeof address_) == 0);
+            REQUIRE(UniqueFd(accept(socket_.get(), nullptr, nullptr)));
+        }
+    }
+
+private:
+    sockaddr* name() { return reinterpret_cast<sockaddr*>(&address_); }
+
+    UniqueFd socket_{socket(AF_INET, SOCK_STREAM, 0)};
+    sockaddr_in address_{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+};
 
 TEST_CASE("of other programs' closed sockets only some are kept, and of the wanted ports all") {
-    const uint16_t wanted = leave_closed_sockets(100);
-    const uint16_t other = leave_closed_sockets(most_other_closed_sockets + 500);
-    const auto sockets = tcp_sockets({wanted}).value_or(std::vector<TcpSocket>());
+    Listener wanted, other;
+    wanted.call(100);
+    other.call(most_other_closed_sockets + 500);
+    const auto sockets = tcp_sockets({wanted.port()}).value_or(std::vector<TcpSocket>());
     const auto count = [&](uint16_t port) {
         return static_cast<size_t>(
             std::count_if(sockets.begin(), sockets.end(),
                           [=](const TcpSocket& socket) { return socket.local.port == port; }));
     };
-    CHECK(count(wanted) >= 100);
-    CHECK(count(other) <= most_other_closed_sockets);
+    CHECK(count(wanted.port()) >= 100);
+    CHECK(count(other.port()) <= most_other_closed_sockets + 1);  // with the listener
+}
+
+TEST_CASE("a subscription for one port brings the calls to that port alone") {
+    ClosedSockets closed = ClosedSockets::subscribe();
+    REQUIRE(closed.works());
+    Listener wanted, other;
+    closed.keep_only_calls_to(wanted.port());
+    closed.take();
+    other.call(20);
+    wanted.call(1);
+    const std::vector<TcpSocket> calls = closed.take(1min);
+    REQUIRE_FALSE(calls.empty());
+    for (const TcpSocket& call : calls) CHECK(call.peer.port == wanted.port());
 }
 
 }  // namespace

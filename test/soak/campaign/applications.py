@@ -21,7 +21,7 @@ class Application:
     write_input: Callable = lambda folder, ranks: None
     mpi: Mpi = OPENMPI4
     environment: dict = field(default_factory=dict)
-    status: int = 0  # with which a healthy run ends
+    statuses: tuple = (0,)  # with which a healthy run ends
 
 
 def copy_of(path):
@@ -56,8 +56,9 @@ APPLICATIONS = {
     "GROMACS": Application(
         ["gmx_mpi", "mdrun", "-s", "water.tpr", "-maxh", SECONDS / 3600, "-ntomp", 1, "-pin", "off", "-nstlist", 10],
         write_gromacs_input),
+    # Its status tells whether the time ran out within a step or between two.
     "ESPRESSO": Application(
-        ["pw.x", "-in", "silicon.in"], lambda folder, ranks: fill_in("espresso", folder, ranks), status=255),
+        ["pw.x", "-in", "silicon.in"], lambda folder, ranks: fill_in("espresso", folder, ranks), statuses=(2, 255)),
     "OpenFOAM": Application(["icoFoam", "-parallel"], write_openfoam_input, environment=FOAM),
     "petsc4py": Application(
         [PYTHON, "poisson.py", SECONDS], copy_of(INPUTS / "poisson.py"),

@@ -14,7 +14,7 @@ def count_healthy(outcome):
     record, job = outcome.record, outcome.job
     start, end = (datetime.fromisoformat(record[key]) for key in ("started_at", "updated_at"))
     killed = record["action"] == "killed"
-    ended_well = not outcome.was_cancelled and job.wait() == APPLICATIONS[outcome.run.application].status
+    ended_well = not outcome.was_cancelled and job.wait() in APPLICATIONS[outcome.run.application].statuses
     return {"healthy": 1, "periods": int((end - start).total_seconds() / TIMEOUT), "warned": int(bool(job.warnings)),
             "killed": int(killed), "failed": int(not killed and not ended_well)}
 

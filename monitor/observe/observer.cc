@@ -49,9 +49,14 @@ void Observer::observe(std::function<View(NodeWatch&, const Roster&)> look, Mill
         can_look ? patience : 0ms,
         [roster, node = node_] { return view_of_roster(roster, node, Clock::now()); },
         lifeline_.guard(std::move(done)));
-    if (can_look)
-        thread_.run([watch = watch_, roster, look = std::move(look)] { return look(watch->value(), roster); },
-                    finish);
+    if (!can_look) return;
+    // A look that nobody waits for any more would only make the next one late too.
+    thread_.run(
+        [watch = watch_, roster, look = std::move(look), node = node_, deadline = Clock::now() + patience] {
+            return Clock::now() < deadline ? look(watch->value(), roster)
+                                           : view_of_roster(roster, node, Clock::now());
+        },
+        finish);
 }
 
 void Observer::survey(bool every_stack, Millis patience, std::function<void(View)> done) {

@@ -6,7 +6,7 @@ import pytest
 from harness import SEVERAL_TIMEOUTS, TIMEOUT
 from harness.matrix import choices
 from harness.mpi import MPICH5, OPENMPI4
-from harness.programs import line_of
+from harness.programs import SHARED, line_of
 from harness.record import place_of
 from harness.release import needs_pmix
 
@@ -35,6 +35,17 @@ def test_a_script_polls_and_sleeps_for_a_rank_that_hangs(launch):
 def test_a_script_polls_and_sleeps_for_a_rank_that_works(launch):
     launch.site.configure(f"default=on timeout={TIMEOUT}")
     run_script(launch, "poll_and_sleep.py", launch.culprit, SEVERAL_TIMEOUTS, watch=None).healthy()
+
+
+@needs_pmix
+def test_a_script_deadlocks_beside_a_library_that_binds_its_calls_lazily(launch):
+    site = launch.site
+    site.configure(f"default=on timeout={TIMEOUT}")
+    library = site.program(launch.mpi, "inject_deadlock", SHARED)
+    script = sys.executable, launch.program("monte_carlo.py"), 3600
+    record = launch.run("env", f"LD_PRELOAD={library}", "INJECT=1 deadlock 0", *script, watch=None).killed()
+
+    assert record["stall"]["kind"] == "deadlock"
 
 
 @needs_pmix

@@ -82,10 +82,9 @@ bool AddressSpace::allows_one_thread_in_mpi() const {
     bool inits_plainly = false;
     for (const Module& module : modules_) {
         if (module.role != Role::application || !module.file->traits().imports_mpi) continue;
-        for (const auto& [slot, symbol] : module.file->mpi_imports()) {
-            const std::string call = call_of_symbol(symbol).value_or("");
-            if (!initializes(call) || !is_bound(module, slot)) continue;
-            if (call != "MPI_Init") return false;
+        for (const auto& [slot, import] : module.file->mpi_imports()) {
+            if (!initializes(import.call) || !is_bound(module, slot)) continue;
+            if (import.call != "MPI_Init") return false;
             inits_plainly = true;
         }
     }
@@ -111,7 +110,7 @@ std::optional<CallSite> AddressSpace::call_before(uint64_t return_address) const
     if (module->role == Role::application) {
         const auto& imports = module->file->mpi_imports();
         if (const auto import = imports.find(*slot - module->bias()); import != imports.end())
-            site.import = import->second;
+            site.import = import->second.symbol;
     }
     return site;
 }

@@ -153,7 +153,7 @@ ElfFile::Addresses ElfFile::addresses_of(std::initializer_list<std::string_view>
     return found;
 }
 
-const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
+const std::map<uint64_t, ElfFile::MpiImport>& ElfFile::mpi_imports() {
     if (mpi_imports_) return *mpi_imports_;
     auto& found = mpi_imports_.emplace();
     for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
@@ -171,7 +171,7 @@ const std::map<uint64_t, std::string_view>& ElfFile::mpi_imports() {
                 symbol.st_shndx != SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
                 continue;
             const std::string_view name = string_at(elf(), table_header.sh_link, symbol.st_name);
-            if (call_of_symbol(name)) found[relocation.r_offset] = name;
+            if (auto call = call_of_symbol(name)) found[relocation.r_offset] = {name, std::move(*call)};
         }
     });
     return found;

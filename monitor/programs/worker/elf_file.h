@@ -46,8 +46,12 @@ public:
     std::optional<uint64_t> address_of_function(std::string_view name);
     // Of those functions and variables that it defines. Each call reads every symbol.
     Addresses addresses_of(std::initializer_list<std::string_view> names);
-    const std::map<uint64_t, std::string_view>& mpi_imports();  // symbol by the address of its GOT slot
-    std::vector<std::string> dynamic_strings(int64_t tag);      // such as DT_NEEDED
+    struct MpiImport {
+        std::string_view symbol;
+        std::string call;
+    };
+    const std::map<uint64_t, MpiImport>& mpi_imports();     // by the address of its GOT slot
+    std::vector<std::string> dynamic_strings(int64_t tag);  // such as DT_NEEDED
     std::optional<unsigned> machine();
     std::string build_id();
     std::string_view section(std::string_view name);
@@ -68,7 +72,7 @@ private:
     std::optional<Dwarf_CFI*> unwind_tables_;
     std::optional<std::vector<Symbol>> functions_;  // by address
     std::map<std::string, std::optional<uint64_t>, std::less<>> addresses_by_name_;
-    std::optional<std::map<uint64_t, std::string_view>> mpi_imports_;
+    std::optional<std::map<uint64_t, MpiImport>> mpi_imports_;
 };
 
 }  // namespace pmix_watch::worker

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "programs/worker/demangle.h"
 #include "programs/worker/nearby_calls.h"
@@ -116,14 +117,21 @@ struct Import {
     std::string_view symbol;
     std::string call;
     bool bound = false;
+    bool was_called = false;  // it is bound, in a module that binds lazily
+    std::pair<bool, size_t> unlikelihood;
 };
 
 std::vector<Import> imports_of(const AddressSpace& space) {
     std::vector<Import> imports;
     for (const Module& module : space.modules()) {
         if (module.role != Role::application || !module.file->traits().imports_mpi) continue;
-        for (const auto& [slot, symbol] : module.file->mpi_imports())
-            imports.push_back({symbol, call_of_symbol(symbol).value_or(""), space.is_bound(module, slot)});
+        const size_t first = imports.size();
+        for (const auto& [slot, import] : module.file->mpi_imports())
+            imports.push_back({import.symbol, import.call, space.is_bound(module, slot)});
+        // One module may be bound at once, as Python's are, beside another that is not.
+        const std::span own = std::span(imports).subspan(first);
+        if (!std::ranges::all_of(own, &Import::bound))
+            for (Import& import : own) import.was_called = import.bound;
     }
     // A program that finds MPI with dlsym imports nothing.
     if (imports.empty())
@@ -172,12 +180,9 @@ EntryPoints entry_points(const AddressSpace& space) {
     const bool binds_lazily =
         std::any_of(imports.begin(), imports.end(), [](const Import& one) { return !one.bound; });
     std::erase_if(imports, [](const Import& import) { return !is_progress(import.call); });
-    const auto likelihood = [](const Import& import) {
-        return std::pair(!import.bound || initializes(import.call), rarity(import.call));
-    };
-    std::stable_sort(imports.begin(), imports.end(), [&](const Import& one, const Import& other) {
-        return likelihood(one) < likelihood(other);
-    });
+    for (Import& import : imports)
+        import.unlikelihood = {!import.bound || initializes(import.call), rarity(import.call)};
+    std::ranges::stable_sort(imports, {}, &Import::unlikelihood);
 
     EntryPoints points{.binds_lazily = binds_lazily};
     for (const Module& module : space.modules())
@@ -186,7 +191,7 @@ EntryPoints entry_points(const AddressSpace& space) {
                 module.mapping.path + " cannot be opened: " + std::strerror(module.file->open_error());
     for (const Import& import : imports) {
         points.can_connect_out |= reaches_other_launches(import.call);
-        points.has_connected_out |= reaches_other_launches(import.call) && import.bound && binds_lazily;
+        points.has_connected_out |= import.was_called && reaches_other_launches(import.call);
         for (const Module& module : space.modules()) {
             const auto address =
                 module.role == Role::mpi ? module.file->address_of_function(import.symbol) : std::nullopt;

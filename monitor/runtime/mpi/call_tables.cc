@@ -1,6 +1,7 @@
 #include "runtime/mpi/call_tables.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <string>
 
@@ -172,13 +173,22 @@ std::optional<CallClass> class_in(std::span<const CallRow> table, std::string_vi
     return row != table.end() ? std::optional(row->call_class) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<CallClass> class_of(std::string_view call) {
+std::optional<CallClass> search_tables(std::string_view call) {
     const std::string_view name = call.substr(call.find('_') + 1);
     if (has_word("MPI_* MPIX_*", call)) return class_in(mpi_calls, name);
     if (has_word("shmem_* shmemx_*", call)) return class_in(shmem_calls, shmem_operation(name));
     return class_in(pmi_calls, call);
+}
+
+}  // namespace
+
+// A binding such as mpi4py imports hundreds of calls, and each look asks about them all.
+std::optional<CallClass> class_of(std::string_view call) {
+    constexpr size_t most_remembered = 2048;
+    thread_local std::map<std::string, std::optional<CallClass>, std::less<>> remembered;
+    if (const auto known = remembered.find(call); known != remembered.end()) return known->second;
+    if (remembered.size() >= most_remembered) remembered.clear();
+    return remembered[std::string(call)] = search_tables(call);
 }
 
 }  // namespace pmix_watch

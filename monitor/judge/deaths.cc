@@ -156,7 +156,7 @@ bool came_from_outside(const Exit& exit) {
 
 bool may_follow_from_a_loss(const Exit& exit) {
     constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
-    return came_from_outside(exit) || exit == open_mpi_lost_a_peer;
+    return came_from_outside(exit) || exit == open_mpi_lost_a_peer || signal_behind(exit) == SIGPIPE;
 }
 
 std::optional<Death> first_death(const View& step) {

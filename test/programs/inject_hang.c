@@ -66,3 +66,16 @@ int MPI_Finalize(void) {
     is_armed = 0;
     return ((__typeof__(MPI_Finalize)*)in_mpi("PMPI_Finalize"))();
 }
+
+// Open MPI's Fortran binding goes straight to the PMPI calls.
+void mpi_init_(int* error) {
+    *error = MPI_Init(NULL, NULL);
+}
+
+void mpi_init_thread_(const int* required, int* provided, int* error) {
+    *error = MPI_Init_thread(NULL, NULL, *required, provided);
+}
+
+void mpi_finalize_(int* error) {
+    *error = MPI_Finalize();
+}

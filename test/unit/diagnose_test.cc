@@ -124,6 +124,8 @@ TEST_CASE("rank_exited names one that left just before the rest were killed") {
     const Condition left = exited(0, Stage::connected);
     CHECK(in_failure(deaths({{killed_by(SIGKILL), 1s}, {left, 1100ms}})) == "rank_exited @1");
     CHECK(in_failure(deaths({{killed_by(SIGKILL), 1s}, {left, 1min}})) == "rank_exited @0");
+    CHECK(in_failure(deaths({{killed_by(SIGPIPE), 1s}, {left, 1100ms}})) == "rank_exited @1");
+    CHECK(in_failure(deaths({{killed_by(SIGPIPE), 1s}, {left, 1min}})) == "rank_exited @0");
     CHECK(in_failure(deaths({{exited(1), 1s}, {left, 1100ms}})) == "rank_exited @0");
 }
 

@@ -202,7 +202,9 @@ MaybeCause not_observable(const Case& facts) {
                 "The admins can check the node against the requirements in the installation guide.",
                 {},
                 false};
-    for (const auto& [lack, members] : all) cause.evidence[lack.facility] = lack.error;
+    for (const auto& [lack, members] : all)
+        cause.evidence[lack.facility] =
+            lack.cause.empty() ? lack.error : fmt::format("{} forbids it ({})", lack.cause, lack.error);
     return cause;
 }
 

@@ -117,10 +117,11 @@ Results judge_monitors(const Trial& trial) {
          {graded("settings", findings_of(*trial.record, "bad_site_setting"),
                  "correct the line in plugstack.conf there; until then no step is killed",
                  "they parse on the nodes"),
-          graded("kernel", findings_of(*trial.record, "not_observable"),
-                 "use Linux 4.18 or later with perf events, hardware breakpoints and sock_diag; until then "
-                 "stalls are only warned of",
-                 "the monitors' self-test passed")})
+          graded(
+              "kernel", findings_of(*trial.record, "not_observable"),
+              "lift what forbids it, or use Linux 4.18 or later with perf events, hardware breakpoints and "
+              "sock_diag; until then stalls are only warned of",
+              "the monitors' self-test passed")})
         results.insert(results.end(), more.begin(), more.end());
     return results;
 }

@@ -221,6 +221,8 @@ bool ExitWatch::has_ended() const {
 }
 
 Exit ExitWatch::exit() const {
+    if (const auto stat = read_stat(watched_->stat); stat && stat->is_doomed())
+        return Exit::from_wait_status(stat->wait_status);
     return has_ended() && watched_->wait_status >= 0 ? Exit::from_wait_status(watched_->wait_status) : Exit();
 }
 

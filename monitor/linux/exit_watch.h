@@ -25,6 +25,7 @@ public:
     // Becomes readable at the end. Negative if there was no such process.
     int fd() const;
     bool has_ended() const;
+    // Also of a process that has been struck and has not ended yet, where the kernel tells.
     Exit exit() const;
     // When the end was seen, or else now. A process never has a later time than one that ended after it.
     Instant ended_at() const;

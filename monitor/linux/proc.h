@@ -37,6 +37,8 @@ struct Stat {
     int wait_status = 0;  // set soon after that
 
     bool is_dead() const { return state == 'X' || (state == 'Z' && threads <= 1); }
+    // From Linux 5.16 on, a fatal signal shows before the process has had the processor to die of it.
+    bool is_doomed() const { return wait_status != 0 && state != 'T' && state != 't'; }
 };
 std::optional<Stat> parse_stat(std::string_view text);
 

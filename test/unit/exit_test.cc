@@ -5,6 +5,7 @@
 #include "catch.h"
 #include "judge/diagnose.h"
 #include "linux/exit_watch.h"
+#include "linux/proc.h"
 #include "steps.h"
 
 using namespace pmix_watch;
@@ -39,6 +40,13 @@ TEST_CASE("an exit code and a signal are both seen") {
     CHECK(end_of([] { _exit(0); }) == Exit{Exit::Kind::code, 0});
     CHECK(end_of([] { _exit(3); }) == Exit{Exit::Kind::code, 3});
     CHECK(end_of([] { kill(getpid(), SIGKILL); }) == Exit{Exit::Kind::signal, SIGKILL});
+}
+
+TEST_CASE("a signal that was fatal dooms a process, and one that stopped it does not") {
+    CHECK(proc::Stat{.name = {}, .state = 'R', .wait_status = SIGTERM}.is_doomed());
+    CHECK_FALSE(proc::Stat{.name = {}, .state = 'R'}.is_doomed());
+    CHECK_FALSE(proc::Stat{.name = {}, .state = 'T', .wait_status = SIGSTOP}.is_doomed());
+    CHECK_FALSE(proc::Stat{.name = {}, .state = 't', .wait_status = SIGTRAP}.is_doomed());
 }
 
 TEST_CASE("a process that is gone has no watch and no status") {

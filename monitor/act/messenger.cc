@@ -15,7 +15,10 @@ constexpr Millis kill_follows_within = 3s;
 void Messenger::say(const std::string& text, Callback done) {
     const auto or_through_slurm = lifeline_.guard([this, text, done = std::move(done)](bool written) {
         if (written) return done();
-        stderr_.notify_job(text, lifeline_.guard([done](bool) { done(); }));
+        stderr_.notify_job(text, lifeline_.guard([this, text, done](bool notified) {
+            if (notified) return done();
+            stderr_.say_as_rank(live_ranks_(), text, lifeline_.guard([done](bool) { done(); }));
+        }));
     });
     if (mpirun_has_left_) return or_through_slurm(false);
     const auto& speaker = phase_ == Phase::concluding ? ended_speaker_ : running_speaker_;

@@ -17,14 +17,16 @@ public:
     };
 
     Messenger(UserStderr& user_stderr, Host& host, const ExchangeNode& exchange, Duty duty,
-              Callback on_change)
+              Callback on_change, std::function<std::vector<pid_t>()> live_ranks)
         : stderr_(user_stderr),
           host_(host),
           exchange_(exchange),
           duty_(duty),
-          on_change_(std::move(on_change)) {}
+          on_change_(std::move(on_change)),
+          live_ranks_(std::move(live_ranks)) {}
 
-    // On this node's stderr if that is still open, or else on another's, or else through slurmctld.
+    // On this node's stderr if that is still open, or else on another's, or else through slurmctld, or
+    // else on a rank's own.
     void say(const std::string& text, Callback done);
     bool needs_stderr() const;
 
@@ -56,6 +58,7 @@ private:
     const ExchangeNode& exchange_;
     Duty duty_;
     Callback on_change_;
+    std::function<std::vector<pid_t>()> live_ranks_;
 
     Phase phase_ = Phase::running;
     bool rank_failed_ = false;

@@ -29,7 +29,4 @@ private:
     Lifeline lifeline_;
 };
 
-// Logs a stall, and starts the site's on_stall program if there is one.
-void announce_to_site(const Settings& settings, const Record& record);
-
 }  // namespace pmix_watch

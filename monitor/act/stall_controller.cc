@@ -14,8 +14,6 @@ namespace {
 constexpr Millis patience_with_slurmctld = 500ms;
 constexpr Millis patience_with_disk_before_a_message = 1s;
 constexpr Millis patience_with_disk = 3s;
-constexpr Millis first_pause_between_kills = 1s;
-constexpr Millis longest_pause_between_kills = 1min;
 
 bool is_in_doubt(const View& step) {
     return !step.missing.empty() || any_rank(step, [](const Condition& rank) { return !rank.doubt.empty(); });
@@ -39,7 +37,7 @@ StallController::StallController(Scheduler& scheduler, ExchangeNode& exchange, R
     : scheduler_(scheduler),
       exchange_(exchange),
       reporter_(reporter),
-      kill_(std::move(kill)),
+      killing_(scheduler, std::move(kill), std::bind_front(&StallController::look_for_survivors, this)),
       settings_(std::move(settings)),
       history_(std::move(history)) {}
 
@@ -52,7 +50,7 @@ void StallController::note_stillness(Millis since_own_progress) {
 }
 
 void StallController::schedule() {
-    if (surveying_ || concluding_ || history_.was_killed() || exchange_.deference() == forever)
+    if (surveying_ || concluding_ || history_.is_condemned() || exchange_.deference() == forever)
         return timer_.stop();
     Instant due = std::max(next_survey_, still_since_ + settings_.shortest_limit() + exchange_.deference());
     // With the recorder, a deadlock of some ranks shows even while this node's progress.
@@ -93,7 +91,8 @@ void StallController::judge(View step, bool confirmed) {
     if (is_news && !confirmed && (ruling.due == Due::kill || !ruling.doubts.empty())) return survey(true);
     plan_next_survey(step, ruling);
     if (is_news) return report(step, ruling);
-    if (acts && history_.note_partial_deadlock(step)) return report_partial_deadlock();
+    if (acts && history_.note_partial_deadlock(step))
+        return tell(partial_deadlock_message(stamped_record()), [this] { go_on(); });
     go_on();
 }
 
@@ -108,43 +107,50 @@ void StallController::plan_next_survey(const View& step, const Ruling& ruling) {
 
 void StallController::report(const View& step, const Ruling& ruling) {
     history_.note_stall(step, ruling);
+    history_.record().message = stall_message(stamped_record(), ruling, settings_);
     const Record record = stamped_record();
     reporter_.write(record, patience_with_disk_before_a_message, [=, this](const Whereabouts& where) {
         reporter_.announce(record);
-        reporter_.say(stall_message(record, ruling, settings_, where), [this] {
-            if (history_.was_killed()) end_launch();
+        reporter_.say(message_text(record.message, record, where), [this] {
+            if (history_.is_condemned()) end_launch();
             if (!history_.record().time_limit_at) look_up_job([](bool) {});
             go_on();
         });
     });
 }
 
-void StallController::report_partial_deadlock() {
+void StallController::tell(Lines message, Callback done) {
+    history_.record().message = std::move(message);
     const Record record = stamped_record();
-    reporter_.write(record, patience_with_disk_before_a_message, [=, this](const Whereabouts& where) {
-        reporter_.say(partial_deadlock_message(record, where), [this] { go_on(); });
-    });
+    reporter_.write(record, patience_with_disk_before_a_message,
+                    [this, record, done = std::move(done)](const Whereabouts& where) {
+                        reporter_.say(message_text(record.message, record, where), done);
+                    });
 }
 
 void StallController::end_launch() {
     reporter_.note_told_of_kill();
-    if (!settings_.signal || concluding_) return repeat_kill(first_pause_between_kills);
+    if (!settings_.signal || concluding_) return killing_.start_in(0ms);
     // This one is not repeated: a second signal could spoil the checkpoint that the first began.
     early_signal_ = make_signal(exchange_, settings_.signal->number);
     early_signal_->attempt([](const Action::Outcome& outcome) {
         if (!outcome.holds()) log_notice(outcome.error);
     });
-    scheduler_.after(settings_.signal->lead, [this] { repeat_kill(first_pause_between_kills); });
+    killing_.start_in(settings_.signal->lead);
 }
 
-void StallController::repeat_kill(Millis pause) {
-    if (concluding_) return;
-    kill_->attempt([this, pause](const Action::Outcome& outcome) {
-        if (outcome.holds()) return;
-        log_notice("the kill failed, and will be tried again: " + outcome.error);
-        scheduler_.after(pause,
-                         [this, pause] { repeat_kill(std::min(2 * pause, longest_pause_between_kills)); });
+void StallController::look_for_survivors(Millis since_kill, const std::string& error) {
+    if (history_.kill_failed()) return;
+    exchange_.survey({.patience = patience_with_nodes_in_doubt}, [=, this](View step) {
+        number_spawned_ranks(step);
+        if (!concluding_ && history_.note_survivors(step, since_kill, error))
+            tell(failed_kill_message(stamped_record()), [] {});
     });
+}
+
+void StallController::stop() {
+    concluding_ = true;
+    killing_.stop();
 }
 
 void StallController::go_on() {
@@ -156,7 +162,7 @@ void StallController::conclude(View whole, Callback done) {
     stop();
 
     settle_ranks(whole);
-    const bool knows_enough = history_.was_killed()
+    const bool knows_enough = history_.is_condemned()
                                   ? history_.record().time_limit_at.has_value()
                                   : !history_.ever_stalled() && !may_have_been_cancelled(whole);
     if (knows_enough) return finish(whole, false, done);
@@ -171,16 +177,14 @@ void StallController::finish(const View& whole, bool job_ended_from_outside, con
     const Record record = stamped_record();
     const bool is_explained = record.verdict == Verdict::failed && !record.findings.empty() &&
                               record.findings.front().severity == Severity::error && involves_mpi(whole);
-    if (settings_.report_dir.empty() && !settings_.asked && !history_.ever_stalled()) {
-        if (!is_explained) return done();
-        return reporter_.say(failure_message(record, {}), done);
-    }
-    reporter_.write(record, is_explained ? patience_with_disk_before_a_message : patience_with_disk,
-                    [=, this](const Whereabouts& where) {
-                        if (is_explained) return reporter_.say(failure_message(record, where), done);
-                        if (where.trouble.empty() || history_.was_killed()) return done();
-                        reporter_.say(whereabouts_message(record, where), done);
-                    });
+    const bool is_kept = !settings_.report_dir.empty() || settings_.asked || history_.ever_stalled();
+    if (is_explained && is_kept) return tell(failure_message(record), done);
+    if (is_explained) return reporter_.say(message_text(failure_message(record), record, {}), done);
+    if (!is_kept) return done();
+    reporter_.write(record, patience_with_disk, [=, this](const Whereabouts& where) {
+        if (where.trouble.empty() || history_.is_condemned()) return done();
+        reporter_.say(message_text({}, record, where), done);
+    });
 }
 
 void StallController::look_up_job(std::function<void(bool)> done) {
@@ -188,7 +192,7 @@ void StallController::look_up_job(std::function<void(bool)> done) {
     const auto take = [this, done = std::move(done)](const State& state) {
         if (state && state->time_limit_at)
             history_.record().time_limit_at = WallTime(std::chrono::seconds(*state->time_limit_at));
-        if (state && concluding_ && !history_.was_killed()) history_.record().ended_by = state->ended_by;
+        if (state && concluding_ && !history_.is_condemned()) history_.record().ended_by = state->ended_by;
         done(state && !state->ended_by.empty());
     };
     reporter_.look_up_job(scheduler_.with_deadline<State>(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "act/action.h"
+#include "act/killing.h"
 #include "exchange/exchange_node.h"
 #include "record/history.h"
 #include "record/message.h"
@@ -38,7 +39,7 @@ public:
 
     // Writes the last record, and explains a failure.
     void conclude(View whole, Callback done);
-    void stop() { concluding_ = true; }
+    void stop();
     void snapshot(std::function<void(const Record&)> done);
 
 private:
@@ -47,9 +48,9 @@ private:
     void judge(View step, bool confirmed);
     void plan_next_survey(const View& step, const Ruling& ruling);
     void report(const View& step, const Ruling& ruling);
-    void report_partial_deadlock();
+    void tell(Lines message, Callback done);
     void end_launch();
-    void repeat_kill(Millis pause);
+    void look_for_survivors(Millis since_kill, const std::string& error);
     void go_on();
     void finish(const View& whole, bool job_ended_from_outside, const Callback& done);
     void look_up_job(std::function<void(bool ended_from_outside)> done);
@@ -58,7 +59,7 @@ private:
     Scheduler& scheduler_;
     ExchangeNode& exchange_;
     Reporter& reporter_;
-    std::unique_ptr<Action> kill_;
+    Killing killing_;
     std::unique_ptr<Action> early_signal_;
     Settings settings_;
     History history_;

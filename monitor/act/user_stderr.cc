@@ -23,9 +23,9 @@ void cue(Cue cue) {
 }  // namespace
 
 void UserStderr::say(const std::string& text, Done done) {
-    if (route_ == Route::nowhere) return notify_job(text, std::move(done));
     UniqueFd stderr_of_user;
-    if (char byte = 0; is_open()) receive_with_fd(parked_.get(), &byte, 1, &stderr_of_user, MSG_PEEK);
+    if (char byte = 0; is_open() && route_ != Route::nowhere)
+        receive_with_fd(parked_.get(), &byte, 1, &stderr_of_user, MSG_PEEK);
     if (!stderr_of_user) return loop().after(0ms, [done = std::move(done)] { done(false); });
 
     // Only a pipe has a reader to wait for. Asking its size, unlike fstat, never touches a file system.
@@ -47,6 +47,14 @@ void UserStderr::notify_job(const std::string& text, Done done) {
     const std::string lines = "message from pmix-watch:\n" + text.substr(0, text.size() - 1);
     ask_new_worker({user_}, worker::NotifyJob{job_, lines}, patience_with_stderr,
                    [done = std::move(done)](const worker::Outcome& outcome) { done(outcome.error.empty()); });
+}
+
+void UserStderr::say_as_rank(std::vector<pid_t> ranks, const std::string& text, Done done) {
+    ask_new_worker({user_}, worker::SayAsRank{std::move(ranks), text}, patience_with_stderr,
+                   [done = std::move(done)](const worker::Outcome& outcome) {
+                       const bool written = outcome.error.empty();
+                       loop().after(written ? time_for_mpirun_to_read : 0ms, [=] { done(written); });
+                   });
 }
 
 void UserStderr::last_task_exited(bool holding) {

@@ -25,6 +25,8 @@ public:
     void say(const std::string& text, Done done);
     // Through slurmctld, to the job's batch output or its salloc.
     void notify_job(const std::string& text, Done done);
+    // Through the mpirun that reads what these ranks print.
+    void say_as_rank(std::vector<pid_t> ranks, const std::string& text, Done done);
 
     void last_task_exited(bool holding);
     // Asks the plugin to hold the last task's exit, or lets it go.

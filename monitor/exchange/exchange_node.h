@@ -23,6 +23,8 @@ public:
 
     // The own ranks have all ended.
     void finish(View last);
+    // For the last views of the others.
+    void give_up_waiting() { closing_.close_within(forever); }
 
     // The top leads. If its monitor dies, the next few take its place in turn.
     bool leads() const { return took_over_ || tree_.superiors().empty(); }

@@ -133,6 +133,12 @@ Nanos Reader::thread_cpu(pid_t pid, pid_t tid) const {
     return Nanos(number(split(read_thread_file(pid, tid, "schedstat"), ' ').front()));
 }
 
+Nanos Reader::time_starved(pid_t pid) const {
+    const std::string text = read_thread_file(pid, pid, "schedstat");
+    const auto times = split(text, ' ');
+    return Nanos(times.size() > 1 ? number(times[1]) : 0);
+}
+
 bool Reader::waits_on_file_system(pid_t pid, pid_t tid) const {
     const std::string trace =
         read_thread_file(pid, tid, "wchan") + '\n' + read_thread_file(pid, tid, "stack");

@@ -94,6 +94,7 @@ public:
     std::optional<Stat> stat(pid_t pid) const;
     std::optional<ThreadStatus> thread_status(pid_t pid, pid_t tid) const;
     Nanos thread_cpu(pid_t pid, pid_t tid) const;
+    Nanos time_starved(pid_t pid) const;  // ready to run, and not running
     bool waits_on_file_system(pid_t pid, pid_t tid) const;
     std::optional<SystemCall> system_call(pid_t pid, pid_t tid) const;  // nothing while the thread runs
     Maps maps(pid_t pid) const;

@@ -1,5 +1,6 @@
 #include "record/history.h"
 
+#include "judge/survivors.h"
 #include "record/compose.h"
 
 namespace pmix_watch {
@@ -13,6 +14,7 @@ constexpr Millis time_for_a_cancel = std::chrono::seconds(10);
 void History::note_stall(const View& step, const Ruling& ruling) {
     record_.verdict = Verdict::stalled;
     record_.action = course_.report(step, ruling);
+    condemned_ = record_.action == ActionTaken::killed;
     record_.stall = ruling.stall;
     describe_launch_in(record_, step);
     of_stall_ = in_order_of_cause(of_stall_, diagnose(step, circumstances_, Situation::stalled));
@@ -24,6 +26,14 @@ bool History::note_partial_deadlock(const View& step) {
     record_.action = ActionTaken::warned;
     describe_launch_in(record_, step);
     describe_ranks_in(record_, step, diagnose(step, circumstances_, Situation::going_well));
+    return true;
+}
+
+bool History::note_survivors(const View& step, Millis since_kill, const std::string& error) {
+    const auto failure = failed_kill(step, since_kill, error);
+    if (!failure || kill_failed()) return false;
+    record_.action = ActionTaken::warned;
+    record_.findings.push_back(*failure);
     return true;
 }
 
@@ -60,7 +70,8 @@ void History::take_back_recent_passing(Instant now) {
 }
 
 void History::note_end(const View& step, bool job_ended_from_outside, Instant now) {
-    if (was_killed()) return describe_launch_in(record_, step);
+    if (kill_failed() && kill_took(step)) record_.action = ActionTaken::killed;
+    if (condemned_) return describe_launch_in(record_, step);
     const Outcome outcome = outcome_of(step, circumstances_, job_ended_from_outside);
     if (outcome.verdict == Verdict::cancelled) take_back_recent_passing(now);
     describe_launch_in(record_, step);

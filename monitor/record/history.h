@@ -17,7 +17,8 @@ public:
     Record& record() { return record_; }
     bool is_stalled() const { return record_.stall.has_value(); }
     bool ever_stalled() const { return record_.action != ActionTaken::none; }
-    bool was_killed() const { return record_.action == ActionTaken::killed; }
+    bool is_condemned() const { return condemned_; }  // whatever has come of the kill
+    bool kill_failed() const { return condemned_ && record_.action != ActionTaken::killed; }
 
     bool is_news(const Ruling& ruling) const { return course_.is_news(ruling); }
     bool has_passed(const View& step, const Ruling& ruling) const { return course_.has_passed(step, ruling); }
@@ -25,6 +26,8 @@ public:
     void note_stall(const View& step, const Ruling& ruling);
     // For a step that goes on. True if some of its ranks are deadlocked, and the user has yet to be told.
     bool note_partial_deadlock(const View& step);
+    // True if ranks have outlived the kill, and the user has yet to be told.
+    bool note_survivors(const View& step, Millis since_kill, const std::string& error);
     void note_lasting(const Ruling& ruling);
     void note_passing(Instant now);
     void note_end(const View& step, bool job_ended_from_outside, Instant now);
@@ -47,6 +50,7 @@ private:
     StallCourse course_{settings_};
     Diagnosis of_stall_;  // the one that holds
     std::optional<Passing> last_passing_;
+    bool condemned_ = false;
 };
 
 }  // namespace pmix_watch

@@ -136,6 +136,7 @@ void fields(auto& io, Record& record) {
     io("groups", record.groups, detail);
     io("stacks_cut", record.stacks_cut);
     io("missing_nodes", record.missing_nodes, list_text);
+    io("message", record.message, {.if_empty = Form::IfEmpty::left_out, .in_outline = false});
     io("exits", record.exits, detail);
     io("wireup", record.wireup, detail);
     io("placement", record.placement, detail);

@@ -8,8 +8,6 @@
 namespace pmix_watch {
 namespace {
 
-using Lines = std::vector<std::string>;
-
 constexpr size_t most_rows = 8;
 constexpr size_t most_doubts = 4;
 constexpr size_t longest_line = 1024;
@@ -78,19 +76,17 @@ void add_details(Lines& lines, const Record& record, const Whereabouts& where) {
     else
         lines.insert(lines.end(),
                      {fmt::format("The record is on {}'s own disk, since {}", where.node, where.trouble),
-                      fmt::format("Details, on {}: pmix-watch show {}", where.node, where.path)});
+                      fmt::format("Details, on {}: pmix-watch show {}", where.node, record.step_name())});
 }
 
-std::string text_of(const Lines& lines) {
-    std::string text;
-    for (const std::string& line : lines) text += "pmix-watch: " + printable(line, longest_line) + '\n';
-    return text;
+Lines made_printable(Lines lines) {
+    for (std::string& line : lines) line = printable(line, longest_line);
+    return lines;
 }
 
 }  // namespace
 
-std::string stall_message(const Record& record, const Ruling& ruling, const Settings& settings,
-                          const Whereabouts& where) {
+Lines stall_message(const Record& record, const Ruling& ruling, const Settings& settings) {
     Lines lines{headline(record, ruling, ruling.stall.value_or(Stall()), settings)};
     add_groups(lines, record.groups);
     for (const Finding& finding : record.findings) {
@@ -114,33 +110,37 @@ std::string stall_message(const Record& record, const Ruling& ruling, const Sett
         lines.push_back(fmt::format("Sending {} first; the kill follows in {}.",
                                     signal_name(settings.signal->number),
                                     format_duration(settings.signal->lead)));
-    add_details(lines, record, where);
-    return text_of(lines);
+    return made_printable(std::move(lines));
 }
 
-std::string partial_deadlock_message(const Record& record, const Whereabouts& where) {
+Lines partial_deadlock_message(const Record& record) {
     Lines lines{fmt::format("step {} has deadlocked ranks: it is not killed while others make progress",
                             record.step_name())};
     for (const Finding& finding : record.findings)
         if (finding.severity != Severity::info) lines.push_back(finding.summary);
-    add_details(lines, record, where);
-    return text_of(lines);
+    return made_printable(std::move(lines));
 }
 
-std::string whereabouts_message(const Record& record, const Whereabouts& where) {
-    Lines lines;
-    add_details(lines, record, where);
-    return text_of(lines);
-}
-
-std::string failure_message(const Record& record, const Whereabouts& where) {
+Lines failure_message(const Record& record) {
     Lines lines{fmt::format("step {} failed: {}", record.step_name(), record.findings.front().summary),
                 record.findings.front().advice};
     for (size_t index = 1; index < record.findings.size(); ++index)
         if (record.findings[index].severity != Severity::info)
             lines.push_back(record.findings[index].summary);
+    return made_printable(std::move(lines));
+}
+
+Lines failed_kill_message(const Record& record) {
+    const Finding& failure = record.findings.back();
+    return made_printable(
+        {fmt::format("step {} has not ended: {}", record.step_name(), failure.summary), failure.advice});
+}
+
+std::string message_text(Lines lines, const Record& record, const Whereabouts& where) {
     add_details(lines, record, where);
-    return text_of(lines);
+    std::string text;
+    for (const std::string& line : made_printable(std::move(lines))) text += "pmix-watch: " + line + '\n';
+    return text;
 }
 
 }  // namespace pmix_watch

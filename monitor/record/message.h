@@ -13,17 +13,18 @@ struct Whereabouts {
     std::string trouble;  // why it is not in its proper place
 };
 
+using Lines = std::vector<std::string>;
+
 // For a ruling with a stall.
-std::string stall_message(const Record& record, const Ruling& ruling, const Settings& settings,
-                          const Whereabouts& where);
-
+Lines stall_message(const Record& record, const Ruling& ruling, const Settings& settings);
 // For a step that goes on while some of its ranks cannot.
-std::string partial_deadlock_message(const Record& record, const Whereabouts& where);
-
+Lines partial_deadlock_message(const Record& record);
 // For a record with a finding.
-std::string failure_message(const Record& record, const Whereabouts& where);
+Lines failure_message(const Record& record);
+// For a record with that finding.
+Lines failed_kill_message(const Record& record);
 
-// For a record that is not in its proper place.
-std::string whereabouts_message(const Record& record, const Whereabouts& where);
+// A message as it is written, with where to read on.
+std::string message_text(Lines lines, const Record& record, const Whereabouts& where);
 
 }  // namespace pmix_watch

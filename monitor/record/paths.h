@@ -22,4 +22,14 @@ inline std::string earlier_file_name(const RecordId& id, unsigned run) {
     return id.text() + ".run" + std::to_string(run) + ".json";
 }
 
+// Under which a record is written, before it is renamed.
+inline std::string draft_file_name(const std::string& name, uint64_t serial) {
+    return '.' + name + '.' + std::to_string(serial);
+}
+
+inline bool is_draft_file_name(std::string_view name) {
+    const size_t last = name.find_last_not_of("0123456789");
+    return name.starts_with('.') && last + 1 < name.size() && name.substr(0, last + 1).ends_with(".json.");
+}
+
 }  // namespace pmix_watch

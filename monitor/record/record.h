@@ -78,12 +78,13 @@ struct Record {
 
     std::map<std::string, std::string> settings;
     std::map<std::string, std::string> versions;
+    std::vector<std::string> message;  // the last that the user was sent, which may not have arrived
 
     std::string step_name() const;  // as squeue shows it: "4711.0", "4711_3.0", "4711.batch.1"
     PW_FIELDS(id, restart_count, array, cluster, partition, job_name, user, uid, command, launcher, nodes,
               node_count, rank_count, placement, started_at, updated_at, ended_at, time_limit_at, verdict,
               action, ended_by, since_progress, stall, past_stalls, past_stall_count, suspects, groups,
-              stacks_cut, findings, missing_nodes, exits, wireup, settings, versions)
+              stacks_cut, findings, missing_nodes, exits, wireup, settings, versions, message)
 };
 
 }  // namespace pmix_watch

@@ -177,6 +177,12 @@ std::optional<std::vector<RunningStep>> running_steps(uint32_t job) {
     return steps;
 }
 
+bool job_is_over(uint32_t job) {
+    errno = 0;
+    const auto state = job_state(job);
+    return state ? !state->running : errno == ESLURM_INVALID_JOB_ID;
+}
+
 bool step_is_over(uint32_t job, uint32_t step) {
     const auto steps = running_steps(job);
     if (!steps || std::any_of(steps->begin(), steps->end(), [&](auto& one) { return one.step == step; }))

@@ -40,6 +40,7 @@ struct RunningStep {
 std::optional<std::vector<RunningStep>> running_steps(uint32_t job);
 // False also where Slurm gives no answer.
 bool step_is_over(uint32_t job, uint32_t step);
+bool job_is_over(uint32_t job);
 
 // Before 23.02.2, mpi/pmix mixes up the nodes of a heterogeneous step whose components are not in sorted
 // order.

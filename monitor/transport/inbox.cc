@@ -105,7 +105,7 @@ void Inbox::read_from(uint64_t id) {
 
     const std::string bytes = std::move(connection.bytes);
     connections_.erase(id);
-    if (const auto payload = unwrapped(bytes, largest_payload_)) receiver_(*payload);
+    if (const auto payload = unwrapped(bytes, largest_payload_, user_)) receiver_(*payload);
 }
 
 bool Inbox::deliver(const std::string& path, std::string_view payload) {

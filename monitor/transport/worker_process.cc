@@ -13,6 +13,9 @@
 namespace pmix_watch {
 namespace {
 
+constexpr Millis longest_starvation{10'000};
+constexpr Millis time_for_a_turn{250};
+
 size_t at_work = 0;
 
 std::string worker_path() {
@@ -47,7 +50,21 @@ std::optional<std::string> WorkerProcess::round_trip(const std::string& request,
     const Instant deadline = Clock::now() + patience;
     if (pid_ == 0 && !start(deadline)) return std::nullopt;
     if (!worker::send_message(socket_.get(), request, fd, deadline)) return std::nullopt;
+    if (waiting_ == Waiting::patient) await_reply(deadline);
     return worker::receive_message(socket_.get(), nullptr, worker::largest_reply, deadline);
+}
+
+// The kernel adds a wait to its count only when that has ended, so a worker that is ready to run gets its
+// turn.
+void WorkerProcess::await_reply(Instant deadline) const {
+    const proc::Reader proc;
+    for (Instant end = deadline; !worker::wait_until_ready(socket_.get(), POLLIN, end);) {
+        end = deadline + std::chrono::ceil<Millis>(proc.time_starved(pid_));
+        if (proc.stat(pid_).value_or(proc::Stat()).state == 'R')
+            end = std::max(end, Clock::now() + time_for_a_turn);
+        end = std::min(end, deadline + longest_starvation);
+        if (elapsed(Clock::now(), end) <= Millis(0)) return;
+    }
 }
 
 void WorkerProcess::stop() {
@@ -64,7 +81,8 @@ void ask_new_worker(const worker::Become& role, worker::Request request, Millis 
     ++at_work;
     in_background(
         [role, request = std::move(request), patience, fd = std::make_shared<UniqueFd>(std::move(fd))] {
-            const auto outcome = WorkerProcess(role).exchange<worker::Outcome>(request, patience, fd->get());
+            const auto outcome = WorkerProcess(role, WorkerProcess::Waiting::patient)
+                                     .exchange<worker::Outcome>(request, patience, fd->get());
             fd->reset();
             return outcome.value_or(worker::Outcome{"the worker did not finish"});
         },

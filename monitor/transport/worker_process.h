@@ -7,7 +7,11 @@ namespace pmix_watch {
 
 class WorkerProcess final : public Worker {
 public:
-    explicit WorkerProcess(worker::Become role) : role_(std::move(role)) {}
+    // A patient caller does not count the time that the worker waits for a processor.
+    enum class Waiting : uint8_t { strict, patient };
+
+    explicit WorkerProcess(worker::Become role, Waiting waiting = Waiting::strict)
+        : role_(std::move(role)), waiting_(waiting) {}
     ~WorkerProcess() override { stop(); }
 
     bool is_running() const override { return pid_ != 0; }
@@ -16,9 +20,11 @@ public:
 
 private:
     bool start(Instant deadline);
+    void await_reply(Instant deadline) const;
     std::optional<std::string> round_trip(const std::string& request, int fd, Millis patience) override;
 
     worker::Become role_;
+    Waiting waiting_;
     UniqueFd socket_;
     pid_t pid_ = 0;
     unsigned generation_ = 0;

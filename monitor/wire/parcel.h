@@ -20,13 +20,15 @@ inline std::string wrapped(uid_t sender, std::string_view payload) {
     return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(payload);
 }
 
-// Nothing if the parcel is cut short, overlong or too large.
-inline std::optional<std::string_view> unwrapped(std::string_view parcel, size_t largest_payload) {
+// Nothing if the parcel is cut short, overlong or too large, or if neither root nor `user` has sent it.
+inline std::optional<std::string_view> unwrapped(std::string_view parcel, size_t largest_payload,
+                                                 uid_t user = 0) {
     ParcelHeader header{};
     if (parcel.size() < sizeof header) return std::nullopt;
     std::memcpy(&header, parcel.data(), sizeof header);
     parcel.remove_prefix(sizeof header);
     if (parcel.size() != ntohl(header.length) || parcel.size() > largest_payload) return std::nullopt;
+    if (header.uid != 0 && ntohl(header.uid) != user) return std::nullopt;
     return parcel;
 }
 

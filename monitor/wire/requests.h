@@ -30,7 +30,8 @@ struct Become {
     Identity identity;
     std::string account;     // if set, this user in place of `identity`
     std::string report_dir;  // if set, and only root can write there, gets a folder for the user first
-    PW_FIELDS(identity, account, report_dir)
+    std::optional<uid_t> spool_user;  // gets a folder in the spool first
+    PW_FIELDS(identity, account, report_dir, spool_user)
 };
 
 // Reading ranks.
@@ -155,10 +156,25 @@ struct WriteRecord {
     PW_FIELDS(record, directory, is_report_dir, replaces_own)
 };
 
+struct SpoolRecord {  // as root, so that the user gets no space on the node's disk
+    using Reply = Written;
+    Record record;
+    bool replaces_own = false;
+    bool is_needed = true;  // or else the proper place has it now, and this copy goes
+    PW_FIELDS(record, replaces_own, is_needed)
+};
+
 struct Say {  // with the user's stderr
     using Reply = Outcome;
     std::string text;
     PW_FIELDS(text)
+};
+
+struct SayAsRank {  // on the stderr of the first of these that has a pipe there
+    using Reply = Outcome;
+    std::vector<pid_t> pids;
+    std::string text;
+    PW_FIELDS(pids, text)
 };
 
 struct NotifyJob {
@@ -199,9 +215,10 @@ struct CallBack {
     PW_FIELDS(host, port, token, records, refusal)
 };
 
-using Request = std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe,
-                             ListEntryPoints, InspectDirectories, InspectMounts, InspectVersion,
-                             InspectProgram, InspectNames, WriteRecord, Say, NotifyJob, KillStep, SendSignal,
-                             RunHook, CallBack, AddRecording, ReadPulses, ReadRecording, ReadPython>;
+using Request =
+    std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe, ListEntryPoints,
+                 InspectDirectories, InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord,
+                 Say, NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
+                 ReadRecording, ReadPython, SpoolRecord, SayAsRank>;
 
 }  // namespace pmix_watch::worker

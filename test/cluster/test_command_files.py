@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import subprocess
 from datetime import datetime, timedelta, timezone
 from html.parser import HTMLParser
@@ -222,6 +223,17 @@ def test_summary_as_a_table_and_for_prometheus(records):
     assert records.run("summary", "--prometheus").stdout.splitlines()[:-1] == metrics[:-1]
 
 
+def test_only_the_manuals_codes_become_metric_labels(records):
+    manual = (ROOT / "docs/findings.md").read_text()
+    codes = re.findall(r"^### (\w+)$", manual, re.MULTILINE)
+    for job, code in enumerate([*codes, "made_up"], start=1):
+        path = records.add(f"{job}.0")
+        path.write_text(path.read_text().replace('"rank_absent"', f'"{code}"'))
+    labels = re.findall(r'pmix_watch_stalls{cause="(\w+)"}', records.run("summary", "--prometheus").stdout)
+
+    assert len(codes) > 30 and sorted(labels) == sorted([*codes, "unknown"])
+
+
 @pytest.mark.parametrize("owner, is_followed", [(0, True), (NOBODY, False)])
 def test_summary_writes_through_no_link_of_another_user(records, owner, is_followed):
     target, link = records.dir / "target", records.dir / "pmix.prom"
@@ -239,6 +251,9 @@ def test_prune_removes_old_records_and_nothing_else(records):
     old = records.add("5.0", days_ago=40, array_job_id=4, array_task_id=1)
     old.with_name("4_1.0.json").symlink_to(old.name)
     old.with_name("keep.json").write_text(old.read_text())
+    for name in (".5.0.json.123", ".6.0.json.456", ".notes.1"):
+        old.with_name(name).touch()
+        os.utime(old.with_name(name), None if name.startswith(".6") else (0, 0))
     records.add("6.0", days_ago=20)
     outside = records.add("7.0", days_ago=40, user="bob").parent.rename(records.dir / "outside")
     (records.dir / "reports/bob").symlink_to(outside)
@@ -246,7 +261,7 @@ def test_prune_removes_old_records_and_nothing_else(records):
     assert records.run("prune", "--older-than", "30d", "--dry-run").stdout.startswith(f"{old}\nWould remove 1 ")
     assert old.exists()
     records.run("prune", "--older-than=4w")
-    assert sorted(os.listdir(old.parent)) == ["6.0.json", "keep.json"]
+    assert sorted(os.listdir(old.parent)) == [".6.0.json.456", ".notes.1", "6.0.json", "keep.json"]
     assert os.listdir(outside) == ["7.0.json"]
 
 

@@ -11,6 +11,7 @@ from harness.cluster import output_of
 from harness.mpi import MPICH5, NO_MPI, OPENMPI4
 from harness.programs import SHARED
 from harness.release import needs_pmix
+from harness.waiting import wait_for
 
 LARGEST_MESSAGE = 64 << 10
 
@@ -113,9 +114,11 @@ def test_the_environment_claims_another_users_job(launch):
         launch, "--mpi=none", site.program(MPICH5, "receive_first"),
         SLURM_JOB_ID=his_job, SLURM_STEP_NUM_TASKS=4, SLURM_STEP_NODELIST="n[1-4]")
     liar.wait_while_running("a message", lambda: liar.messages)
-    time.sleep(TIMEOUT)
+    site.cluster.on("head", "scancel --user=alice")
+    wait_for("the liar's monitors to leave while that job runs",
+             lambda: len(site.cluster.watcher_pids("pmix-watch-monitor")) <= launch.nodes)
 
-    assert f"step {his_job}.0" in liar.message, "the claim did not reach the node"
+    assert f"step {his_job + 1}.0" in liar.message and f"step {his_job}." not in liar.message
     (site.work_dir / "stop").touch()
     assert bystander.wait() == 0 and bystander.messages == []
     site.cluster.settle()

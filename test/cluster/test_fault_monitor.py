@@ -147,3 +147,19 @@ def test_the_ranks_are_static(launch):
     job = launch.run("--mpi=pmi2", program, launch.culprit, watch=f"{TIMEOUT},idle={TIMEOUT}")
 
     check_doubted(job, "no shared MPI library")
+
+
+@pytest.mark.own_cluster
+@pytest.mark.parametrize("via, nodes, per_node", [("sbatch", 1, 2)])
+def test_a_kill_that_does_not_take_is_told_and_repeated(launch):
+    site = launch.site
+    faults.preload_on(site, "n1", "stop_killer")
+    site.cluster.on("n1", "touch /run/stop-killer")
+    job = launch.start("absent_rank")
+    job.wait_while_running("word of the failure", lambda: "has not ended" in job.message)
+    record = site.record(final=False)
+
+    assert record.outcome == ("stalled", "warned") and record["findings"][-1]["code"] == "kill_failed"
+    assert "the worker did not finish" in job.message and record["message"][0] in job.message
+    site.cluster.on("n1", "rm /run/stop-killer")
+    assert job.killed()["findings"][-1]["code"] == "kill_failed"

@@ -50,16 +50,21 @@ def test_the_kill_waits_until_every_node_answers(launch, cut_off, restore):
 
 
 @pytest.mark.own_cluster
-def test_a_deadlock_is_ended_while_slurmctld_is_away(launch):
+@pytest.mark.parametrize("via", ["srun", "salloc"])
+def test_a_deadlock_is_ended_and_told_of_while_slurmctld_is_away(launch):
     cluster = launch.site.cluster
     job = launch.start("receive_first", watch=2 * TIMEOUT)
     job.wait_for_start()
     cluster.on("head", "kill -STOP $(pgrep --exact slurmctld)")
     wait_for("the ranks to die", lambda: not any(
         cluster.on(node, "pgrep --exact receive_first", check=False) for node in ("n1", "n2")))
+    wait_for("the message", lambda: job.kills)
     cluster.on("head", "kill -CONT $(pgrep --exact slurmctld)")
 
-    assert job.killed().codes() == [launch.site.code_for_a_cycle]
+    assert job.wait() != 0
+    record = launch.site.record()
+    assert record.outcome == ("stalled", "killed") and record.codes() == [launch.site.code_for_a_cycle]
+    assert all(line in job.message for line in record["message"]) and record["message"]
 
 
 @pytest.mark.own_cluster

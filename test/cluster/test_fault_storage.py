@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import faults
+from harness import TIMEOUT, faults
 
 pytestmark = pytest.mark.own_cluster
 
@@ -20,7 +20,8 @@ def check_kept_on_the_node(launch, cause):
     record = launch.site.record()
     path = f"/var/spool/pmix-watch/alice/{record['job_id']}.0.json"
     assert str(record.path).endswith(path) and record.outcome == ("stalled", "killed")
-    assert f"on n1: pmix-watch show {path}" in job.message and cause in job.message
+    assert f"on n1: pmix-watch show {record['job_id']}.0" in job.message and cause in job.message
+    return path
 
 
 @pytest.mark.parametrize("spoil, cause", [
@@ -33,6 +34,32 @@ def test_report_dir_is_of_no_use(launch, spoil, cause):
     launch.site.cluster.on("n1", spoil.format(launch.site.report_dir))
 
     check_kept_on_the_node(launch, cause)
+
+
+def test_a_user_can_read_their_spool_and_cannot_write_there_and_it_expires(launch):
+    site = launch.site
+    spool = "/var/spool/pmix-watch/alice"
+    # As the first release left it.
+    site.cluster.on("n1", f"rmdir {site.report_dir}; mkdir -p {spool}; touch -d '15 days ago' {spool}/old"
+                          f"; touch {spool}/recent; chown -R alice {spool}; chmod 700 {spool}")
+    path = check_kept_on_the_node(launch, "No such file")
+
+    def can(user, command):
+        return "yes" in site.cluster.on("n1", f"runuser -u {user} -- sh -c '{command} && echo yes'", check=False)
+
+    assert can("alice", f"ls {spool} && cat {path}") and not can("bob", f"cat {path}")
+    assert not any(can("alice", command) for command in [f"touch {spool}/new", f"touch {path}", f"chmod 777 {spool}"])
+    assert site.cluster.on("n1", f"ls {spool}").split() == [os.path.basename(path), "recent"]
+
+
+def test_the_spools_copy_goes_once_the_proper_place_is_back(launch):
+    site = launch.site
+    site.cluster.on("n1", f"mount -t tmpfs -o ro tmpfs {site.report_dir}")
+    job = launch.start("absent_rank", watch=f"{TIMEOUT},action=warn")
+    job.wait_while_running("a warning", lambda: "own disk" in job.message)
+    site.cluster.on("n1", f"umount {site.report_dir}")
+
+    assert job.cancelled().path.parent == site.report_dir / "alice"
 
 
 def test_root_is_squashed(launch):

@@ -1,10 +1,13 @@
 // The limits of docs/security.md that no other test reaches, each at its edge.
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <future>
 #include <latch>
 
+#include "act/hook.h"
 #include "catch.h"
 #include "observe/process.h"
 #include "simulated_step.h"
@@ -126,8 +129,27 @@ TEST_CASE("a message is taken up to its limit, and only whole") {
     const std::string parcel = wrapped(0, largest);
 
     CHECK(unwrapped(parcel, largest_message) == largest);
+    CHECK(unwrapped(wrapped(1000, "x"), largest_message, 1000));
+    CHECK_FALSE(unwrapped(wrapped(1001, "x"), largest_message, 1000));
     CHECK_FALSE(unwrapped(wrapped(0, largest + 'x'), largest_message));
     CHECK_FALSE(unwrapped(parcel.substr(0, parcel.size() - 1), largest_message));
     CHECK_FALSE(unwrapped(wrapped(0, "x") + 'x', largest_message));
     CHECK_FALSE(unwrapped(parcel.substr(0, sizeof(ParcelHeader) - 1), largest_message));
+}
+
+TEST_CASE("one user's stalls run the site's hook 30 times in a row, and then at a slow rate") {
+    namespace fs = std::filesystem;
+    const fs::path stamp = fs::temp_directory_path() / ("pmix-watch-stamp." + std::to_string(getpid()));
+    const auto runs = [&] {
+        int allowed = 0;
+        while (allowed < 100 && may_run_hook(stamp)) ++allowed;
+        return allowed;
+    };
+    const int at_once = runs();
+    fs::last_write_time(stamp, fs::last_write_time(stamp) - 100s);
+    const int later = runs();
+    fs::remove(stamp);
+
+    CHECK((at_once >= 30 && at_once < 35));
+    CHECK((later >= 5 && later < 10));
 }

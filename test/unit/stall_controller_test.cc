@@ -39,6 +39,7 @@ public:
     size_t looks = 0;
     int failing_kills = 0;
     std::string said;
+    Record written;
     SimulatedStep step{3, {}, [this](size_t node) {
                            ++looks;
                            const Condition rank = condition(node);
@@ -64,6 +65,7 @@ private:
     RecordId record_id() override { return {1, "0"}; }
     void write(const Record& record, Millis /*patience*/,
                std::function<void(const Whereabouts&)> done) override {
+        written = record;
         happens(fmt::format("record {} {}", name(record.verdict), name(record.action)),
                 [done] { done({"/1.0.json"}); });
     }
@@ -91,7 +93,6 @@ TEST_CASE(
     CHECK(launch.looks == 0);
     CHECK(launch.until(62s) == killing);
     CHECK(launch.looks == 6);
-    CHECK(launch.until(10min).empty());
 }
 
 TEST_CASE("a node that progresses puts the survey off") {
@@ -115,7 +116,9 @@ TEST_CASE("a silent node turns the kill into a warning, until it answers") {
     CHECK(launch.until(5min) == warning);
     CHECK_THAT(launch.said, Contains("n3 did not answer"));
     launch.step.nodes[2].health = SimulatedStep::Health::well;
-    CHECK(launch.until(7min) == killing);
+    Events later = launch.until(7min);
+    later.resize(killing.size());
+    CHECK(later == killing);
 }
 
 TEST_CASE("action=warn tells once, and the record is rewritten when the stall passes") {
@@ -133,14 +136,31 @@ TEST_CASE("signal= reaches every node once, and the kill follows after its lead"
     for (const auto& node : launch.step.nodes) CHECK(node.obeyed == 1);
 }
 
-TEST_CASE("a kill is repeated until it holds, or the launch has ended") {
+TEST_CASE("a kill is repeated, whatever it returns, until the launch has ended") {
     ControlledStep launch;
-    launch.failing_kills = 2;
+    launch.failing_kills = GENERATE(0, 2);
     CHECK(launch.until(60500ms) == killing);
-    if (GENERATE(false, true)) {
-        CHECK(launch.until(10min) == Events{"kill", "kill"});
-    } else {
-        launch.controller.conclude(step_of({killed_by(SIGKILL)}), [] {});
-        CHECK(launch.until(10min) == Events{"record stalled killed"});
-    }
+    CHECK(launch.until(80s).size() >= 2);
+
+    launch.controller.conclude(step_of({killed_by(SIGKILL)}), [] {});
+    CHECK(launch.until(10min) == Events{"record stalled killed"});
+}
+
+TEST_CASE("ranks that outlive the kill are told of once, and the record says killed only if they die") {
+    ControlledStep launch;
+    launch.failing_kills = GENERATE(0, 1000);
+    const bool is_refused = launch.failing_kills > 0;
+    launch.until(80s);
+    Events later = launch.until(10min);
+
+    CHECK(std::erase(later, "kill") >= 8);
+    CHECK(later == Events{"record stalled warned", "message"});
+    CHECK_THAT(launch.said, Contains("Ranks 0-2 on n[1-3] are still there") &&
+                                Contains(is_refused ? "failed: refused" : "file system"));
+    CHECK(launch.written.findings.back().code == "kill_failed");
+    CHECK_THAT(launch.said, Contains(launch.written.message.front()));
+
+    const bool they_die = GENERATE(false, true);
+    launch.controller.conclude(step_of({they_die ? killed_by(SIGKILL) : waiting()}), [] {});
+    CHECK(launch.until(11min) == Events{they_die ? "record stalled killed" : "record stalled warned"});
 }

@@ -22,7 +22,8 @@ Launch::Launch(Context& context, std::shared_ptr<RankSource> source, Messenger::
               wired_up_ = seen.wired_up;
               controller_.note_stillness(seen.since_progress);
           }),
-      messenger_(context.user_stderr, *this, exchange_, duty, context.review),
+      messenger_(context.user_stderr, *this, exchange_, duty, context.review,
+                 [this] { return source_->roster().with_live_ranks(); }),
       record_file_(context.writer, context.step.started.user, context.step.address.node),
       controller_(*this, exchange_, *this,
                   make_kill(source_->kill_by(), exchange_, context.step.started.user,
@@ -111,7 +112,8 @@ void Launch::send(const Address& to, const Message& message, std::function<void(
 
 void Launch::look(const Ask& ask, std::function<void(View)> done) {
     if (ask.confirming) messenger_.note_kill_may_follow();
-    observer_.survey(ask.every_stack, ask.patience, std::move(done));
+    once_named(
+        [this, ask, done = std::move(done)] { observer_.survey(ask.every_stack, ask.patience, done); });
 }
 
 void Launch::obey(const Command& command, std::function<void(bool)> done) {
@@ -147,14 +149,38 @@ void Launch::conclude(View whole) {
     controller_.stop();
     messenger_.note_concluding(whole);
     if (source_->came_to_nothing(whole) && !controller_.ever_stalled()) return finish();
-    controller_.conclude(std::move(whole), finish);
+    once_named([this, whole = std::move(whole), finish] { controller_.conclude(whole, finish); });
 }
 
 // An mpirun's record is named after its daemons' step, which is the one that sacct lists.
+Address Launch::named_step() const {
+    const bool is_own_step = tree().self().launch == 0 || tree().daemon_steps().empty();
+    return is_own_step ? tree().self() : tree().daemon_steps().begin()->first;
+}
+
+// Only the environment names the leader of a heterogeneous job, and the user can put any job there.
+void Launch::once_named(Callback then) {
+    constexpr Millis patience_with_slurmctld{1000};
+    const uint32_t claimed = named_step().job;
+    if (record_id_ || !exchange_.leads() || own_jobs_.contains(claimed)) return then();
+
+    const auto take = [this, claimed, then = std::move(then)](bool is_own) {
+        if (is_own) own_jobs_.insert(claimed);
+        then();
+    };
+    in_background(
+        [claimed, uid = context_.step.started.user.uid] {
+            const auto state = slurm::job_state(claimed);
+            return state && state->uid == uid;
+        },
+        lifeline_.guard(with_deadline<bool>(
+            patience_with_slurmctld, [] { return false; }, take)));
+}
+
 RecordId Launch::record_id() {
     if (record_id_) return *record_id_;
-    const bool is_own_step = tree().self().launch == 0 || tree().daemon_steps().empty();
-    const Address& step = is_own_step ? tree().self() : tree().daemon_steps().begin()->first;
+    Address step = named_step();
+    if (!own_jobs_.contains(step.job)) step.job = context_.step.started.job;
     // Every node of the step may run launches of its own.
     const NodeSet& nodes = context_.step.nodes;
     const uint64_t number =

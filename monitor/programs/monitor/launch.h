@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+
+#include "act/hook.h"
 #include "act/messenger.h"
 #include "act/record_file.h"
 #include "act/stall_controller.h"
@@ -30,9 +33,12 @@ public:
     void admit(const Address& daemon_step, const NodeSet& nodes) { exchange_.admit(daemon_step, nodes); }
     void snapshot(std::function<void(const Record&)> done) { controller_.snapshot(std::move(done)); }
     void note_end_of_script();
+    void give_up_waiting() { exchange_.give_up_waiting(); }
 
 private:
     void take(RankSource::Event event);
+    Address named_step() const;
+    void once_named(Callback then);
 
     Instant now() const override { return Clock::now(); }
     void after(Millis delay, Callback action) override {
@@ -61,6 +67,7 @@ private:
     Messenger messenger_;
     RecordFile record_file_;
     StallController controller_;
+    std::set<uint32_t> own_jobs_{context_.step.started.job};
     std::optional<RecordId> record_id_;
     std::optional<std::pair<Instant, bool>> last_pulse_;  // and whether it said that the step sleeps
     bool wired_up_ = false;

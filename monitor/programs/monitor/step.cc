@@ -1,5 +1,6 @@
 #include "programs/monitor/step.h"
 
+#include "slurm/api.h"
 #include "transport/worker_process.h"
 
 namespace pmix_watch {
@@ -8,6 +9,8 @@ namespace {
 using Tasks = StepProfile::Tasks;
 
 constexpr Millis patience_with_workers = 2s;
+constexpr Millis first_pause_between_job_checks = 5s;
+constexpr Millis longest_pause_between_job_checks = 2min;
 constexpr size_t most_launches = 256;
 
 // Open MPI sends the output of its daemons' step to /dev/null.
@@ -89,7 +92,20 @@ void Step::tasks_ended() {
     if (ranks_) ranks_->end();
     if (daemon_) daemon_->end();
     for (auto& [number, launch] : launches_) launch.note_end_of_script();
+    if (profile_.address.job != profile_.started.job) leave_with_job(first_pause_between_job_checks);
     review();
+}
+
+// The launch awaits the end of the job that the environment names, which may be any job at all.
+void Step::leave_with_job(Millis pause) {
+    loop().after(pause, [this, pause] {
+        in_background([job = profile_.started.job] { return slurm::job_is_over(job); },
+                      [this, pause](bool is_over) {
+                          if (!is_over)
+                              return leave_with_job(std::min(2 * pause, longest_pause_between_job_checks));
+                          for (auto& [number, launch] : launches_) launch.give_up_waiting();
+                      });
+    });
 }
 
 bool Step::add_mpirun(const std::shared_ptr<MpirunSource>& mpirun) {

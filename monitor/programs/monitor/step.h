@@ -30,6 +30,7 @@ private:
     void receive(const Address& from, uint32_t to_launch, Message message);
     bool leads_for_mpirun(const Address& from, pid_t launcher) const;
     void tasks_ended();
+    void leave_with_job(Millis pause);
     void review();
     void exit_when_quiet();
 

@@ -1,5 +1,6 @@
 
 // What is done on a job's behalf.
+#include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 #include <memory>
 
 #include "base/files.h"
+#include "linux/proc.h"
 #include "programs/worker/credentials.h"
 #include "programs/worker/serve.h"
 #include "slurm/api.h"
@@ -44,6 +46,17 @@ constexpr unsigned hook_deadline_seconds = 60;
 
 Outcome serve(const Say& request, UniqueFd stderr_of_user) {
     return write_all(stderr_of_user.get(), request.text) ? Outcome{} : failure("writing to stderr");
+}
+
+// A file in that place may hold the program's results, which a message would spoil.
+Outcome serve(const SayAsRank& request, UniqueFd /*none*/) {
+    const proc::Reader proc;
+    for (const pid_t pid : request.pids) {
+        if (!proc.link(pid, "fd/2").starts_with("pipe:")) continue;
+        const UniqueFd pipe(open(proc.path(pid, "fd/2").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+        if (pipe && write_all(pipe.get(), request.text)) return {};
+    }
+    return {"no rank's stderr can be written"};
 }
 
 Outcome serve(const NotifyJob& request, UniqueFd /*none*/) {

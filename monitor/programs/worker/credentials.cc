@@ -48,6 +48,7 @@ Outcome become(const Become& request) {
     }
     if (!request.report_dir.empty()) provide_user_folder(request.report_dir, identity.uid);
 
+    if (request.spool_user) provide_spool_folder(*request.spool_user);
     attract_oom_killer();
 #ifndef __SANITIZE_ADDRESS__  // whose shadow memory alone is more
     setrlimit(RLIMIT_DATA, &memory_limit);

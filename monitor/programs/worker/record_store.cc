@@ -14,6 +14,7 @@
 #include "programs/worker/credentials.h"
 #include "programs/worker/serve.h"
 #include "record/paths.h"
+#include "record/reader.h"
 #include "record/writer.h"
 
 namespace pmix_watch::worker {
@@ -57,15 +58,22 @@ bool awaits_its_user(const UniqueFd& report_dir, const UniqueFd& folder) {
     return status.st_uid == 0 && (status.st_mode & 0777) == user_folder_mode(report_dir) && is_empty(folder);
 }
 
-// The start of a record of this user's, or nothing if the file is anything else.
-std::string start_of_record(const UniqueFd& folder, const std::string& name) {
+// A record of this user's, or nothing if the file is anything else.
+std::string own_record(const UniqueFd& folder, const std::string& name) {
     const UniqueFd file(openat(folder.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
     const struct stat status = status_of(file);
-    char start[8192] = {};
-    const bool is_own = S_ISREG(status.st_mode) && status.st_uid == getuid() &&
-                        read(file.get(), start, sizeof start - 1) > 0 &&
-                        contains(start, "\"schema_version\"");
-    return is_own ? start : "";
+    if (!S_ISREG(status.st_mode) || status.st_uid != getuid()) return "";
+    const std::string text = read_all(file.get(), largest_record).value_or("");
+    return contains(text, "\"schema_version\"") ? text : "";
+}
+
+bool is_unfinished_run(const std::string& text, uint32_t restart_count) {
+    try {
+        const Record record = parse_record(text, Detail::outline);
+        return !record.ended_at && record.restart_count == restart_count;
+    } catch (const BadRecord&) {
+        return false;
+    }
 }
 
 bool exists(const UniqueFd& folder, const std::string& name) {
@@ -78,11 +86,9 @@ bool exists(const UniqueFd& folder, const std::string& name) {
 bool make_room(const UniqueFd& folder, const std::string& prefix, const Record& record) {
     const RecordId& id = record.id;
     const std::string name = prefix + record_file_name(id);
-    const std::string found = start_of_record(folder, name);
+    const std::string found = own_record(folder, name);
     if (found.empty()) return false;
-    if (contains(found, "\"ended_at\": null") &&
-        contains(found, fmt::format("\"restart_count\": {},", record.restart_count)))
-        return true;
+    if (is_unfinished_run(found, record.restart_count)) return true;
     for (unsigned run = 0; run < most_earlier_runs; ++run)
         if (const std::string aside = prefix + earlier_file_name(id, run); !exists(folder, aside))
             return renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) == 0;
@@ -91,7 +97,7 @@ bool make_room(const UniqueFd& folder, const std::string& prefix, const Record& 
 
 Outcome write_atomically(const UniqueFd& folder, const std::string& name, const std::string& text,
                          mode_t mode) {
-    const std::string temporary = fmt::format(".{}.{}", name, Clock::now().time_since_epoch().count());
+    const std::string temporary = draft_file_name(name, Clock::now().time_since_epoch().count());
     umask(0);
     UniqueFd file(openat(folder.get(), temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     if (!file) return failure("cannot create a file");
@@ -125,7 +131,9 @@ void provide_user_folder(const std::string& report_dir, uid_t uid) {
     const bool is_new = make_user_folder(parent, name);
     const UniqueFd folder(
         openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    const bool is_ours = is_new ? status_of(folder).st_uid == 0 : awaits_its_user(parent, folder);
+    // Whoever may write in report_dir can have put another folder in the new one's place.
+    const bool is_ours =
+        is_new ? status_of(folder).st_uid == 0 && is_empty(folder) : awaits_its_user(parent, folder);
     if (is_ours && fchown(folder.get(), uid, static_cast<gid_t>(-1)) == 0) return;
     if (is_new && status_of(folder).st_uid != uid) unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
 }
@@ -154,6 +162,11 @@ Written serve(const WriteRecord& request, UniqueFd /*none*/) {
             return failed({"it is not a private folder of its user"});
     }
 
+    return store(request, folder, path, mode);
+}
+
+Written store(const WriteRecord& request, const UniqueFd& folder, std::string path, mode_t mode) {
+    const auto failed = [&](const Outcome& outcome) { return Written{"", path + ": " + outcome.error}; };
     const std::string prefix(request.is_report_dir ? "" : working_directory_prefix);
     const std::string name = prefix + record_file_name(request.record.id);
     path += '/' + name;

@@ -8,6 +8,7 @@
 namespace pmix_watch::worker {
 
 Outcome serve(const Say& request, UniqueFd stderr_of_user);
+Outcome serve(const SayAsRank& request, UniqueFd none);
 Outcome serve(const NotifyJob& request, UniqueFd none);
 Outcome serve(const KillStep& request, UniqueFd none);
 Outcome serve(const SendSignal& request, UniqueFd none);
@@ -24,6 +25,11 @@ FactList serve(const InspectNames& request, UniqueFd none);
 void provide_user_folder(const std::string& report_dir, uid_t uid);
 
 Written serve(const WriteRecord& request, UniqueFd none);
+// As root. The folder stays root's, and the user may read it.
+void provide_spool_folder(uid_t uid);
+Written serve(const SpoolRecord& request, UniqueFd none);
+// Both of these put a record into a folder with it.
+Written store(const WriteRecord& request, const UniqueFd& folder, std::string path, mode_t mode);
 
 // With the user's name filled in, since looking that up may block.
 std::string finished_json(Record record);

@@ -85,12 +85,13 @@ class Cluster:
     def slurm_version(self):
         return tuple(map(int, self.on("head", "srun --version").split()[-1].split(".")))
 
-    def watcher_pids(self):
+    def watcher_pids(self, program=""):
         """The processes, on any node, that run an installed pmix-watch program."""
         pids = []
         for executable in Path("/proc").glob("[0-9]*/exe"):
             with contextlib.suppress(OSError):
-                if os.readlink(executable).startswith(f"{self.prefix}/"):
+                path = os.readlink(executable)
+                if path.startswith(f"{self.prefix}/") and path.endswith(program):
                     pids.append(executable.parent.name)
         return pids
 

@@ -7,6 +7,7 @@
 #include "programs/cli/base/times.h"
 #include "programs/cli/commands/commands.h"
 #include "programs/cli/records/scan.h"
+#include "record/paths.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -31,12 +32,26 @@ void remove_link_to(const Folder& folder, const std::string& name, const Record&
     if (!contains(link, "/") && folder.link_target(link) == name) unlinkat(folder.fd(), link.c_str(), 0);
 }
 
+// A writer that is killed leaves its draft behind.
+void remove_drafts(const Root& root, const Selection& selection, WallTime cutoff) {
+    std::vector<std::string> users = selection.users.empty() ? user_folders(root) : selection.users;
+    if (!root.is_report_dir) users = {""};
+    for (const std::string& user : users) {
+        const auto folder = Folder::open(root, user);
+        while (const auto entry = folder ? folder->next_entry(true) : std::nullopt)
+            if (is_draft_file_name(entry->name) && entry->name.starts_with('.' + folder->prefix()) &&
+                folder->modified_at(entry->name).value_or(cutoff) < cutoff)
+                unlinkat(folder->fd(), entry->name.c_str(), 0);
+    }
+}
+
 }  // namespace
 
 ExitCode prune(const PruneOptions& options) {
     const WallTime cutoff = parse_cutoff(options.older_than);
     const Selection selection = Selection::from(options.selection, "");
-    const std::vector<Root> roots = find_roots(options.selection.dir);
+    std::vector<Root> roots = find_roots(options.selection.dir);
+    if (geteuid() != 0) roots.resize(1);  // the spool is root's
     uint64_t removed = 0;
     uint64_t refused = 0;
     scan_records(roots, selection, [&](const Folder& folder, const std::string& name, const Record& record) {
@@ -54,6 +69,8 @@ ExitCode prune(const PruneOptions& options) {
         ++removed;
         if (options.dry_run || options.verbose) print(printable(folder.path_of(name), 4096) + '\n');
     });
+    for (const Root& root : roots)
+        if (!options.dry_run) remove_drafts(root, selection, cutoff);
     print(fmt::format("{} {} from before {} in {}.\n", options.dry_run ? "Would remove" : "Removed",
                       counted(removed, "record"), local_text(cutoff),
                       printable(describe_roots(roots), 4096)));

@@ -79,10 +79,10 @@ std::shared_ptr<Folder> Folder::open(const Root& root, const std::string& user) 
     return folder->stream_ ? folder : nullptr;
 }
 
-std::optional<Folder::Entry> Folder::next_entry() {
+std::optional<Folder::Entry> Folder::next_entry(bool hidden) {
     while (const dirent* found = readdir(stream_.get())) {
         Entry entry{found->d_name, found->d_type};
-        if (entry.name.starts_with('.')) continue;
+        if (entry.name.starts_with('.') != hidden) continue;
         struct stat status {};
         if (entry.type == DT_UNKNOWN && fstatat(fd(), found->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
             entry.type = static_cast<unsigned char>(IFTODT(status.st_mode));

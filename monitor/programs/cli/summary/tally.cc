@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/finding_codes.h"
 #include "model/names.h"
 #include "programs/cli/records/selection.h"
 
@@ -12,8 +13,7 @@ namespace {
 std::string cause_of(const Record& record) {
     if (record.findings.empty() || record.findings.front().severity == Severity::info) return "unknown";
     const std::string& code = record.findings.front().code;
-    const bool is_word = code.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
-    return is_word && !code.empty() ? code : "unknown";
+    return has_word(finding_codes, code) ? code : "unknown";
 }
 
 double node_seconds(const Record& record, Millis time) {

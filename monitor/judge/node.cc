@@ -186,9 +186,21 @@ MaybeCause uninterruptible(const Case& facts) {
     return cause;
 }
 
+static MaybeCause not_checked(const Case& facts) {
+    const auto example = example_of<fact::Unchecked>(facts.step);
+    if (!example) return std::nullopt;
+    return Cause{"not_observable",
+                 example->second,
+                 fmt::format("On {}, a check of {} got no answer in time, so a fault there may go unnamed.",
+                             nodes_text(example->second.nodes), example->first.what),
+                 "Ask the admins whether the node's file systems and name service are well.",
+                 {{"unchecked", example->first.what}},
+                 false};
+}
+
 MaybeCause not_observable(const Case& facts) {
     const auto all = facts_about<fact::Blind>(facts.step);
-    if (all.empty()) return std::nullopt;
+    if (all.empty()) return not_checked(facts);
     const auto& [worst, where] =
         *std::min_element(all.begin(), all.end(), [](const auto& one, const auto& other) {
             return one.first.loss.empty() && !other.first.loss.empty();

@@ -24,8 +24,8 @@ std::optional<Launcher> launcher_at(const proc::Reader& proc, pid_t pid) {
     return launcher && !is_standing_machine(proc, pid) ? launcher : std::nullopt;
 }
 
-bool maps_mpi(const proc::Reader& proc, pid_t pid) {
-    const std::vector<Mapping> code = proc.maps(pid).code;
+bool maps_mpi(const proc::Reader& proc, pid_t pid, const Identity& user) {
+    const std::vector<Mapping> code = proc.maps(pid, user).code;
     return std::any_of(code.begin(), code.end(),
                        [](const Mapping& mapping) { return mpi_family(mapping.path); });
 }
@@ -34,7 +34,7 @@ bool maps_mpi(const proc::Reader& proc, pid_t pid) {
 
 std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher, pid_t parent,
                                                 std::optional<std::set<uint64_t>>& parents_sockets) const {
-    FoundRank found{.variables = proc_.environment(pid, rank_variables)};
+    FoundRank found{.variables = proc_.environment(pid, user_, rank_variables)};
     const auto rank = rank_among_worlds(found.variables, launcher);
     if (!rank) return std::nullopt;
     found.exit = std::make_shared<ExitWatch>(pid);
@@ -59,15 +59,15 @@ std::optional<Launcher> LaunchFinder::launcher_by_children(pid_t pid,
                                                            const std::vector<pid_t>& children) const {
     if (children.empty() || is_standing_machine(proc_, pid) || !proc_.is_debuggable_by(pid, user_))
         return std::nullopt;
-    const Variables own = proc_.environment(pid, rank_variables);
+    const Variables own = proc_.environment(pid, user_, rank_variables);
     for (const pid_t child : children) {
         if (!proc_.is_debuggable_by(child, user_)) continue;
-        const Variables given = proc_.environment(child, rank_variables);
+        const Variables given = proc_.environment(child, user_, rank_variables);
         if (const auto kind = launcher_behind(given); kind && rank_in(given, *kind) != rank_in(own, *kind))
             return kind;
         // A lone MPI program starts a daemon too.
         if (const std::string program = proc_.link(child, "exe");
-            is_daemon(base_name(program)) && !maps_mpi(proc_, pid))
+            is_daemon(base_name(program)) && !maps_mpi(proc_, pid, user_))
             return launcher_named(base_name(program));
     }
     return std::nullopt;
@@ -94,7 +94,7 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
                     forked_selves_.insert(root).second)
                     launch.forked_self = std::make_shared<ExitWatch>(child);
             } else if (stat->name == "srun") {
-                launch.srun = proc_.command(child);
+                launch.srun = proc_.command(child, user_);
             } else if (auto rank = identify(child, launch.launcher, launcher, sockets)) {
                 launch.new_ranks.push_back(std::move(*rank));
                 seen.insert(child);
@@ -114,9 +114,8 @@ std::vector<pid_t> LaunchFinder::orphans() {
     for (const pid_t pid : proc_.children(1)) {
         const auto known = before.find(pid);
         orphans_[pid] = known != before.end() ? known->second
-                                              : proc_.is_debuggable_by(pid, user_) &&
-                                                    value_of(proc_.environment(pid, origin_variable),
-                                                             origin_variable) == script_;
+                                              : value_of(proc_.environment(pid, user_, origin_variable),
+                                                         origin_variable) == script_;
         if (orphans_[pid]) own.push_back(pid);
     }
     return own;
@@ -143,9 +142,9 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         FoundLaunch launch{pid, *launcher};
         if (!reported_.contains(pid)) {
             launch.exit = std::make_shared<ExitWatch>(pid);
-            launch.command = proc_.command(pid);
+            launch.command = proc_.command(pid, user_);
             launch.program = {proc_.link(pid, "exe"), proc_.link(pid, "cwd"), "",
-                              value_of(proc_.environment(pid, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
+                              value_of(proc_.environment(pid, user_, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
         }
         seen.insert(pid);
         roots_[pid] = *launcher;

@@ -41,7 +41,7 @@ struct Discovery {
 class LaunchFinder {
 public:
     // `script` is the value of origin_variable in a step that runs the job's script, and else empty.
-    LaunchFinder(uid_t user, std::string script) : user_(user), script_(std::move(script)) {}
+    LaunchFinder(Identity user, std::string script) : user_(std::move(user)), script_(std::move(script)) {}
     Discovery scan(const std::vector<pid_t>& tasks);
 
 private:
@@ -52,7 +52,7 @@ private:
     std::optional<Launcher> launcher_by_children(pid_t pid, const std::vector<pid_t>& children) const;
 
     const proc::Reader proc_;
-    uid_t user_;
+    Identity user_;
     std::string script_;
     std::map<pid_t, bool> orphans_;  // whether each is the script's
     std::map<pid_t, Launcher> roots_;

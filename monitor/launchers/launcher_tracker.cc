@@ -23,8 +23,7 @@ LauncherTracker::LauncherTracker(const StepProfile& step, SerialThread& thread, 
       daemon_(std::move(daemon)),
       listener_(std::move(listener)),
       finder_(std::make_shared<LaunchFinder>(
-          step.started.user.uid, step.tasks == StepProfile::Tasks::script ? origin_text(step.started) : "")) {
-}
+          step.started.user, step.tasks == StepProfile::Tasks::script ? origin_text(step.started) : "")) {}
 
 void LauncherTracker::add_task(pid_t pid) {
     tasks_.push_back(pid);

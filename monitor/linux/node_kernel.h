@@ -26,8 +26,8 @@ public:
         return Sampler::start(tid, period, samples);
     }
 
-    virtual std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& ports) const {
-        return pmix_watch::tcp_sockets(ports);
+    virtual std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice) const {
+        return pmix_watch::tcp_sockets(choice);
     }
     virtual ClosedSockets closed_sockets() const { return ClosedSockets::subscribe(); }
 

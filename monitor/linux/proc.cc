@@ -20,7 +20,7 @@ namespace pmix_watch::proc {
 namespace {
 
 constexpr size_t most_descriptors = 1 << 16;
-constexpr size_t most_mappings = 4096;
+constexpr size_t most_mappings = 1 << 14;
 constexpr uint64_t largest_thread_stack = 8 << 20;
 constexpr size_t largest_file = 16 << 20;
 
@@ -176,7 +176,7 @@ std::optional<SystemCall> Reader::system_call(pid_t pid, pid_t tid) const {
 }
 
 Maps parse_maps(std::string_view text) {
-    Maps maps;
+    Maps maps{.is_cut = text.size() > largest_file};
     for (const std::string_view line : split(text, '\n')) {
         const auto fields = words(line);
         if (fields.size() < 5 || fields[1].size() != 4) continue;
@@ -196,7 +196,9 @@ Maps parse_maps(std::string_view text) {
             list = &maps.semaphores;
         else if (access == "rw-p" && end - start > largest_thread_stack)
             list = &maps.buffers;
-        if (list == nullptr || list->size() >= most_mappings) continue;
+        const bool is_full = list != nullptr && list->size() >= most_mappings;
+        maps.is_cut |= is_full && (list == &maps.code || list == &maps.devices);
+        if (list == nullptr || is_full) continue;
         list->push_back({start, end, number(fields[2], 16),
                          fields[4] == "0" ? "" : fmt::format("{}:{}", fields[3], fields[4]),
                          std::string(path)});
@@ -204,8 +206,14 @@ Maps parse_maps(std::string_view text) {
     return maps;
 }
 
-Maps Reader::maps(pid_t pid) const {
-    return parse_maps(read_file(path(pid, "maps"), largest_file));
+// The descriptor stays bound to the program that ran when it was opened, so the check follows the opening.
+std::string Reader::read_for(const Identity& user, pid_t pid, std::string_view name, size_t limit) const {
+    const UniqueFd file(open(path(pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+    return file && is_debuggable_by(pid, user) ? read_all(file.get(), limit).value_or("") : "";
+}
+
+Maps Reader::maps(pid_t pid, const Identity& user) const {
+    return parse_maps(read_for(user, pid, "maps", largest_file));
 }
 
 std::vector<pid_t> Reader::threads(pid_t pid) const {
@@ -224,14 +232,14 @@ std::string Reader::link(pid_t pid, std::string_view name) const {
     return std::string(without_deleted_mark({target, static_cast<size_t>(std::max<ssize_t>(size, 0))}));
 }
 
-std::string Reader::command(pid_t pid) const {
-    std::string text = read_file(path(pid, "cmdline"), 1);
+std::string Reader::command(pid_t pid, const Identity& user) const {
+    std::string text = read_for(user, pid, "cmdline", 1);
     std::replace(text.begin(), text.end(), '\0', ' ');
     return printable(trimmed(text));
 }
 
-Variables Reader::environment(pid_t pid, std::string_view patterns) const {
-    const std::string text = read_file(path(pid, "environ"), largest_file / 8);
+Variables Reader::environment(pid_t pid, const Identity& user, std::string_view patterns) const {
+    const std::string text = read_for(user, pid, "environ", largest_file / 8);
     Variables variables;
     for (const std::string_view entry : split(text, '\0'))
         if (const size_t equals = entry.find('=');
@@ -314,7 +322,8 @@ bool Reader::is_frozen(pid_t pid) const {
     return false;
 }
 
-bool Reader::is_debuggable_by(pid_t pid, uid_t uid) const {
+bool Reader::is_debuggable_by(pid_t pid, const Identity& user) const {
+    const uid_t uid = user.uid;
     // The kernel hands the files of a process that is not dumpable to root.
     struct stat memory {};
     if (::stat(path(pid, "mem").c_str(), &memory) != 0 || memory.st_uid != uid) return false;
@@ -323,6 +332,9 @@ bool Reader::is_debuggable_by(pid_t pid, uid_t uid) const {
     if (uids.size() != 4 || gids.size() != 4 ||
         !std::all_of(uids.begin(), uids.end(), [=](auto id) { return number(id) == uid; }) ||
         std::count(gids.begin(), gids.end(), gids[0]) != 4)
+        return false;
+    if (const uint64_t gid = number(gids[0]);
+        uid != 0 && gid != user.gid && std::ranges::count(user.groups, gid) == 0)
         return false;
     // Capabilities in a user namespace of the job's own making are no privilege.
     return uid == 0 || number(field(text, "CapPrm"), 16) == 0 ||

@@ -12,12 +12,13 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/identity.h"
 #include "base/variables.h"
 #include "model/position.h"
 
 namespace pmix_watch::proc {
 
-inline constexpr size_t most_threads = 4096;  // of a process
+inline constexpr size_t most_threads = 1 << 14;  // of a process
 
 using Nanos = std::chrono::nanoseconds;
 
@@ -71,6 +72,7 @@ struct Maps {
     std::vector<Mapping> buffers;     // large and private
     std::vector<Mapping> semaphores;  // named ones
     bool has_shared_memory = false;   // that it can write to
+    bool is_cut = false;              // some code or device is missing
 };
 Maps parse_maps(std::string_view text);
 
@@ -97,12 +99,9 @@ public:
     Nanos time_starved(pid_t pid) const;  // ready to run, and not running
     bool waits_on_file_system(pid_t pid, pid_t tid) const;
     std::optional<SystemCall> system_call(pid_t pid, pid_t tid) const;  // nothing while the thread runs
-    Maps maps(pid_t pid) const;
     std::vector<pid_t> threads(pid_t pid) const;
     std::vector<pid_t> children(pid_t pid) const;
     std::string link(pid_t pid, std::string_view name) const;  // "exe", "cwd", "ns/mnt"
-    std::string command(pid_t pid) const;
-    Variables environment(pid_t pid, std::string_view patterns) const;
     uint64_t io_bytes(pid_t pid) const;
     Descriptors descriptors(pid_t pid) const;
     std::optional<uint64_t> descriptor_limit(pid_t pid) const;
@@ -111,11 +110,16 @@ public:
     std::optional<pid_t> holder_of_awaited_lock(pid_t pid) const;
     bool is_frozen(pid_t pid) const;
     // Whether the user could debug the process: every id is theirs and it has gained no privilege.
-    bool is_debuggable_by(pid_t pid, uid_t uid) const;
+    bool is_debuggable_by(pid_t pid, const Identity& user) const;
+    // These are empty unless the user could debug the program that they come from.
+    Maps maps(pid_t pid, const Identity& user) const;
+    std::string command(pid_t pid, const Identity& user) const;
+    Variables environment(pid_t pid, const Identity& user, std::string_view patterns) const;
     // What the process takes `uid` for, inside its user namespace.
     std::optional<uid_t> uid_inside(pid_t pid, uid_t uid) const;
 
 private:
+    std::string read_for(const Identity& user, pid_t pid, std::string_view name, size_t limit) const;
     std::string read_thread_file(pid_t pid, pid_t tid, std::string_view name) const;
 
     std::string cgroup_mount(std::string_view controller) const;

@@ -20,8 +20,7 @@
 namespace pmix_watch {
 namespace {
 
-constexpr size_t most_sockets = 1 << 18;
-constexpr uint8_t time_wait_timer = 3;
+constexpr size_t most_sockets_at_once = 2048;
 
 // The C library's tcp_info ends before these counters, which the kernel has had since 4.1.
 struct TcpInfo {
@@ -60,7 +59,7 @@ TcpSocket parse_socket(std::string_view bytes) {
 netlink::Take adding_to(std::vector<TcpSocket>& sockets) {
     return [&sockets](std::string_view body) {
         sockets.push_back(parse_socket(body));
-        return sockets.size() < most_sockets;
+        return sockets.size() < most_sockets_at_once;
     };
 }
 
@@ -74,15 +73,21 @@ bool dump(uint8_t family, const netlink::Take& take, uint32_t states = ~0U) {
 
 }  // namespace
 
-std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& ports) {
+std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice) {
     std::vector<TcpSocket> sockets;
-    size_t others = 0;
-    const netlink::Take take = [&, add = adding_to(sockets)](std::string_view body) {
+    size_t telling = 0, rest = 0;
+    const netlink::Take take = [&](std::string_view body) {
         const auto message = netlink::as<inet_diag_msg>(body);
-        const bool is_other = message.idiag_timer == time_wait_timer &&
-                              !ports.contains(ntohs(message.id.idiag_sport)) &&
-                              !ports.contains(ntohs(message.id.idiag_dport));
-        return (is_other && ++others > most_other_closed_sockets) || add(body);
+        const uint8_t state = message.idiag_state;
+        const bool is_jobs = (message.idiag_inode != 0 && message.idiag_uid == choice.user) ||
+                             choice.ports.contains(ntohs(message.id.idiag_sport)) ||
+                             choice.ports.contains(ntohs(message.id.idiag_dport));
+        const bool may_tell = message.idiag_inode == 0
+                                  ? state == TCP_ESTABLISHED
+                                  : message.idiag_uid == 0 && (state == TCP_LISTEN || state == TCP_SYN_SENT);
+        if (is_jobs || ++(may_tell ? telling : rest) <= choice.most_others)
+            sockets.push_back(parse_socket(body));
+        return sockets.size() <= choice.most;
     };
     if (!dump(AF_INET, take)) return std::nullopt;
     // A dump walks the kernel's whole table of connections, even to find none.
@@ -92,8 +97,8 @@ std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& port
 }
 
 bool can_list_tcp_sockets() {
-    std::vector<TcpSocket> listeners;
-    return dump(AF_INET, adding_to(listeners), 1U << TCP_LISTEN);
+    return dump(
+        AF_INET, [](std::string_view) { return true; }, 1U << TCP_LISTEN);
 }
 
 std::string tcp_census() {

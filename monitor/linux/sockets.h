@@ -38,10 +38,16 @@ struct TcpSocket {
     bool stays_on_node() const { return peer.is_loopback() || peer.address == local.address; }
 };
 
-// Nothing if the kernel cannot tell. Anybody can leave a great many closed sockets behind, so beyond the
-// first of those, only the ones with an end on one of `ports` are kept.
-constexpr size_t most_other_closed_sockets = 2048;
-std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& ports);
+// Anybody can fill a node with sockets, so only some of those are kept that are not the job's.
+struct SocketChoice {
+    uid_t user = 0;            // all of theirs
+    std::set<uint16_t> ports;  // and all with an end on one of these
+    size_t most = 0;           // in all
+    size_t most_others = 0;  // both of those that Slurm or a listener of the job's may have, and of the rest
+};
+
+// Nothing if the kernel cannot tell, or there are too many.
+std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice);
 bool can_list_tcp_sockets();
 
 // Counts that change when a socket starts to listen or to dial. Far cheaper than the list.

@@ -46,6 +46,10 @@ struct Blind {  // the monitor lacks something on this node
     std::string cause;  // where more is known than the error
     PW_FIELDS(facility, error, loss, cause)
 };
+struct Unchecked {  // since it did not answer in time
+    std::string what;
+    PW_FIELDS(what)
+};
 struct DeviceOpen {  // and nothing counts its work
     std::string path;
     PW_FIELDS(path)
@@ -164,7 +168,7 @@ using Any =
                  Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
                  PortTraffic, OutputBlocked, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread,
                  Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked,
-                 Spawned, TasksPending, RanksLeftBehind, Late, InitsFail>;
+                 Spawned, TasksPending, RanksLeftBehind, Late, InitsFail, Unchecked>;
 
 }  // namespace fact
 

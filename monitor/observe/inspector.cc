@@ -11,6 +11,7 @@ namespace {
 
 // Together these must fit into the moment for which a failed step's stderr stays open.
 constexpr Millis patience_with_inspections{400};
+constexpr Millis patience_during_a_stall{2000};
 constexpr size_t most_facts = 2048;
 
 // MPI needs some 25 descriptors to start. A rank that runs out does so between two looks, and is gone.
@@ -24,10 +25,12 @@ void Inspector::add(const Fact& fact, const Members& members) {
 }
 
 template <class... Expected, class Request>
-void Inspector::ask(const Request& request, const Members& members, int fd) {
-    for (const Fact& fact :
-         context_.worker->call(request, patience_with_inspections, fd).value_or(worker::FactList()))
+bool Inspector::ask(const Request& request, const Members& members, int fd) {
+    const auto facts = context_.commons.worker->call(
+        request, is_stalled_ ? patience_during_a_stall : patience_with_inspections, fd);
+    for (const Fact& fact : facts.value_or(worker::FactList()))
         if ((fact.as<Expected>() || ...)) add(fact, members);
+    return facts.has_value();
 }
 
 void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
@@ -78,7 +81,8 @@ void Inspector::note_container(const LocalRank& rank, const Process& process, co
                      context_.kernel.link(getpid(), "ns/mnt"))
         return;
     add(fact::Contained{}, member(rank));
-    for (const auto& [name, module] : context_.kernel.environment(process.pid, "PMIX_MCA_psec"))
+    for (const auto& [name, module] :
+         context_.kernel.environment(process.pid, context_.setup.user, "PMIX_MCA_psec"))
         add(fact::SecurityModule{module}, member(rank));
     ask<fact::DirHidden>(worker::InspectMounts{roster.directories.server}, member(rank), root.get());
 }
@@ -89,9 +93,9 @@ void Inspector::note_descriptors(const LocalRank& rank, const Process& process, 
         add(fact::FdLimit{*limit, true}, member(rank));
 }
 
-void Inspector::inspect_directories(const Roster& roster) {
+bool Inspector::inspect_directories(const Roster& roster) {
     const worker::InspectDirectories request{roster.directories, context_.setup.scratch_directories};
-    ask<fact::DirOwner, fact::NoSpace>(request, here());
+    return ask<fact::DirOwner, fact::NoSpace>(request, here());
 }
 
 void Inspector::inspect_versions() {
@@ -103,7 +107,7 @@ void Inspector::inspect_versions() {
 void Inspector::inspect_directories_once(const Roster& roster) {
     if (std::exchange(directories_inspected_, true)) return;
     inspect_directories(roster);
-    context_.worker_needed_at = context_.kernel.now();
+    context_.commons.worker_needed_at = context_.kernel.now();
 }
 
 void Inspector::inspect_node_once() {
@@ -133,13 +137,23 @@ void Inspector::inspect_at_end(const Roster& roster) {
 }
 
 void Inspector::inspect_after_trouble(const Roster& roster, bool wired_up) {
-    if (saw_mpi_ || context_.setup.launcher != Launcher::srun) inspect_directories(roster);
-    if (wired_up || !context_.setup.spans_nodes) return;
-    if (context_.setup.launcher != Launcher::srun)
-        ask<fact::Library>(worker::InspectProgram{roster.program, true}, here());
-    // Last, since a name server that does not answer costs the worker its life.
-    if (saw_mpi_ || context_.setup.launcher != Launcher::srun)
-        ask<fact::Resolves, fact::ReverseName>(worker::InspectNames{context_.setup.names_to_check}, here());
+    const bool is_mpirun = context_.setup.launcher != Launcher::srun;
+    if (!saw_mpi_ && !is_mpirun) return;
+    is_stalled_ = !roster.with_live_ranks().empty();
+    const auto tell_unless = [this](bool answered, const char* what) {
+        if (!answered && is_stalled_) add(fact::Unchecked{what}, here());
+    };
+    tell_unless(inspect_directories(roster), "the directories that MPI writes to");
+    if (!wired_up && context_.setup.spans_nodes) {
+        if (is_mpirun)
+            tell_unless(ask<fact::Library>(worker::InspectProgram{roster.program, true}, here()),
+                        "the program's libraries");
+        // Last, since a name server that does not answer costs the worker its life.
+        tell_unless(ask<fact::Resolves, fact::ReverseName>(
+                        worker::InspectNames{context_.setup.names_to_check}, here()),
+                    "the names of the nodes");
+    }
+    is_stalled_ = false;
 }
 
 void Inspector::report(View& view) const {

@@ -28,11 +28,11 @@ private:
     void note_container(const LocalRank& rank, const Process& process, const Roster& roster);
     void note_user_namespace(const LocalRank& rank, const Process& process);
     void add(const Fact& fact, const Members& members);
-    void inspect_directories(const Roster& roster);
+    bool inspect_directories(const Roster& roster);
     void inspect_versions();
     // Takes only the expected types of fact from the reply.
     template <class... Expected, class Request>
-    void ask(const Request& request, const Members& members, int fd = -1);
+    bool ask(const Request& request, const Members& members, int fd = -1);
     Members member(const LocalRank& rank) const {
         return Members::of_rank(rank.entry.rank, context_.setup.node);
     }
@@ -43,6 +43,7 @@ private:
     Facts facts_;
     std::map<std::string, Members> user_namespaces_;
     bool saw_mpi_ = false;
+    bool is_stalled_ = false;  // so there is time to wait for an answer
     bool directories_inspected_ = false;
     std::optional<std::string> doubt_;             // once the kernel was tried
     std::map<std::string, UniqueFd> unversioned_;  // libraries, by path

@@ -6,7 +6,7 @@ std::unique_ptr<Tripwire> LandmarkWires::wire_at(uint64_t address) const {
     const Landmark& latest = landmarks_.front();
     const auto status = context_.kernel.thread_status(latest.pid, latest.tid);
     const bool may_probe =
-        status && !status->traced && context_.kernel.is_debuggable_by(latest.pid, context_.setup.user.uid);
+        status && !status->traced && context_.kernel.is_debuggable_by(latest.pid, context_.setup.user);
     return may_probe ? context_.kernel.arm_tripwire(latest.tid, address) : nullptr;
 }
 

@@ -13,7 +13,7 @@ void LauncherWatch::look(const Roster& roster, Millis now) {
         if (!call || !SleepReader::has_one_object(*call)) continue;
         Blocked& launcher = before[pid];
         launcher.process.pid = pid;
-        if (!launcher.process.refresh(context_.kernel, context_.setup.user.uid) ||
+        if (!launcher.process.refresh(context_.kernel, context_.setup.user) ||
             !sleeps_.is_outside_wait(launcher.process, *call))
             continue;
         if (const proc::Nanos cpu = context_.kernel.thread_cpu(pid, pid);

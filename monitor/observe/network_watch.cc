@@ -10,6 +10,8 @@ namespace {
 using State = TcpSocket::State;
 
 constexpr size_t most_socket_facts = 1024;
+constexpr size_t most_other_sockets = 2048;
+constexpr size_t bytes_for_a_socket = 3 * sizeof(TcpSocket);  // with the tables that hold it
 constexpr size_t most_closed = 1 << 14;
 // The second retransmission comes after most of a second; one is routine.
 constexpr unsigned retransmits_of_a_dead_link = 2;
@@ -55,7 +57,10 @@ NetworkWatch::NetworkWatch(WatchContext& context)
 }
 
 // Returns whether there were any.
-bool NetworkWatch::take_closed_sockets() {
+bool NetworkWatch::take_closed_sockets(const LocalRanks& ranks) {
+    has_ranks_ = !ranks.empty();
+    for (const auto& [pid, rank] : ranks)
+        if (rank.entry.server_port != 0) server_ports_.insert(rank.entry.server_port);
     const std::vector<TcpSocket> closed = closed_ ? closed_->take() : std::vector<TcpSocket>();
     for (const TcpSocket& socket : closed) {
         note_closed(socket);
@@ -69,19 +74,31 @@ void NetworkWatch::read_new_sockets(const LocalRanks& ranks) {
     const bool some_dial = std::any_of(sockets_.begin(), sockets_.end(), [](const TcpSocket& socket) {
         return socket.state == State::connecting;
     });
-    if (!closed_ || list_failed_ || take_closed_sockets() || some_dial || has_unclaimed_client(ranks) ||
+    if (!closed_ || list_failed_ || take_closed_sockets(ranks) || some_dial || has_unclaimed_client(ranks) ||
         tcp_census() != census_)
         read_sockets(ranks);
 }
 
+void NetworkWatch::read_sockets_if_any(const LocalRanks& ranks) {
+    const auto may_have_some = [](const auto& rank) {
+        return !rank.second.sockets.empty() || rank.second.stage != Stage::unconnected;
+    };
+    if (saw_mpi_ || std::any_of(ranks.begin(), ranks.end(), may_have_some)) return read_sockets(ranks);
+    rest();
+    take_closed_sockets(ranks);
+}
+
 void NetworkWatch::read_sockets(const LocalRanks& ranks) {
-    std::set<uint16_t> ports;
-    for (const auto& [pid, rank] : ranks) ports.insert(rank.entry.server_port);
+    SocketChoice choice{context_.setup.user.uid, {}, memory_.most() / bytes_for_a_socket};
+    choice.most_others = saw_mpi_ ? std::min(most_other_sockets, choice.most / 64) : 0;
+    for (const auto& [pid, rank] : ranks)
+        if (rank.entry.server_port != 0) choice.ports.insert(rank.entry.server_port);
     census_ = tcp_census();
-    auto sockets = context_.kernel.tcp_sockets(ports);
+    auto sockets = context_.kernel.tcp_sockets(choice);
     list_failed_ = !sockets;
     sockets_ = std::move(sockets).value_or(std::vector<TcpSocket>());
-    take_closed_sockets();
+    memory_.hold(sockets_.size() * bytes_for_a_socket);
+    take_closed_sockets(ranks);
     if (context_.setup.spans_nodes && closed_) find_sockets_of_stepd();
 
     by_inode_.clear();
@@ -114,6 +131,7 @@ void NetworkWatch::rest() {
     by_inode_.clear();
     bytes_by_inode_.clear();
     sockets_ = std::vector<TcpSocket>();
+    memory_.hold(0);
     census_.clear();
 }
 
@@ -130,6 +148,10 @@ void NetworkWatch::find_sockets_of_stepd() {
 
 void NetworkWatch::note_closed(const TcpSocket& socket) {
     if (!socket.stays_on_node() || closed_on_node_.size() > most_closed) return;
+    // Only an mpirun's server is not known from the start.
+    if (context_.setup.launcher == Launcher::srun && has_ranks_ &&
+        !server_ports_.contains(socket.peer.port) && !server_ports_.contains(socket.local.port))
+        return;
     closed_on_node_.insert({socket.peer.port, socket.local.port});
     closed_on_node_.insert({socket.local.port, socket.peer.port});
 }
@@ -238,7 +260,6 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
             update_pmix_stage(rank, now);
         else if (rank.has_unseen_server() && rank.is_live())
             infer_stage(rank, now);
-        if (rank.entry.server_port != 0) server_ports_.insert(rank.entry.server_port);
         if (rank.stage == Stage::unconnected && rank.entry.server_port != 0) unconnected.push_back(&rank);
     }
     note_calls_to_self(ranks);

@@ -11,7 +11,11 @@ class NetworkWatch {
 public:
     explicit NetworkWatch(WatchContext& context);
 
+    // Until then, only what shows whether they have reached the server is kept.
+    void note_mpi() { saw_mpi_ = true; }
     void read_sockets(const LocalRanks& ranks);
+    // The same unless the ranks had none at the last look, and have nothing to do with MPI.
+    void read_sockets_if_any(const LocalRanks& ranks);
     // The same if any has come, gone or is still being set up. Reading them walks the kernel's whole table.
     void read_new_sockets(const LocalRanks& ranks);
     // Each rank's `sockets` must have been listed after the node's were read.
@@ -36,7 +40,7 @@ public:
 
 private:
     uint64_t connection_parity(const LocalRanks& ranks) const;
-    bool take_closed_sockets();
+    bool take_closed_sockets(const LocalRanks& ranks);
     void note_closed(const TcpSocket& socket);
     void count_departed_clients();
     void find_sockets_of_stepd();
@@ -54,6 +58,9 @@ private:
     std::optional<ClosedSockets> closed_;
     std::map<std::string, std::string> addresses_;
     std::vector<TcpSocket> sockets_;
+    Lease memory_;
+    bool saw_mpi_ = context_.setup.launcher != Launcher::srun;
+    bool has_ranks_ = false;
     bool list_failed_ = false;
     std::string census_;  // just before they were read
     std::map<uint64_t, const TcpSocket*> by_inode_;

@@ -9,7 +9,7 @@ constexpr Millis longest_wireup = 2min;
 // Processes that a rank started and that have lost their parent, by the pid of that rank's task.
 // Work that was put into the background is still the rank's work.
 std::map<pid_t, std::vector<pid_t>> orphans_by_rank(const proc::Reader& proc, const Roster& roster,
-                                                    uid_t user) {
+                                                    const Identity& user) {
     // An orphan keeps the variables that told its rank apart from every other on the node.
     constexpr std::string_view identifying =
         "SLURM_JOB_ID SLURM_STEP_ID SLURM_PROCID PMIX_NAMESPACE PMIX_RANK PMI_RANK PMI_ID";
@@ -20,10 +20,9 @@ std::map<pid_t, std::vector<pid_t>> orphans_by_rank(const proc::Reader& proc, co
         if (!ranks) {
             ranks.emplace();
             for (const RankEntry& entry : roster.ranks)
-                if (!entry.ending && proc.is_debuggable_by(entry.pid, user))
-                    ranks->emplace(proc.environment(entry.pid, identifying), entry.pid);
+                if (!entry.ending) ranks->emplace(proc.environment(entry.pid, user, identifying), entry.pid);
         }
-        const auto rank = ranks->find(proc.environment(orphan, identifying));
+        const auto rank = ranks->find(proc.environment(orphan, user, identifying));
         if (rank != ranks->end() && !rank->first.empty() && rank->second != orphan)
             orphans[rank->second].push_back(orphan);
     }
@@ -64,19 +63,20 @@ void NodeRanks::report_lateness(const LocalRank& rank, View& view) const {
 }
 
 void NodeRanks::read(bool only_unconnected) {
+    if (could_have_connected()) network_.note_mpi();
     if (only_unconnected)
         network_.read_new_sockets(ranks_);
     else
-        network_.read_sockets(ranks_);
+        network_.read_sockets_if_any(ranks_);
     const bool list_sockets = !only_unconnected || network_.has_unclaimed_client(ranks_);
     std::map<pid_t, std::vector<pid_t>> orphans;
     if (!only_unconnected && inspector_.saw_mpi())
-        orphans = orphans_by_rank(context_.kernel, roster_, context_.setup.user.uid);
+        orphans = orphans_by_rank(context_.kernel, roster_, context_.setup.user);
 
     for (auto& [pid, rank] : ranks_) {
         if (!rank.is_live() || (only_unconnected && rank.stage != Stage::unconnected && rank.had_program))
             continue;
-        rank.tree.refresh(context_.kernel, context_.setup.user.uid, orphans[pid]);
+        rank.tree.refresh(context_.kernel, context_.setup.user, orphans[pid]);
         learn_libraries(rank, !only_unconnected);
         inspector_.note_rank(rank, roster_);
         if (!list_sockets && !rank.has_unseen_server()) continue;
@@ -116,7 +116,7 @@ void NodeRanks::learn_libraries(LocalRank& rank, bool may_ask) {
 bool NodeRanks::could_have_connected() {
     return inspector_.saw_mpi() || std::any_of(ranks_.begin(), ranks_.end(), [this](auto& entry) {
                LocalRank& rank = entry.second;
-               if (rank.is_live()) rank.tree.refresh(context_.kernel, context_.setup.user.uid);
+               if (rank.is_live()) rank.tree.refresh(context_.kernel, context_.setup.user);
                return rank.entry.pmi.first_message || rank.tree.program() != nullptr;
            });
 }
@@ -141,7 +141,7 @@ Instant NodeRanks::look_at_wireup(bool hurried) {
 
 void NodeRanks::forget_details() {
     for (auto& [pid, rank] : ranks_) {
-        rank.tree = ProcessTree(pid);
+        rank.tree.forget();
         rank.sockets.clear();
     }
     network_.rest();

@@ -7,11 +7,25 @@
 
 namespace pmix_watch {
 
-NodeWatch::NodeWatch(Kernel& kernel, const MakeWorker& make_worker, LaunchSetup setup)
-    : context_{kernel, std::move(setup), make_worker()} {
+namespace {
+
+constexpr Millis patience_with_lines_in_a_survey{600};
+constexpr Millis patience_with_lines_beforehand{10'000};
+
+}  // namespace
+
+NodeWatch::NodeWatch(Commons& commons, LaunchSetup setup) : context_{commons, std::move(setup)} {
+    ++commons.launches;
     sources_.push_back(std::make_unique<TripwireSource>(context_, ranks_, reader_));
     if (context_.setup.settings.trace)
-        sources_.push_back(std::make_unique<RecorderSource>(context_, ranks_.all(), make_worker()));
+        sources_.push_back(std::make_unique<RecorderSource>(context_, ranks_.all(),
+                                                            commons.make_worker(worker::Job::errand)));
+}
+
+NodeWatch::~NodeWatch() {
+    if (--context_.commons.launches > 0) return;
+    context_.commons.worker->stop();
+    reader_.forget_worker();
 }
 
 Millis NodeWatch::still_for() const {
@@ -27,18 +41,23 @@ NodeWatch::Seen NodeWatch::look(const Roster& roster, bool hurried) {
 
     // Lines are slow to look up, so that is done well before they are needed.
     const bool is_still = still_for() > context_.pace.window;
-    if (is_still && !trouble_inspected_ && ranks_.inspector().saw_mpi()) view(true);
+    if (is_still && !trouble_inspected_ && ranks_.inspector().saw_mpi())
+        view(true, std::clamp(context_.pace.window / 2, patience_with_lines_in_a_survey,
+                              patience_with_lines_beforehand));
     trouble_inspected_ &= is_still;
     // A worker is worth keeping for a program whose calls come every few ticks.
-    if (context_.kernel.now() - context_.worker_needed_at > 2 * context_.pace.tick &&
-        context_.worker->is_running())
+    const Instant needed_at = context_.commons.worker_needed_at;
+    if (context_.kernel.now() - needed_at > 2 * context_.pace.tick &&
+        (context_.commons.worker->is_running() || rested_at_ < needed_at))
         rest();
     return {still_for(), elapsed(context_.kernel.now(), next) + Millis(1), ranks_.is_wired_up()};
 }
 
 // What is known of each rank's processes can be read again, so a healthy node costs the same with any number.
 void NodeWatch::rest() {
-    context_.worker->stop();
+    rested_at_ = context_.kernel.now();
+    context_.commons.worker->stop();
+    context_.commons.frames.forget();
     if (std::any_of(sources_.begin(), sources_.end(), std::mem_fn(&ProgressSource::needs_details))) return;
     ranks_.forget_details();
     reader_.forget_worker();
@@ -48,7 +67,7 @@ void NodeWatch::rest() {
 View NodeWatch::survey(const Roster& roster, bool every_stack) {
     ranks_.adopt(roster);
     for (const auto& source : sources_) source->look_afresh(every_stack);
-    return view(still_for() > context_.pace.window);
+    return view(still_for() > context_.pace.window, patience_with_lines_in_a_survey);
 }
 
 View NodeWatch::last_view(const Roster& roster) {
@@ -58,13 +77,13 @@ View NodeWatch::last_view(const Roster& roster) {
     ranks_.inspector().inspect_at_end(roster);
     trouble_inspected_ = false;
     for (const auto& source : sources_) source->look_afresh(false);
-    View last = view(roster.has_failed());
-    context_.worker->stop();
+    View last = view(roster.has_failed(), patience_with_lines_in_a_survey);
+    if (context_.commons.launches == 1) context_.commons.worker->stop();
     ranks_.network().wireup_is_over();
     return last;
 }
 
-View NodeWatch::view(bool after_trouble) {
+View NodeWatch::view(bool after_trouble, Millis patience_with_lines) {
     const Roster& roster = ranks_.roster();
     if (after_trouble && !std::exchange(trouble_inspected_, true))
         ranks_.inspector().inspect_after_trouble(roster, ranks_.progressed_after_wireup());
@@ -73,6 +92,7 @@ View NodeWatch::view(bool after_trouble) {
     View view = view_of_roster(roster, node, context_.kernel.now());
     view.groups.clear();
     view.clocks = {};
+    context_.commons.frames.begin(patience_with_lines);
     const bool any_live = !roster.with_live_ranks().empty();
     for (const auto& [pid, rank] : ranks_.all()) {
         for (const auto& source : sources_) source->add_evidence(rank, view);
@@ -91,6 +111,7 @@ View NodeWatch::view(bool after_trouble) {
         const Millis after = elapsed(context_.setup.started, *rank.connected_at);
         view.merge({.wireup = {1, std::nullopt, after, std::pair(after, node)}});
     }
+    context_.commons.frames.end();
     for (const auto& source : sources_) source->add_evidence_of_node(view);
     ranks_.inspector().report(view);
     ranks_.network().report(ranks_.all(), after_trouble, view);
@@ -103,7 +124,7 @@ std::vector<pid_t> NodeWatch::programs(const Roster& roster) {
     std::vector<pid_t> pids;
     for (auto& [pid, rank] : ranks_.all()) {
         if (!rank.is_live()) continue;
-        rank.tree.refresh(context_.kernel, context_.setup.user.uid);
+        rank.tree.refresh(context_.kernel, context_.setup.user);
         pids.push_back(rank.tree.program() != nullptr ? rank.tree.program()->pid : pid);
     }
     return pids;

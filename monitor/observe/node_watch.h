@@ -9,7 +9,10 @@ namespace pmix_watch {
 // Watches the ranks that one launch has on this node, and puts what its parts have seen into a view.
 class NodeWatch {
 public:
-    NodeWatch(Kernel& kernel, const MakeWorker& make_worker, LaunchSetup setup);
+    NodeWatch(Commons& commons, LaunchSetup setup);
+    NodeWatch(const NodeWatch&) = delete;
+    NodeWatch& operator=(const NodeWatch&) = delete;
+    ~NodeWatch();
 
     struct Seen {
         Millis since_progress{};
@@ -29,14 +32,15 @@ public:
 private:
     Millis still_for() const;
     void rest();
-    View view(bool after_trouble);
+    View view(bool after_trouble, Millis patience_with_lines);
 
     WatchContext context_;
-    StackReader reader_{context_};
+    StackReader& reader_ = context_.commons.stacks;
     NodeRanks ranks_{context_, reader_};
     AbortWatch aborts_{context_};
     std::vector<std::unique_ptr<ProgressSource>> sources_;
     bool trouble_inspected_ = false;
+    Instant rested_at_;
 };
 
 }  // namespace pmix_watch

@@ -5,6 +5,7 @@ namespace {
 
 constexpr size_t longest_backlog = 16;
 constexpr Millis patience_at_the_end = 1200ms;
+constexpr Millis lasting_blindness = 10s;
 // Ranks start and end in bursts, and one look serves a whole burst.
 constexpr Millis burst = 2ms;
 
@@ -15,7 +16,8 @@ Observer::Observer(SerialThread& thread, const LaunchSetup& setup, MakeWorker ma
     : thread_(thread), node_(setup.node), roster_(std::move(roster)), on_look_(std::move(on_look)) {
     thread_.run([watch = watch_, setup, make_worker = std::move(make_worker)] {
         static Kernel kernel;
-        watch->emplace(kernel, make_worker, setup);
+        static Commons commons(kernel, setup.user, make_worker);
+        watch->emplace(commons, setup);
     });
     next_look_.start(Pace::of(setup.settings).tick);
 }
@@ -45,18 +47,34 @@ void Observer::observe(std::function<View(NodeWatch&, const Roster&)> look, Mill
                        std::function<void(View)> done) {
     const Roster roster = roster_();
     const bool can_look = !stopped_ && thread_.backlog() < longest_backlog;
-    const auto finish = loop().with_deadline<View>(
-        can_look ? patience : 0ms,
-        [roster, node = node_] { return view_of_roster(roster, node, Clock::now()); },
-        lifeline_.guard(std::move(done)));
+    const auto finish = loop().with_deadline<std::optional<View>>(
+        can_look ? patience : 0ms, [] { return std::optional<View>(); },
+        lifeline_.guard(
+            [this, roster, asked_at = Clock::now(), done = std::move(done)](std::optional<View> view) {
+                if (view || stopped_)
+                    late_since_.reset();
+                else if (!late_since_)
+                    late_since_ = asked_at;
+                done(view ? std::move(*view) : blind_view(roster));
+            }));
     if (!can_look) return;
     // A look that nobody waits for any more would only make the next one late too.
     thread_.run(
-        [watch = watch_, roster, look = std::move(look), node = node_, deadline = Clock::now() + patience] {
-            return Clock::now() < deadline ? look(watch->value(), roster)
-                                           : view_of_roster(roster, node, Clock::now());
+        [watch = watch_, roster, look = std::move(look), deadline = Clock::now() + patience] {
+            return Clock::now() < deadline ? std::optional(look(watch->value(), roster)) : std::nullopt;
         },
         finish);
+}
+
+// Its ranks are in doubt, so it cannot lead to a kill. But once it lasts, it must not pass for progress
+// either.
+View Observer::blind_view(const Roster& roster) const {
+    View view = view_of_roster(roster, node_, Clock::now());
+    const Millis blind_for = elapsed(late_since_.value_or(Clock::now()), Clock::now());
+    if (blind_for < lasting_blindness || ended_) return view;
+    view.clocks.since_progress = blind_for;
+    view.add(fact::UsedMpi{}, Members::of_node(node_));
+    return view;
 }
 
 void Observer::survey(bool every_stack, Millis patience, std::function<void(View)> done) {

@@ -27,6 +27,7 @@ public:
 
 private:
     void look();
+    View blind_view(const Roster& roster) const;
     void observe(std::function<View(NodeWatch&, const Roster&)> look, Millis patience,
                  std::function<void(View)> done);
 
@@ -38,6 +39,7 @@ private:
     OnLook on_look_;
 
     Timer next_look_{loop(), [this] { look(); }};
+    std::optional<Instant> late_since_;  // when the first of a row of late views was asked for
     bool looking_ = false;
     bool hurried_ = false;
     bool ended_ = false;

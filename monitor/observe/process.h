@@ -4,6 +4,7 @@
 #include <string>
 
 #include "linux/proc.h"
+#include "observe/allowance.h"
 
 namespace pmix_watch {
 
@@ -18,8 +19,9 @@ struct Process {
     unsigned layout = 0;    // likewise, whenever its code mappings change
 
     // False once it is gone, or its pid is another's.
-    bool refresh(const proc::Reader& proc, uid_t user);
+    bool refresh(const proc::Reader& proc, const Identity& user);
     bool holds_code_at(uint64_t address) const;
+    const Mapping* code_at(uint64_t address) const;
 };
 
 // A rank's task and all its descendants, parents first.
@@ -28,7 +30,9 @@ public:
     explicit ProcessTree(pid_t root) : root_(root) {}
 
     // `adopted` are descendants whose parents have exited.
-    void refresh(const proc::Reader& proc, uid_t user, const std::vector<pid_t>& adopted = {});
+    void refresh(const proc::Reader& proc, const Identity& user, const std::vector<pid_t>& adopted = {});
+    void forget();
+
     const std::vector<Process>& processes() const { return processes_; }
     std::vector<Process>& processes() { return processes_; }
     bool overflows() const { return overflows_; }
@@ -40,6 +44,7 @@ private:
     pid_t root_;
     std::vector<Process> processes_;
     bool overflows_ = false;
+    Lease memory_{Lease::for_a_rank};
 };
 
 }  // namespace pmix_watch

@@ -25,6 +25,7 @@ struct RankWatch::Tally : RankSigns {
     const ThreadWatch* polling = nullptr;
     bool copies = false;
     bool inits_again = false;
+    const Process* topmost = nullptr;      // that uses MPI
     const Process* initialized = nullptr;  // the rank's program, once it has started MPI
     std::map<pid_t, const ThreadWatch*> main_threads;
 
@@ -59,7 +60,7 @@ std::vector<uint64_t> likeliest_first(pid_t pid, const std::vector<Landmark>& kn
 }
 
 // The last process in the tree is the deepest: what a wrapper or a system() call waits for.
-std::string deepest_command(const Kernel& kernel, const ProcessTree& tree) {
+std::string deepest_command(const Look& look, const ProcessTree& tree) {
     const Process* program = tree.program();
     std::set<pid_t> below{program != nullptr ? program->pid : 0};
     const Process* deepest = nullptr;
@@ -67,7 +68,7 @@ std::string deepest_command(const Kernel& kernel, const ProcessTree& tree) {
         if ((program == nullptr || below.contains(process.stat.parent)) && below.insert(process.pid).second)
             deepest = &process;
     if (deepest == nullptr) return "";
-    return deepest->debuggable ? kernel.command(deepest->pid) : printable(deepest->stat.name);
+    return deepest->debuggable ? look.kernel.command(deepest->pid, look.user) : printable(deepest->stat.name);
 }
 
 pid_t latest_child(const ProcessTree& tree, const Process* program) {
@@ -92,7 +93,8 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
         });
     });
     Tally tally;
-    if (around.has_initialized) tally.initialized = tree.program();
+    tally.topmost = tree.program();
+    if (around.has_initialized) tally.initialized = tally.topmost;
     for (const Process& process : tree.processes()) look_at_process(look, process, known, tally);
     is_blocked_outside_ = !tally.traced && tally.waiting != nullptr && tally.waiting->sleep() &&
                           around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
@@ -105,7 +107,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     condition_ = {.state = standing_.state, .reason = standing_.reason};
     // Its tripwires would take debug registers from the debugger.
     if (tally.traced) return programs_.clear();
-    explain(look.kernel, tree, tally, around);
+    explain(look, tree, tally, around);
     runnable_ = std::move(tally.runnable);
     uninterruptible_ = std::move(tally.uninterruptible);
 }
@@ -143,8 +145,10 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         bool works = true;
         if (program != nullptr) {
             watched.insert(program->threads.extract(tid));
-            ThreadWatch& thread = watched.try_emplace(tid, process.pid, tid).first->second;
-            thread.look(look, process, *status, entry_points);
+            ThreadWatch& thread = watched.try_emplace(tid, process.pid, tid, look.turns).first->second;
+            const bool is_foremost = (&process == tally.topmost && tid == process.pid) ||
+                                     std::ranges::count(known, tid, &Landmark::tid) > 0;
+            thread.look(look, process, *status, entry_points, is_foremost);
             tally_thread(thread, process, tally);
             if (thread.sleeps_on_an_event())
                 (thread.could_call_mpi() ? sleeper : library_sleeper) =
@@ -161,6 +165,9 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
     }
     if (program == nullptr) return;
     program->threads = std::move(watched);
+    // It may have gained privileges since it was last checked, and before its probes were set.
+    if (!look.kernel.is_debuggable_by(process.pid, look.user))
+        for (auto& [tid, thread] : program->threads) thread.drop_probes();
     has_sleeping_thread_ |= !sleeper.empty() || !library_sleeper.empty();
     if (!has_mpi_alone && !sleeper.empty()) tally.sleeper = sleeper;
     if (!has_mpi_alone && !library_sleeper.empty()) facts_.emplace_back(fact::LibraryThread{library_sleeper});
@@ -256,7 +263,7 @@ void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around
                        around.rdma_moves || around.spoke_pmi || sets_up || tally.copies;
 }
 
-void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
+void RankWatch::explain(const Look& look, const ProcessTree& tree, const Tally& tally,
                         const Surroundings& around) {
     if (condition_.reason == Reason::open_ended && !tally.may_be_woken && !tally.inits_again)
         condition_.thread = tally.sleeper;
@@ -264,9 +271,10 @@ void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tal
     if (contains(tally.doubt, "unwound") && !tally.unreadable.empty())
         condition_.doubt += ", since " + tally.unreadable;
     const auto& processes = tree.processes();
-    if (tree.overflows()) condition_.doubt = "it has too many processes or threads";
-    if (programs_.empty() &&
-        !std::all_of(processes.begin(), processes.end(), std::mem_fn(&Process::debuggable)))
+    if (tree.overflows())
+        condition_.doubt = "it has too many processes, threads or libraries";
+    else if (programs_.empty() &&
+             !std::all_of(processes.begin(), processes.end(), std::mem_fn(&Process::debuggable)))
         condition_.doubt = "it is not dumpable, or has gained privileges";
     else if (programs_.empty() && around.spoke_to_server)
         condition_.doubt = "it has no shared MPI library";
@@ -292,7 +300,7 @@ void RankWatch::explain(const Kernel& kernel, const ProcessTree& tree, const Tal
             !main->second->position().is_interpreted)
             main_trail_ = main->second->position().trail;
     }
-    if (condition_.call.empty()) condition_.child = deepest_command(kernel, tree);
+    if (condition_.call.empty()) condition_.child = deepest_command(look, tree);
 }
 
 void RankWatch::add_facts(Rank rank, const std::string& node, View& view) const {
@@ -301,7 +309,7 @@ void RankWatch::add_facts(Rank rank, const std::string& node, View& view) const 
         view.add(fact::InitsFail{}, Members::of_rank(rank, node, *age));
 }
 
-void RankWatch::add_stacks(StackReader& reader, const ProcessTree& tree, Condition& condition) const {
+void RankWatch::add_stacks(FrameReader& reader, const ProcessTree& tree, Condition& condition) const {
     for (const Process& process : tree.processes()) {
         if (process.pid != shown_pid_) continue;
         condition.stack = reader.describe(process, shown_trail_);

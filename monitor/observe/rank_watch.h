@@ -5,6 +5,7 @@
 
 #include "judge/rank_state.h"
 #include "model/view.h"
+#include "observe/frame_reader.h"
 #include "observe/init_watch.h"
 #include "observe/thread_watch.h"
 
@@ -26,7 +27,7 @@ struct Surroundings {
 // Lives for one stretch without progress.
 class RankWatch {
 public:
-    explicit RankWatch(Millis now) : standing_(RankStanding::at_start(now)) {}
+    RankWatch(Millis now, Turns& turns) : share_(turns), standing_(RankStanding::at_start(now)) {}
 
     void look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known,
               const Surroundings& around);
@@ -44,7 +45,7 @@ public:
 
     // Without stage and stacks.
     const Condition& condition() const { return condition_; }
-    void add_stacks(StackReader& reader, const ProcessTree& tree, Condition& condition) const;
+    void add_stacks(FrameReader& reader, const ProcessTree& tree, Condition& condition) const;
 
 private:
     struct Program {
@@ -65,9 +66,9 @@ private:
                               const proc::ThreadStatus& status, Tally& tally);
     void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
     void weigh(const Look& look, Tally& tally, const Surroundings& around);
-    void explain(const Kernel& kernel, const ProcessTree& tree, const Tally& tally,
-                 const Surroundings& around);
+    void explain(const Look& look, const ProcessTree& tree, const Tally& tally, const Surroundings& around);
 
+    Turns::Share share_;
     std::map<pid_t, Program> programs_;   // the processes that use MPI
     std::map<pid_t, uint64_t> runnable_;  // threads that were, with their voluntary switches
     InitWatch inits_;

@@ -65,7 +65,7 @@ void RecorderSource::find_recording(const LocalRank& rank) {
         return;
     }
     UniqueFd memory = shared_memory_of(context_.kernel, program->pid);
-    if (memory && context_.kernel.is_debuggable_by(program->pid, context_.setup.user.uid))
+    if (memory && context_.kernel.is_debuggable_by(program->pid, context_.setup.user))
         followed = {std::move(memory), program->pid, program->image};
 }
 

@@ -116,7 +116,7 @@ std::string SleepReader::describe(const Process& process, const proc::SystemCall
     };
     if (call.waits_for_file_lock()) {
         const auto holder = context_.kernel.holder_of_awaited_lock(process.pid);
-        const bool is_own = holder && context_.kernel.is_debuggable_by(*holder, context_.setup.user.uid);
+        const bool is_own = holder && context_.kernel.is_debuggable_by(*holder, context_.setup.user);
         return "waiting for a lock on " + it() + (is_own ? fmt::format(", held by pid {}", *holder) : "");
     }
     if (const Mapping* semaphore = semaphore_of(process, call))

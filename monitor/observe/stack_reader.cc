@@ -11,7 +11,10 @@ namespace {
 constexpr Millis patience_with_stacks = 10s;
 // A file that hangs or crashes the worker would do so again at once.
 constexpr Millis pause_after_failure = 5s;
-constexpr size_t most_kinds = 1 << 14;
+// What the worker holds at once. Each process takes it a descriptor.
+constexpr size_t most_files = 3 << 13;
+constexpr size_t most_attached_processes = 256;
+constexpr size_t most_attached_mappings = 1 << 16;
 
 void make_safe(Position& position, const Process& process) {
     position.call = printable(position.call, 64);
@@ -33,15 +36,16 @@ UniqueFd mapped_file(const proc::Reader& proc, pid_t pid, const Mapping& mapping
 template <class Request>
 std::optional<typename Request::Reply> StackReader::ask(const Process& process, const Request& request,
                                                         int fd) {
-    auto reply = context_.worker->call(request, patience_with_stacks, fd);
-    if (!reply) failures_[process.image] = context_.kernel.now();
+    auto reply = worker_.call(request, patience_with_stacks, fd);
+    if (!reply) failures_[process.image] = kernel_.now();
     return reply;
 }
 
 void StackReader::forget_worker() {
-    generation_ = context_.worker->generation();
+    generation_ = worker_.generation();
     files_.clear();
     layouts_.clear();
+    mappings_ = 0;
 }
 
 const worker::FileKind* StackReader::kind_of(const Mapping& mapping) const {
@@ -49,33 +53,49 @@ const worker::FileKind* StackReader::kind_of(const Mapping& mapping) const {
     return kind != kinds_.end() && kind->second.has_entry_points ? &kind->second : nullptr;
 }
 
+UniqueFd StackReader::other_user_namespace(const Process& process) const {
+    if (kernel_.link(process.pid, "ns/user") == kernel_.link(getpid(), "ns/user")) return {};
+    return UniqueFd(open(kernel_.path(process.pid, "ns/user").c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::pair<worker::AddFile, UniqueFd> StackReader::file_request(const Process& process,
+                                                               const Mapping& mapping) const {
+    UniqueFd file = mapped_file(kernel_, process.pid, mapping);
+    const bool below_root = !file && errno == EPERM;
+    if (below_root) file = UniqueFd(open(kernel_.path(process.pid, "root").c_str(), O_PATH | O_CLOEXEC));
+    return {worker::AddFile{mapping, below_root}, std::move(file)};
+}
+
+bool StackReader::lend_file(Worker& worker, const Process& process, const Mapping& mapping,
+                            Millis patience) const {
+    auto [request, file] = file_request(process, mapping);
+    request.for_lines = true;
+    return file && kernel_.is_debuggable_by(process.pid, user_) &&
+           worker.call(worker::UseNamespace{}, patience, other_user_namespace(process).get()) &&
+           worker.call(request, patience, file.get());
+}
+
 bool StackReader::add_files(const Process& process, bool only_unknown) {
-    const Kernel& kernel = context_.kernel;
     std::erase_if(failures_,
-                  [&](const auto& failure) { return kernel.now() - failure.second > pause_after_failure; });
+                  [&](const auto& failure) { return kernel_.now() - failure.second > pause_after_failure; });
     if (!process.debuggable || failures_.contains(process.image)) return false;
-    if (generation_ != context_.worker->generation()) forget_worker();
-    if (kinds_.size() > most_kinds) kinds_.clear();
+    if (files_.size() > most_files) worker_.stop();
+    if (generation_ != worker_.generation()) forget_worker();
+    if (kinds_.size() > most_files) kinds_.clear();
 
     bool has_namespace = false;
     for (const Mapping& mapping : process.maps.code) {
         if (mapping.file.empty() ||
             (only_unknown ? kinds_.contains(mapping.file) : files_.contains(mapping.file)))
             continue;
-        if (!std::exchange(has_namespace, true)) {
-            const bool is_other = kernel.link(process.pid, "ns/user") != kernel.link(getpid(), "ns/user");
-            const UniqueFd theirs(
-                is_other ? open(kernel.path(process.pid, "ns/user").c_str(), O_RDONLY | O_CLOEXEC) : -1);
-            if (!ask(process, worker::UseNamespace{}, theirs.get())) return false;
-        }
-        UniqueFd file = mapped_file(kernel, process.pid, mapping);
-        const bool below_root = !file && errno == EPERM;
-        if (below_root) file = UniqueFd(open(kernel.path(process.pid, "root").c_str(), O_PATH | O_CLOEXEC));
+        if (!std::exchange(has_namespace, true) &&
+            !ask(process, worker::UseNamespace{}, other_user_namespace(process).get()))
+            return false;
+        const auto [request, file] = file_request(process, mapping);
         if (!file) continue;
         // The descriptor stays bound to the program that ran when it was opened, so check after opening it.
-        auto kind = kernel.is_debuggable_by(process.pid, context_.setup.user.uid)
-                        ? ask(process, worker::AddFile{mapping, below_root}, file.get())
-                        : std::nullopt;
+        auto kind =
+            kernel_.is_debuggable_by(process.pid, user_) ? ask(process, request, file.get()) : std::nullopt;
         if (!kind) return false;
         files_.insert(mapping.file);
         kinds_[mapping.file] = std::move(*kind);
@@ -84,12 +104,19 @@ bool StackReader::add_files(const Process& process, bool only_unknown) {
 }
 
 bool StackReader::attach(const Process& process) {
+    const auto known = layouts_.find(process.pid);
+    if (known != layouts_.end() && known->second == process.layout && generation_ == worker_.generation())
+        return process.debuggable;
     if (!add_files(process, false)) return false;
-    if (layouts_[process.pid] == process.layout) return true;
-    const UniqueFd memory(open(context_.kernel.path(process.pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
-    if (!memory || !context_.kernel.is_debuggable_by(process.pid, context_.setup.user.uid) ||
-        !ask(process, worker::Attach{process.pid, process.maps.code, process.maps.devices}, memory.get()))
+
+    const bool is_full = layouts_.size() >= most_attached_processes || mappings_ > most_attached_mappings;
+    const UniqueFd memory(open(kernel_.path(process.pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
+    if (!memory || !kernel_.is_debuggable_by(process.pid, user_) ||
+        !ask(process, worker::Attach{process.pid, process.maps.code, process.maps.devices, is_full},
+             memory.get()))
         return false;
+    if (is_full) layouts_.clear();
+    mappings_ = (is_full ? 0 : mappings_) + process.maps.code.size() + process.maps.devices.size();
     layouts_[process.pid] = process.layout;
     return true;
 }
@@ -97,23 +124,16 @@ bool StackReader::attach(const Process& process) {
 std::vector<Position> StackReader::locate(const Process& process, std::vector<Snapshot> snapshots) {
     const size_t count = snapshots.size();
     std::vector<Position> positions;
-    if (count > 0 && attach(process) &&
-        context_.kernel.is_debuggable_by(process.pid, context_.setup.user.uid))
+    if (count > 0 && attach(process) && kernel_.is_debuggable_by(process.pid, user_))
         positions = ask(process, worker::Locate{process.pid, std::move(snapshots)}).value_or(positions);
     positions.resize(count);
     for (Position& position : positions) make_safe(position, process);
     return positions;
 }
 
-std::vector<Frame> StackReader::describe(const Process& process, const std::vector<uint64_t>& trail) {
-    std::vector<Frame> frames;
-    if (!trail.empty() && attach(process))
-        frames = ask(process, worker::Describe{process.pid, trail}).value_or(frames);
-    frames.resize(std::min(frames.size(), worker::most_frames));
-    for (Frame& frame : frames)
-        for (std::string* text : {&frame.function, &frame.file, &frame.module, &frame.build_id})
-            *text = printable(*text, 128);
-    return frames;
+worker::Describe::Reply StackReader::name_at(const Process& process, const worker::Describe& where) {
+    return attach(process) ? ask(process, where).value_or(worker::Describe::Reply())
+                           : worker::Describe::Reply();
 }
 
 worker::PythonStack StackReader::python_stack(const Process& process, pid_t tid) {

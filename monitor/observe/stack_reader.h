@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <set>
 
+#include "linux/node_kernel.h"
 #include "observe/process.h"
-#include "observe/watch_context.h"
+#include "wire/worker.h"
 
 namespace pmix_watch {
 
@@ -15,11 +17,12 @@ UniqueFd mapped_file(const proc::Reader& proc, pid_t pid, const Mapping& mapping
 // used.
 class StackReader {
 public:
-    explicit StackReader(WatchContext& context) : context_(context) {}
+    StackReader(Kernel& kernel, Worker& worker, Identity user)
+        : kernel_(kernel), worker_(worker), user_(std::move(user)) {}
 
     // One position for each snapshot; of place `unknown` if anything fails.
     std::vector<Position> locate(const Process& process, std::vector<Snapshot> snapshots);
-    std::vector<Frame> describe(const Process& process, const std::vector<uint64_t>& trail);
+    worker::Describe::Reply name_at(const Process& process, const worker::Describe& where);  // without lines
     worker::PythonStack python_stack(const Process& process, pid_t tid);  // empty if it has no Python
     std::string bytes_at(const Process& process, uint64_t address);
     std::optional<worker::EntryPoints> entry_points(const Process& process);
@@ -29,20 +32,27 @@ public:
 
     size_t files_known() const { return kinds_.size(); }
 
+    // Gives one of the process's files to another worker.
+    bool lend_file(Worker& worker, const Process& process, const Mapping& mapping, Millis patience) const;
     // What a worker that has left was told.
     void forget_worker();
 
 private:
     bool add_files(const Process& process, bool only_unknown);
     bool attach(const Process& process);
+    UniqueFd other_user_namespace(const Process& process) const;
+    std::pair<worker::AddFile, UniqueFd> file_request(const Process& process, const Mapping& mapping) const;
     template <class Request>
     std::optional<typename Request::Reply> ask(const Process& process, const Request& request, int fd = -1);
 
-    WatchContext& context_;
+    Kernel& kernel_;
+    Worker& worker_;
+    const Identity user_;
     unsigned generation_ = 0;
     std::set<std::string> files_;  // that the worker has
     std::map<std::string, worker::FileKind> kinds_;
     std::map<pid_t, unsigned> layouts_;
+    size_t mappings_ = 0;                   // in those
     std::map<unsigned, Instant> failures_;  // by image
 };
 

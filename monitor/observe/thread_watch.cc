@@ -25,7 +25,7 @@ proc::Nanos jittered(proc::Nanos period) {
 }  // namespace
 
 void ThreadWatch::look(const Look& look, const Process& process, const proc::ThreadStatus& status,
-                       const std::vector<uint64_t>& entry_points) {
+                       const std::vector<uint64_t>& entry_points, bool is_foremost) {
     progressed_ = false;
     landmark_.reset();
     cpu_used_ = proc::Nanos(cpu_.growth(look.kernel.thread_cpu(pid_, tid_).count()));
@@ -47,19 +47,37 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
 
     doubt_ = unreadable_in_a_row_ >= unreadable_before_doubt ? "its stack cannot be unwound" : "";
     if (position_.place == Place::helper && tid_ != pid_) {
-        sampler_.reset();
-        entries_.clear();
+        drop_probes();
         doing_ = Doing::helping;
         return;
     }
     // Of a pool of sleeping threads, only those that ever run get probes.
-    const bool probed = ran_ || tid_ == pid_ || wait_ || sampler_;
-    if (wait_ && wait_->wires.empty())
+    wants_probes_ = wants_probes_ || ran_ || tid_ == pid_ || wait_;
+    const bool probed = wants_probes_ && take_turn(is_foremost);
+    if (ticket_.is_shut_out()) doubt_ = "more threads wait in MPI than can be watched at once";
+    if (probed && wait_ && wait_->wires.empty())
         arm_wait(look.kernel);
     else if (!wait_ && probed && (ran_ || entries_.empty()))
         arm_entries(look.kernel, entry_points);
     if (probed && (ran_ || !sampler_)) restart_sampler(look);
     doing_ = conclude();
+}
+
+// A turn lasts from one look to the next, unless it has found the thread in MPI.
+bool ThreadWatch::take_turn(bool is_foremost) {
+    const bool keeps = is_foremost || wait_ || polls_.wants_wire() || polls_.only_polls();
+    if (!ticket_.ask(keeps)) return false;
+    if (!sampler_ || !ticket_.is_due_back()) return true;
+    drop_probes();
+    return ticket_.ask(false);
+}
+
+void ThreadWatch::drop_probes() {
+    sampler_.reset();
+    entries_.clear();
+    polls_.disarm();
+    if (wait_) wait_ = Wait{wait_->call};
+    ticket_.give_up();
 }
 
 std::vector<Position> ThreadWatch::read_positions(const Look& look, const Process& process,
@@ -209,7 +227,9 @@ void ThreadWatch::restart_sampler(const Look& look) {
 
 ThreadWatch::Doing ThreadWatch::conclude() const {
     if (wait_) return wait_->confirmed || !doubt_.empty() ? Doing::waiting : Doing::unsettled;
-    if (position_.place == Place::unknown) return doubt_.empty() ? Doing::unsettled : Doing::outside;
+    // One that runs while it queues for its turn counts as working.
+    if (position_.place == Place::unknown)
+        return doubt_.empty() && (sampler_ || !wants_probes_) ? Doing::unsettled : Doing::outside;
     return polls_.only_polls() ? Doing::polling : Doing::outside;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "linux/perf.h"
+#include "observe/allowance.h"
 #include "observe/copy_watch.h"
 #include "observe/poll_watch.h"
 #include "observe/stack_reader.h"
@@ -15,6 +16,8 @@ namespace pmix_watch {
 struct Look {
     Kernel& kernel;
     StackReader& reader;
+    Turns& turns;
+    const Identity& user;
     Pace pace;
     Millis now;
     Millis interval;  // since the last look
@@ -37,11 +40,14 @@ public:
         outside,
     };
 
-    ThreadWatch(pid_t pid, pid_t tid) : pid_(pid), tid_(tid) {}
+    ThreadWatch(pid_t pid, pid_t tid, Turns& turns) : pid_(pid), tid_(tid), ticket_(turns) {}
 
-    // `entry_points` are where a thread outside MPI may enter it, likeliest first.
+    // `entry_points` are where a thread outside MPI may enter it, likeliest first. A foremost thread is
+    // likely to, so it keeps its probes while others take turns.
     void look(const Look& look, const Process& process, const proc::ThreadStatus& status,
-              const std::vector<uint64_t>& entry_points);
+              const std::vector<uint64_t>& entry_points, bool is_foremost);
+
+    void drop_probes();
 
     pid_t tid() const { return tid_; }
 
@@ -75,6 +81,7 @@ private:
     void check_wires(Millis now);
     void end_wait(Millis now);
     void note_progress(uint64_t address);
+    bool take_turn(bool is_foremost);
     void arm_wait(Kernel& kernel);
     void arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry_points);
     void restart_sampler(const Look& look);
@@ -82,6 +89,8 @@ private:
 
     pid_t pid_;
     pid_t tid_;
+    Turns::Ticket ticket_;
+    bool wants_probes_ = false;
     Doing doing_ = Doing::unsettled;
     bool progressed_ = false;
     std::optional<Landmark> landmark_;

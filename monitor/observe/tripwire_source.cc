@@ -80,13 +80,14 @@ void TripwireSource::examine() {
     if (clock_.suspended) return;
 
     ranks_.read(false);
-    if (ranks_.inspector().saw_mpi()) context_.worker_needed_at = context_.kernel.now();
+    if (ranks_.inspector().saw_mpi()) context_.commons.worker_needed_at = context_.kernel.now();
     devices_.look(ranks_.all());
     launchers_.look(ranks_.roster(), clock_.now());
     size_t live = 0, stopped = 0;
     for (auto& [pid, rank] : ranks_.all()) {
         if (!rank.is_live()) continue;
-        examine(rank, {context_.kernel, reader_, context_.pace, clock_.now(), interval});
+        examine(rank, {context_.kernel, reader_, context_.commons.turns, context_.setup.user, context_.pace,
+                       clock_.now(), interval});
         ++live;
         stopped += rank.watch && rank.watch->condition().reason == Reason::stopped ? 1 : 0;
     }
@@ -113,7 +114,7 @@ bool TripwireSource::follow_own_steps(const LocalRank& rank, Millis now) {
 }
 
 void TripwireSource::examine(LocalRank& rank, const Look& look) {
-    RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now);
+    RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now, look.turns);
     const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
     const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
     watch.look(
@@ -148,7 +149,7 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
 
     Condition condition = rank.watch->condition();
     condition.stage = rank.stage;
-    rank.watch->add_stacks(reader_, rank.tree, condition);
+    rank.watch->add_stacks(context_.commons.frames, rank.tree, condition);
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
                                : condition.state == RankState::busy && condition.call.empty();

@@ -3,6 +3,7 @@
 #include "linux/node_kernel.h"
 #include "model/roster.h"
 #include "model/verdict.h"
+#include "observe/commons.h"
 #include "observe/pace.h"
 #include "wire/worker.h"
 
@@ -26,11 +27,10 @@ struct LaunchSetup {
 
 // What the parts of one NodeWatch share.
 struct WatchContext {
-    Kernel& kernel;
+    Commons& commons;
     const LaunchSetup setup;
-    const std::unique_ptr<Worker> worker;
+    Kernel& kernel = commons.kernel;
     const Pace pace = Pace::of(setup.settings);
-    Instant worker_needed_at;
 };
 
 }  // namespace pmix_watch

@@ -14,6 +14,7 @@ namespace pmix_watch {
 namespace {
 
 constexpr Millis longest_starvation{10'000};
+constexpr Millis patience_with_start{1000};
 constexpr Millis time_for_a_turn{250};
 
 size_t at_work = 0;
@@ -47,8 +48,8 @@ bool WorkerProcess::start(Instant deadline) {
 }
 
 std::optional<std::string> WorkerProcess::round_trip(const std::string& request, int fd, Millis patience) {
+    if (pid_ == 0 && !start(Clock::now() + std::max(patience, patience_with_start))) return std::nullopt;
     const Instant deadline = Clock::now() + patience;
-    if (pid_ == 0 && !start(deadline)) return std::nullopt;
     if (!worker::send_message(socket_.get(), request, fd, deadline)) return std::nullopt;
     if (waiting_ == Waiting::patient) await_reply(deadline);
     return worker::receive_message(socket_.get(), nullptr, worker::largest_reply, deadline);
@@ -58,9 +59,11 @@ std::optional<std::string> WorkerProcess::round_trip(const std::string& request,
 // turn.
 void WorkerProcess::await_reply(Instant deadline) const {
     const proc::Reader proc;
+    const proc::Nanos starved_before = proc.time_starved(pid_);
+    const proc::Nanos most_cpu = proc.thread_cpu(pid_, pid_) + (deadline - Clock::now());
     for (Instant end = deadline; !worker::wait_until_ready(socket_.get(), POLLIN, end);) {
-        end = deadline + std::chrono::ceil<Millis>(proc.time_starved(pid_));
-        if (proc.stat(pid_).value_or(proc::Stat()).state == 'R')
+        end = deadline + std::chrono::ceil<Millis>(proc.time_starved(pid_) - starved_before);
+        if (proc.stat(pid_).value_or(proc::Stat()).state == 'R' && proc.thread_cpu(pid_, pid_) < most_cpu)
             end = std::max(end, Clock::now() + time_for_a_turn);
         end = std::min(end, deadline + longest_starvation);
         if (elapsed(Clock::now(), end) <= Millis(0)) return;

@@ -24,6 +24,8 @@ struct Outcome {
     PW_FIELDS(error)
 };
 
+enum class Job : uint8_t { errand, stacks, lines };  // sets how much memory a worker may take
+
 // Always the first request, and the only one that is served as root.
 struct Become {
     using Reply = Outcome;
@@ -31,7 +33,8 @@ struct Become {
     std::string account;     // if set, this user in place of `identity`
     std::string report_dir;  // if set, and only root can write there, gets a folder for the user first
     std::optional<uid_t> spool_user;  // gets a folder in the spool first
-    PW_FIELDS(identity, account, report_dir, spool_user)
+    Job job = Job::errand;
+    PW_FIELDS(identity, account, report_dir, spool_user, job)
 };
 
 // Reading ranks.
@@ -54,7 +57,8 @@ struct AddFile {  // with an O_PATH descriptor, which also reaches deleted files
     Mapping mapping;
     bool below_root =
         false;  // the descriptor is the process's root directory, since the kernel refused the file's
-    PW_FIELDS(mapping, below_root)
+    bool for_lines = false;
+    PW_FIELDS(mapping, below_root, for_lines)
 };
 
 struct Attach {  // with the process's memory, read-only
@@ -62,7 +66,8 @@ struct Attach {  // with the process's memory, read-only
     pid_t pid = 0;
     std::vector<Mapping> code;
     std::vector<Mapping> devices;  // never to be read
-    PW_FIELDS(pid, code, devices)
+    bool forget_others = false;
+    PW_FIELDS(pid, code, devices, forget_others)
 };
 
 struct Locate {
@@ -80,11 +85,17 @@ struct ReadBytes {  // that a system call's argument points to
     PW_FIELDS(pid, address)
 };
 
-struct Describe {
-    using Reply = std::vector<Frame>;
-    pid_t pid = 0;
-    std::vector<uint64_t> trail;
-    PW_FIELDS(pid, trail)
+struct Source {
+    Frame frame;
+    bool in_system_header = false;
+    PW_FIELDS(frame, in_system_header)
+};
+
+struct Describe {                       // with lines if the file was added for that
+    using Reply = std::vector<Source>;  // more than one where calls were inlined, innermost first
+    Mapping mapping;
+    uint64_t address = 0;
+    PW_FIELDS(mapping, address)
 };
 
 struct EntryPoints {

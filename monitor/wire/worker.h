@@ -35,6 +35,6 @@ private:
     virtual std::optional<std::string> round_trip(const std::string& request, int fd, Millis patience) = 0;
 };
 
-using MakeWorker = std::function<std::unique_ptr<Worker>()>;
+using MakeWorker = std::function<std::unique_ptr<Worker>(worker::Job)>;
 
 }  // namespace pmix_watch

@@ -1,4 +1,5 @@
 // A worker's replies, which the job's user may control.
+#include "base/text.h"
 #include "judging.h"
 #include "wire/requests.h"
 
@@ -12,8 +13,10 @@ View view_with(const Reply& reply) {
     View step = step_of({in_init(), exited(1, Stage::unconnected)});
     if (const auto* facts = std::get_if<worker::FactList>(&reply))
         for (const Fact& fact : *facts) step.add(fact, member(encode(fact).size() % 2));
-    if (const auto* frames = std::get_if<worker::Describe::Reply>(&reply))
-        step.add(Condition{.state = RankState::idle, .stack = *frames}, member(2));
+    if (const auto* sources = std::get_if<worker::Describe::Reply>(&reply))
+        step.add(Condition{.state = RankState::idle,
+                           .stack = mapped(*sources, std::mem_fn(&worker::Source::frame))},
+                 member(2));
     if (const auto* positions = std::get_if<worker::Locate::Reply>(&reply))
         for (const Position& position : *positions) step.add(waiting(position.call), member(2));
     return step;
@@ -28,7 +31,7 @@ void fuzz(std::string_view input) {
 std::vector<std::string> seeds() {
     const std::vector<Fact> facts = sample_facts();
     return {encode(Reply(worker::FactList(facts.begin(), facts.end()))),
-            encode(Reply(worker::Describe::Reply{{"main", "solver.c", 212, "solver", 0x12ab, "aa11"}})),
+            encode(Reply(worker::Describe::Reply{{{"main", "solver.c", 212, "solver", 0x12ab, "aa11"}}})),
             encode(Reply(worker::Locate::Reply{{.place = Place::in_call, .call = "MPI_Recv"}})),
             encode(Reply(worker::EntryPoints{{0x1000, 0x2000}})), encode(Reply(worker::Written{"/a", ""}))};
 }

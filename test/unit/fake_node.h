@@ -52,9 +52,10 @@ public:
     // Lets time pass, with the looks that the watch asks for.
     View run(Millis time) {
         if (!watch_) {
-            const auto make_worker = [this] { return std::make_unique<FakeWorker>(*this); };
-            watch_.emplace(*this, make_worker,
-                           LaunchSetup{{getuid()}, settings, Launcher::srun, now_, 1, "n1"});
+            const Identity user{getuid(), 1};
+            commons_.emplace(*this, user,
+                             [this](worker::Job) { return std::make_unique<FakeWorker>(*this); });
+            watch_.emplace(*commons_, LaunchSetup{user, settings, Launcher::srun, now_, 1, "n1"});
         }
         for (const Instant end = now_ + time; now_ < end;)
             sleep(std::min(watch_->look(roster, false).next_look, elapsed(now_, end)));
@@ -120,8 +121,8 @@ private:
             return positions;
         }
         static worker::EntryPoints reply(const worker::ListEntryPoints& /*request*/) { return {{allreduce}}; }
-        static std::vector<Frame> reply(const worker::Describe& /*request*/) {
-            return {{"solve", "solver.c", 40}};
+        static worker::Describe::Reply reply(const worker::Describe& /*request*/) {
+            return {{{"solve", "solver.c", 40}}};
         }
         template <class Request>
         static typename Request::Reply reply(const Request& /*request*/) {
@@ -157,6 +158,7 @@ private:
         put(process + "stat", stat);
         put(process + "status", status);
         put(process + "mem", "");
+        put(process + "map_files/1000-2000", "");
         put(process + "maps",
             "1000-2000 r-xp 0 fe:01 7 /solver\n5000-6000 r-xp 0 fe:01 8 /lib/libmpi.so.40\n" + more_maps);
         put(task + "status", status);
@@ -177,7 +179,7 @@ private:
         ++samplers_started;
         return std::make_unique<FakeSampler>(threads.at(tid));
     }
-    std::optional<std::vector<TcpSocket>> tcp_sockets(const std::set<uint16_t>& /*ports*/) const override {
+    std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& /*choice*/) const override {
         return sockets;
     }
     ClosedSockets closed_sockets() const override { return {}; }
@@ -186,6 +188,7 @@ private:
     std::vector<fact::Blind> missing_facilities(pid_t /*other*/) override { return lacks; }
 
     Instant now_ = Instant() + std::chrono::hours(1);
+    std::optional<Commons> commons_;
     std::optional<NodeWatch> watch_;
 };
 

@@ -3,12 +3,13 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <deque>
 #include <filesystem>
 #include <future>
-#include <latch>
 
 #include "act/hook.h"
 #include "catch.h"
+#include "fake_node.h"
 #include "observe/process.h"
 #include "simulated_step.h"
 #include "steps.h"
@@ -21,7 +22,7 @@ namespace {
 
 bool own_tree_overflows() {
     ProcessTree tree(getpid());
-    tree.refresh(proc::Reader(), getuid());
+    tree.refresh(proc::Reader(), {getuid(), getgid()});
     return tree.overflows();
 }
 
@@ -51,23 +52,58 @@ TEST_CASE("a rank is followed up to 1,024 processes") {
     for (const pid_t child : children) waitpid(child, nullptr, 0);
 }
 
-TEST_CASE("a process is followed up to 4,096 threads") {
-    pthread_attr_t small_stack;
-    pthread_attr_init(&small_stack);
-    pthread_attr_setstacksize(&small_stack, 1 << 16);
-    std::latch done(1);
-    std::vector<pthread_t> threads;
-    const auto add_thread = [&] {
-        const auto wait = [](void* latch) { return static_cast<std::latch*>(latch)->wait(), latch; };
-        REQUIRE(pthread_create(&threads.emplace_back(), &small_stack, wait, &done) == 0);
-    };
-    for (size_t count = proc::Reader().threads(getpid()).size(); count < 4096; ++count) add_thread();
+TEST_CASE("processes are followed as far as the monitor's memory allows") {
+    Lease others;
+    others.hold(Lease::pool);
     CHECK_FALSE(own_tree_overflows());
-    add_thread();
-    CHECK(own_tree_overflows());
 
-    done.count_down();
-    for (const pthread_t thread : threads) pthread_join(thread, nullptr);
+    std::vector<pid_t> children(1000);
+    std::generate(children.begin(), children.end(), fork_sleeper);
+    CHECK(own_tree_overflows());
+    others.hold(0);
+    CHECK_FALSE(own_tree_overflows());
+    for (const pid_t child : children) {
+        kill(child, SIGKILL);
+        waitpid(child, nullptr, 0);
+    }
+}
+
+TEST_CASE("threads take turns at the probes, and those that wait in MPI keep theirs") {
+    Turns turns;
+    std::deque<Turns::Ticket> tickets;
+    for (size_t count = 0; count < 10 * Turns::beside_the_ranks; ++count) tickets.emplace_back(turns);
+    std::set<const Turns::Ticket*> served, holding;
+    const size_t keepers = GENERATE(0, 40, Turns::beside_the_ranks + 1);
+    for (int look = 0; look < 40; ++look)
+        for (size_t index = 0; index < tickets.size(); ++index) {
+            Turns::Ticket& ticket = tickets[index];
+            if (!ticket.ask(index >= tickets.size() - keepers)) continue;
+            served.insert(&ticket);
+            if (!holding.insert(&ticket).second && ticket.is_due_back()) {
+                ticket.give_up();
+                holding.erase(&ticket);
+            }
+            REQUIRE(holding.size() <= Turns::beside_the_ranks);
+        }
+
+    const bool is_jammed = keepers > Turns::beside_the_ranks;
+    CHECK(std::ranges::any_of(tickets, &Turns::Ticket::is_shut_out) == is_jammed);
+    CHECK((served.size() == tickets.size()) == !is_jammed);
+    if (keepers == 40) CHECK(holding.contains(&tickets.back()));
+}
+
+TEST_CASE("nothing is read of a process with a group that is not the job's") {
+    FakeNode node;
+    node.add_rank(FakeNode::Thread::Doing::asleep);
+    node.put("/proc/100/environ", "A=1");
+    const uid_t uid = std::max(getuid(), 1U);  // root may debug anything
+    node.put("/proc/100/status", fmt::format("Name:\tx\nUid:\t{0} {0} {0} {0}\nGid:\t5 5 5 5\n", uid));
+    REQUIRE(chown(node.path(100, "mem").c_str(), uid, -1) == 0);
+
+    CHECK(node.environment(100, {uid, 5}, "A").size() == 1);
+    CHECK(node.maps(100, {uid, 4, {5}}).code.size() == 2);
+    CHECK(node.environment(100, {uid, 4, {6}}, "A").empty());
+    CHECK(node.maps(100, {uid, 4}).code.empty());
 }
 
 TEST_CASE("a worker's reply may take 256 KiB") {

@@ -51,7 +51,7 @@ TEST_CASE("the parsers agree with this kernel about this process") {
     CHECK(proc::Reader().descriptor_limit(getpid()) == static_cast<uint64_t>(sysconf(_SC_OPEN_MAX)));
     const auto here = reinterpret_cast<uint64_t>(&stat_line);
     std::string path;
-    for (const Mapping& mapping : proc::Reader().maps(getpid()).code)
+    for (const Mapping& mapping : proc::Reader().maps(getpid(), {getuid(), getgid()}).code)
         if (mapping.start <= here && here < mapping.end) path = mapping.path;
     CHECK(path == proc::Reader().link(getpid(), "exe"));
 }
@@ -84,11 +84,12 @@ TEST_CASE("maps give code and devices, and nothing else") {
     CHECK(maps.devices[0].path == "/dev/infiniband/uverbs0");
 }
 
-TEST_CASE("4,096 mappings are kept") {
+TEST_CASE("16,384 mappings of code are kept, and it shows that there are more") {
     std::string text;
-    for (int count = 0; count < 4096; ++count) text += "1-2 r-xp 0 fe:01 7 /a\n";
-    CHECK(proc::parse_maps(text).code.size() == 4096);
-    CHECK(proc::parse_maps(text + "1-2 r-xp 0 fe:01 7 /a\n").code.size() == 4096);
+    for (int count = 0; count < 16384; ++count) text += "1-2 r-xp 0 fe:01 7 /a\n";
+    CHECK_FALSE(proc::parse_maps(text).is_cut);
+    const proc::Maps cut = proc::parse_maps(text + "1-2 r-xp 0 fe:01 7 /a\n");
+    CHECK((cut.is_cut && cut.code.size() == 16384));
 }
 
 TEST_CASE("libraries are known by name") {

@@ -38,15 +38,17 @@ private:
 TEST_CASE("of other programs' closed sockets only some are kept, and of the wanted ports all") {
     Listener wanted, other;
     wanted.call(100);
-    other.call(most_other_closed_sockets + 500);
-    const auto sockets = tcp_sockets({wanted.port()}).value_or(std::vector<TcpSocket>());
+    other.call(500);
+    CHECK_FALSE(tcp_sockets({getuid(), {wanted.port()}, 99, 0}));
+    const auto sockets =
+        tcp_sockets({getuid(), {wanted.port()}, 1 << 16, 50}).value_or(std::vector<TcpSocket>());
     const auto count = [&](uint16_t port) {
         return static_cast<size_t>(
             std::count_if(sockets.begin(), sockets.end(),
                           [=](const TcpSocket& socket) { return socket.local.port == port; }));
     };
     CHECK(count(wanted.port()) >= 100);
-    CHECK(count(other.port()) <= most_other_closed_sockets + 1);  // with the listener
+    CHECK(count(other.port()) <= 51);  // with the listener
 }
 
 TEST_CASE("a subscription for one port brings the calls to that port alone") {

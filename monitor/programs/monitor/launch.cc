@@ -14,8 +14,11 @@ Launch::Launch(Context& context, std::shared_ptr<RankSource> source, Messenger::
                                                       context.step.address.step, source_->origin().number})),
       observer_(
           context.reader, setup_of(context.step, source_->origin()),
-          [user = context.step.started.user] {
-              return std::make_unique<WorkerProcess>(worker::Become{user});
+          [user = context.step.started.user](worker::Job job) {
+              using Waiting = WorkerProcess::Waiting;
+              return std::make_unique<WorkerProcess>(
+                  worker::Become{.identity = user, .job = job},
+                  job == worker::Job::lines ? Waiting::patient : Waiting::strict);
           },
           [this] { return source_->roster(); },
           [this](const NodeWatch::Seen& seen) {

@@ -17,8 +17,12 @@
 namespace pmix_watch::worker {
 namespace {
 
-constexpr rlimit memory_limit{rlim_t{1} << 30, rlim_t{1} << 30};
 constexpr rlimit no_core{0, 0};
+
+[[maybe_unused]] rlimit memory_limit(Job job) {
+    constexpr rlim_t most = rlim_t{1} << 30;
+    return {job == Job::stacks ? 96 << 20 : job == Job::lines ? 160 << 20 : most, most};
+}
 
 // What reads a job's files should be the first to go when memory runs out.
 void attract_oom_killer() {
@@ -51,7 +55,8 @@ Outcome become(const Become& request) {
     if (request.spool_user) provide_spool_folder(*request.spool_user);
     attract_oom_killer();
 #ifndef __SANITIZE_ADDRESS__  // whose shadow memory alone is more
-    setrlimit(RLIMIT_DATA, &memory_limit);
+    const rlimit memory = memory_limit(request.job);
+    setrlimit(RLIMIT_DATA, &memory);
 #endif
     setrlimit(RLIMIT_CORE, &no_core);
     if ((geteuid() == 0 && setgroups(identity.groups.size(), identity.groups.data()) != 0) ||

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -30,7 +31,7 @@ UniqueFd reopen(const UniqueFd& handle) {
     struct stat status {};
     errno = EINVAL;
     if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    return UniqueFd(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
+    return UniqueFd(::open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 // A container's FUSE image serves only processes in the container's user namespace, which its owner may join.
@@ -56,27 +57,41 @@ UniqueFd reopen_inside(const UniqueFd& user_namespace, const UniqueFd& handle) {
 ElfFile::~ElfFile() {
     dwarf_cfi_end(unwind_tables_.value_or(nullptr));
     elf_end(elf_.value_or(nullptr));
+    if (image_ && !image_->empty()) munmap(image_->data(), image_->size());
 }
 
-int ElfFile::descriptor() {
-    if (!file_) {
-        file_ = reopen(handle_);
-        open_error_ = errno;
-        if (!*file_ && open_error_ == EACCES && user_namespace_)
-            file_ = reopen_inside(*user_namespace_, handle_);
-        if (*file_) open_error_ = 0;
-        handle_.reset();
-        user_namespace_.reset();
-    }
-    return file_->get();
+UniqueFd ElfFile::open() {
+    if (image_) return {};
+    UniqueFd file = reopen(handle_);
+    open_error_ = errno;
+    if (!file && open_error_ == EACCES && user_namespace_) file = reopen_inside(*user_namespace_, handle_);
+    if (file) open_error_ = 0;
+    handle_.reset();
+    user_namespace_.reset();
+
+    struct stat status {};
+    void* start = fstat(file.get(), &status) == 0
+                      ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0)
+                      : MAP_FAILED;
+    image_ = start != MAP_FAILED ? std::span(static_cast<char*>(start), status.st_size) : std::span<char>();
+    return file;
 }
 
 Elf* ElfFile::elf() {
     if (!elf_) {
+        if (!image_) open();
         elf_version(EV_CURRENT);
-        elf_ = elf_begin(descriptor(), ELF_C_READ_MMAP, nullptr);
+        elf_ = image_ && !image_->empty() ? elf_memory(image_->data(), image_->size()) : nullptr;
     }
     return *elf_;
+}
+
+// Most of a program's thousands of libraries are never on a stack, and cost nothing after a first look.
+void ElfFile::rest() {
+    if (unwind_tables_ || functions_ || mpi_imports_) return;
+    elf_end(elf_.value_or(nullptr));
+    elf_.reset();
+    if (image_) madvise(image_->data(), image_->size(), MADV_DONTNEED);
 }
 
 template <class Visit>
@@ -106,6 +121,7 @@ const std::vector<ElfFile::Symbol>& ElfFile::functions() {
     for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
         if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) return;
         Elf_Data* data = elf_getdata(section, nullptr);
+        if (data != nullptr) found.reserve(found.size() + data->d_size / sizeof(GElf_Sym));
         GElf_Sym symbol;
         for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index)
             if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
@@ -146,10 +162,12 @@ ElfFile::Addresses ElfFile::addresses_of(std::initializer_list<std::string_view>
         GElf_Sym symbol;
         for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
             const std::string_view name = string_at(elf(), header.sh_link, symbol.st_name);
-            if (symbol.st_shndx != SHN_UNDEF && std::ranges::count(names, name) > 0)
-                found[name] = symbol.st_value;
+            if (const auto* wanted = std::ranges::find(names, name);
+                symbol.st_shndx != SHN_UNDEF && wanted != names.end())
+                found[*wanted] = symbol.st_value;
         }
     });
+    rest();
     return found;
 }
 
@@ -215,6 +233,7 @@ const ModuleTraits& ElfFile::traits() {
                 thread_level_ = symbol.st_value;
         }
     });
+    rest();
     return traits;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,7 +36,8 @@ public:
     ElfFile& operator=(const ElfFile&) = delete;
     ~ElfFile();
 
-    int descriptor();
+    // Maps it. That happens by itself when needed, so only who wants the descriptor calls this, and first.
+    UniqueFd open();
     int open_error() const { return open_error_; }
     const ModuleTraits& traits();
     std::optional<uint64_t> address_of_thread_level();  // where Open MPI keeps what it granted
@@ -58,6 +60,7 @@ public:
 
 private:
     Elf* elf();
+    void rest();
     const std::vector<Symbol>& functions();
     template <class Visit>
     void for_each_section(Visit visit);
@@ -67,7 +70,7 @@ private:
     int open_error_ = 0;
     std::optional<ModuleTraits> traits_;
     std::optional<uint64_t> thread_level_;
-    std::optional<UniqueFd> file_;
+    std::optional<std::span<char>> image_;
     std::optional<Elf*> elf_;
     std::optional<Dwarf_CFI*> unwind_tables_;
     std::optional<std::vector<Symbol>> functions_;  // by address

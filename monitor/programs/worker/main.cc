@@ -45,6 +45,10 @@ public:
         if (request.below_root) file = handle_below(file, request.mapping);
         const auto added = files_.try_emplace(request.mapping.file,
                                               std::make_shared<ElfFile>(std::move(file), user_namespace_));
+        if (request.for_lines) {
+            lines_.add(*added.first->second, request.mapping.path);
+            return {};
+        }
         const ModuleTraits& traits = added.first->second->traits();
         if (!traits.has_entry_points()) return {};
         return {true, traits.defines_pmix && !traits.defines_mpi,
@@ -53,6 +57,7 @@ public:
     }
 
     Outcome answer(const Attach& request, UniqueFd memory) {
+        if (request.forget_others) spaces_.clear();
         spaces_.insert_or_assign(request.pid, AddressSpace(std::move(memory), request, files_));
         return {};
     }
@@ -69,8 +74,10 @@ public:
         return spaces_.at(request.pid).read(request.address, ReadBytes::most);
     }
 
-    std::vector<Frame> answer(const Describe& request, UniqueFd /*none*/) {
-        return lines_.describe(spaces_.at(request.pid), request.trail);
+    Describe::Reply answer(const Describe& request, UniqueFd /*none*/) {
+        const auto file = files_.find(request.mapping.file);
+        if (file == files_.end()) return {};
+        return lines_.describe({request.mapping, Role::application, file->second}, request.address);
     }
 
     PythonStack answer(const ReadPython& request, UniqueFd /*none*/) {

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -91,31 +93,37 @@ std::vector<Scope> scopes_at(Dwfl_Module* module, uint64_t address) {
     return scopes;
 }
 
-}  // namespace
-
-Dwfl_Module* SourceLines::debug_information(const Module& module) {
-    static const Dwfl_Callbacks callbacks{.find_debuginfo = dwfl_standard_find_debuginfo};
-    auto known = sessions_.find(module.file.get());
-    if (known == sessions_.end()) {
-        Session session(dwfl_begin(&callbacks), dwfl_end);
-        UniqueFd file(fcntl(module.file->descriptor(), F_DUPFD_CLOEXEC, 0));
-        const char* path = module.mapping.path.c_str();
-        Dwfl_Module* reported =
-            file ? dwfl_report_elf(session.get(), path, path, file.get(), 0, true) : nullptr;
-        if (reported != nullptr) file.release();
-        dwfl_report_end(session.get(), nullptr, nullptr);
-        known = sessions_.emplace(module.file.get(), std::pair(std::move(session), reported)).first;
-    }
-    return known->second.second;
+// libdw maps a file writable, which counts against the limit though it writes nothing.
+void allow_mapping_of(const UniqueFd& file) {
+    struct stat status {};
+    rlimit limit{};
+    if (fstat(file.get(), &status) != 0 || getrlimit(RLIMIT_DATA, &limit) != 0) return;
+    limit.rlim_cur += std::min<rlim_t>(limit.rlim_max - limit.rlim_cur, status.st_size);
+    setrlimit(RLIMIT_DATA, &limit);
 }
 
-const std::vector<SourceLines::Located>& SourceLines::frames_at(const Module& module, uint64_t address) {
-    const auto [known, is_new] = known_.try_emplace({module.file.get(), address});
-    if (!is_new) return known->second;
+}  // namespace
 
-    std::vector<Scope> scopes = scopes_at(debug_information(module), address);
+void SourceLines::add(ElfFile& file, const std::string& path) {
+    static const Dwfl_Callbacks callbacks{.find_debuginfo = dwfl_standard_find_debuginfo};
+    Session session(dwfl_begin(&callbacks), dwfl_end);
+    UniqueFd opened = file.open();
+    allow_mapping_of(opened);
+    Dwfl_Module* reported =
+        opened ? dwfl_report_elf(session.get(), path.c_str(), path.c_str(), opened.get(), 0, true) : nullptr;
+    if (reported != nullptr) opened.release();
+    dwfl_report_end(session.get(), nullptr, nullptr);
+    sessions_.try_emplace(&file, std::move(session), reported);
+}
+
+std::vector<Source> SourceLines::describe(const Module& module, uint64_t address_in_process) {
+    const uint64_t address = address_in_process - module.bias();
+    const auto session = sessions_.find(module.file.get());
+    std::vector<Scope> scopes =
+        scopes_at(session != sessions_.end() ? session->second.second : nullptr, address);
     if (const auto symbol = module.file->function_at(address); symbol && scopes.back().linkage_name.empty())
         scopes.back().linkage_name = symbol->name;
+    std::vector<Source> sources;
     for (const Scope& scope : scopes) {
         const Frame frame{source_name(scope.linkage_name, scope.name),
                           std::string(scope.line != 0 ? base_name(scope.path) : ""),
@@ -126,25 +134,9 @@ const std::vector<SourceLines::Located>& SourceLines::frames_at(const Module& mo
         // Without lines, only its name gives away a template of the standard library.
         const bool from_library =
             is_system_header(scope.path) || (scope.path.empty() && frame.function.starts_with("std::"));
-        known->second.push_back({frame, from_library});
+        sources.push_back({frame, from_library});
     }
-    return known->second;
-}
-
-std::vector<Frame> SourceLines::describe(const AddressSpace& space, const std::vector<uint64_t>& trail) {
-    std::vector<Located> all;
-    for (const uint64_t address : trail)
-        if (const Module* module = space.module_at(address))
-            for (const Located& located : frames_at(*module, address - module->bias()))
-                if (located.frame.function != "_start") all.push_back(located);
-
-    const bool has_own =
-        std::any_of(all.begin(), all.end(), [](const Located& one) { return !one.in_system_header; });
-    std::vector<Frame> frames;
-    for (const Located& located : all)
-        if ((!has_own || !located.in_system_header) && frames.size() < most_frames)
-            frames.push_back(located.frame);
-    return frames;
+    return sources;
 }
 
 }  // namespace pmix_watch::worker

@@ -1,6 +1,8 @@
 """What the watcher's processes use."""
+import contextlib
 import os
 import re
+import threading
 from pathlib import Path
 
 
@@ -24,3 +26,51 @@ def descriptors_of(pid):
 def monitors_of(cluster):
     """Their pids on this machine."""
     return [pid for pid in cluster.watcher_pids() if b"monitor" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def pinned_kib_of(pid):
+    """Perf's rings, which not every kernel counts as resident."""
+    ranges = re.findall(r"^(\w+)-(\w+) .*perf_event", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE)
+    return sum(int(end, 16) - int(start, 16) for start, end in ranges) // 1024
+
+
+class Peak:
+    """The most that a cluster's monitors and workers have used together, while this is entered."""
+
+    def __init__(self, cluster):
+        self.mib = self.descriptors = 0
+        self._cluster = cluster
+        self._cpu_seconds = {}
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._follow)
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *error):
+        self._done.set()
+        self._thread.join()
+
+    @property
+    def cpu_seconds(self):
+        return sum(self._cpu_seconds.values())
+
+    def is_within_totals(self, ranks, mib_for_symbols=0):
+        """Those of docs/security.md, for one monitor."""
+        return 0 < self.mib < 64 + ranks + mib_for_symbols and self.descriptors < 1024 + 8 * ranks
+
+    def __repr__(self):
+        return f"{self.mib:.1f} MiB, {self.descriptors} descriptors and {self.cpu_seconds:.2f} s"
+
+    def _follow(self):
+        while not self._done.wait(0.2):
+            kib = descriptors = 0
+            for pid in self._cluster.watcher_pids():
+                # It may have exited, which leaves no files or empty ones.
+                with contextlib.suppress(OSError, TypeError):
+                    kib += kib_of(pid, "Pss") + pinned_kib_of(pid)
+                    descriptors += descriptors_of(pid)
+                    self._cpu_seconds[pid] = max(self._cpu_seconds.get(pid, 0), cpu_seconds_of(pid))
+            self.mib = max(self.mib, kib / 1024)
+            self.descriptors = max(self.descriptors, descriptors)

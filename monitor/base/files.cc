@@ -13,11 +13,30 @@
 
 namespace pmix_watch {
 
+namespace {
+
+thread_local int failure = 0;
+
+void note_errno() {
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO) failure = errno;
+}
+
+}  // namespace
+
+int read_failure() {
+    return failure;
+}
+
+void forget_read_failure() {
+    failure = 0;
+}
+
 std::optional<std::string> read_all(int fd, size_t limit) {
     std::string text;
     char block[16384];
     while (text.size() <= limit) {
         const ssize_t size = read(fd, block, sizeof block);
+        if (size < 0) note_errno();
         if (size < 0) return std::nullopt;
         if (size == 0) break;
         text.append(block, size);
@@ -27,6 +46,7 @@ std::optional<std::string> read_all(int fd, size_t limit) {
 
 std::string read_file(const std::string& path, size_t limit) {
     const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) note_errno();
     return file ? read_all(file.get(), limit).value_or("") : "";
 }
 
@@ -42,6 +62,7 @@ bool write_all(int fd, std::string_view bytes) {
 
 std::vector<std::string> list_directory(const std::string& path, size_t limit) {
     const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+    if (!directory) note_errno();
     std::vector<std::string> names;
     for (const dirent* entry = nullptr;
          directory && names.size() < limit && (entry = readdir(directory.get())) != nullptr;)

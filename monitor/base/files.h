@@ -19,6 +19,11 @@ bool write_all(int fd, std::string_view bytes);
 // Without the names that start with a dot.
 std::vector<std::string> list_directory(const std::string& path, size_t limit);
 
+// The latest error with which this thread failed to read a file that may well be there, as for want of memory
+// or descriptors. 0 if there was none since it was forgotten.
+int read_failure();
+void forget_read_failure();
+
 std::optional<std::string> account_name(uid_t uid);
 // The number, where the user has no name that would do for a folder.
 std::string user_name(uid_t uid);

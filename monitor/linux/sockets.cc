@@ -30,6 +30,9 @@ struct TcpInfo {
 };
 
 std::string address_text(int family, const void* address) {
+    // Several times faster than inet_ntop, and a node's list can be long.
+    if (const auto* byte = static_cast<const uint8_t*>(address); family == AF_INET)
+        return fmt::format("{}.{}.{}.{}", byte[0], byte[1], byte[2], byte[3]);
     char text[INET6_ADDRSTRLEN] = {};
     inet_ntop(family, address, text, sizeof text);
     constexpr std::string_view mapped = "::ffff:";

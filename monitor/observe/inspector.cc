@@ -125,7 +125,8 @@ void Inspector::inspect_at_end(const Roster& roster) {
     // Ranks may have ended before their libraries could be seen.
     const bool unseen = !saw_mpi_ && context_.setup.launcher == Launcher::srun &&
                         context_.kernel.now() - context_.setup.started < Millis(2000);
-    if (context_.setup.is_first_node && unseen) {
+    // They explain a failure, or ranks that each ran alone.
+    if (context_.setup.is_first_node && unseen && (roster.has_failed() || roster.rank_count > 1)) {
         Members all;
         for (const RankEntry& entry : roster.ranks)
             all.merge(Members::of_rank(entry.rank, context_.setup.node));

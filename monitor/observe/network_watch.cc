@@ -21,8 +21,9 @@ constexpr Millis time_to_give_up{3000};
 
 // An epoll descriptor forgets a socket when its last holder closes it.
 bool has_closed_pmi_socket(const Kernel& kernel, const PmiTraffic& pmi) {
-    return pmi.server_hung_up ||
-           !contains(read_file(kernel.path("/proc/self/fdinfo/") + std::to_string(pmi.watch->get())), "tfd:");
+    if (pmi.server_hung_up) return true;
+    const std::string about = read_file(kernel.path("/proc/self/fdinfo/") + std::to_string(pmi.watch->get()));
+    return read_failure() == 0 && !contains(about, "tfd:");
 }
 
 void advance(LocalRank& rank, Stage stage, Instant at) {
@@ -71,6 +72,10 @@ bool NetworkWatch::take_closed_sockets(const LocalRanks& ranks) {
 }
 
 void NetworkWatch::read_new_sockets(const LocalRanks& ranks) {
+    const auto matters = [](const auto& rank) {
+        return rank.second.entry.server_port != 0 || rank.second.entry.has_failed();
+    };
+    if (!saw_mpi_ && std::none_of(ranks.begin(), ranks.end(), matters)) return;
     const bool some_dial = std::any_of(sockets_.begin(), sockets_.end(), [](const TcpSocket& socket) {
         return socket.state == State::connecting;
     });

@@ -1,5 +1,7 @@
 #include "observe/node_ranks.h"
 
+#include "base/files.h"
+
 namespace pmix_watch {
 namespace {
 
@@ -63,6 +65,7 @@ void NodeRanks::report_lateness(const LocalRank& rank, View& view) const {
 }
 
 void NodeRanks::read(bool only_unconnected) {
+    forget_read_failure();
     if (could_have_connected()) network_.note_mpi();
     if (only_unconnected)
         network_.read_new_sockets(ranks_);
@@ -93,7 +96,8 @@ void NodeRanks::read(bool only_unconnected) {
         }
         for (const uint64_t socket : rank.entry.inherited_sockets) rank.sockets.erase(socket);
     }
-    network_.update_stages(ranks_, context_.kernel.now());
+    // A socket that could not be listed has not been closed.
+    if (read_failure() == 0) network_.update_stages(ranks_, context_.kernel.now());
 }
 
 // Names are enough to follow a usual launch as it wires up, and cost no worker. The files themselves are

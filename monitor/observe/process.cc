@@ -32,7 +32,7 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
     const auto now = proc.stat(pid);
     if (!now || now->is_dead() || (image != 0 && now->start_time != stat.start_time)) return false;
     const bool execed = image == 0 || now->stack_start != stat.stack_start || now->name != stat.name;
-    const bool remapped = execed || now->mapped_bytes != stat.mapped_bytes || !debuggable;
+    const bool remapped = execed || now->mapped_bytes != stat.mapped_bytes || maps.code.empty();
     stat = *now;
     if (execed) image = next_serial();
     debuggable = proc.is_debuggable_by(pid, user);

@@ -1,5 +1,8 @@
 #include "observe/tripwire_source.h"
 
+#include <cstring>
+
+#include "base/files.h"
 #include "observe/python_frames.h"
 #include "runtime/mpi/calls.h"
 
@@ -91,6 +94,7 @@ void TripwireSource::examine() {
         ++live;
         stopped += rank.watch && rank.watch->condition().reason == Reason::stopped ? 1 : 0;
     }
+    read_failure_ = read_failure();
     clock_.set_all_stopped(live > 0 && stopped == live);
 }
 
@@ -157,6 +161,8 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
         rank.tree.program() == nullptr)
         condition.reason = Reason::program_ended;
+    if (read_failure_ != 0)
+        condition.doubt = std::string("reading /proc fails: ") + std::strerror(read_failure_);
     // What the node lacks is the cause of whatever else fails.
     if (const std::string lack = ranks_.inspector().doubt_about_kernel(); !lack.empty())
         condition.doubt = lack;

@@ -47,6 +47,7 @@ private:
     uint64_t renewals_ = 0;
     bool examining_ = false;
     Millis last_progress_{};
+    int read_failure_ = 0;  // at the last examination
 };
 
 }  // namespace pmix_watch

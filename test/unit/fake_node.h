@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <filesystem>
 #include <fstream>
@@ -46,20 +47,36 @@ public:
 
     void put(const std::string& file, const std::string& text) const {
         std::filesystem::create_directories(std::filesystem::path(path(file)).parent_path());
+        const bool fails = file.ends_with('/' + failing_file);
+        if (fails || std::filesystem::is_symlink(path(file))) std::filesystem::remove(path(file));
+        // Nothing is mapped at address 0, so reading this gives EIO.
+        if (fails) return std::filesystem::create_symlink("/proc/self/mem", path(file));
         std::ofstream(path(file)) << text;
     }
 
     // Lets time pass, with the looks that the watch asks for.
     View run(Millis time) {
+        for (const Instant end = now_ + time; now_ < end;)
+            sleep(std::min(with_watch([&](NodeWatch& watch) { return watch.look(roster, false); }).next_look,
+                           elapsed(now_, end)));
+        return with_watch([&](NodeWatch& watch) { return watch.survey(roster, false); });
+    }
+
+    template <class Look>
+    std::invoke_result_t<Look, NodeWatch&> with_watch(Look look) {
         if (!watch_) {
             const Identity user{getuid(), 1};
             commons_.emplace(*this, user,
                              [this](worker::Job) { return std::make_unique<FakeWorker>(*this); });
-            watch_.emplace(*commons_, LaunchSetup{user, settings, Launcher::srun, now_, 1, "n1"});
+            watch_.emplace(*commons_, LaunchSetup{user, settings, Launcher::srun, now_, 1, name});
         }
-        for (const Instant end = now_ + time; now_ < end;)
-            sleep(std::min(watch_->look(roster, false).next_look, elapsed(now_, end)));
-        return watch_->survey(roster, false);
+        rlimit usual{};
+        getrlimit(RLIMIT_NOFILE, &usual);
+        const rlimit none{0, usual.rlim_max};
+        if (has_no_descriptors) setrlimit(RLIMIT_NOFILE, &none);
+        auto seen = look(*watch_);
+        setrlimit(RLIMIT_NOFILE, &usual);
+        return seen;
     }
 
     Instant now() const override { return now_; }
@@ -74,6 +91,7 @@ public:
     }
 
     Settings settings{.timeout = std::chrono::seconds(8), .asked = true};
+    std::string name = "n1";
     Roster roster;
     std::map<pid_t, Thread> threads;
     std::optional<std::vector<TcpSocket>> sockets{std::in_place};
@@ -82,6 +100,9 @@ public:
     std::string more_maps;
     Callback each_moment = [] {};
     bool refuses_breakpoints = false;
+    bool refuses_samplers = false;
+    bool has_no_descriptors = false;
+    std::string failing_file;  // its name, in /proc
     bool worker_fails = false;
     size_t samplers_started = 0;
 
@@ -158,6 +179,7 @@ private:
         put(process + "stat", stat);
         put(process + "status", status);
         put(process + "mem", "");
+        put(process + "io", "");
         put(process + "map_files/1000-2000", "");
         put(process + "maps",
             "1000-2000 r-xp 0 fe:01 7 /solver\n5000-6000 r-xp 0 fe:01 8 /lib/libmpi.so.40\n" + more_maps);
@@ -176,6 +198,8 @@ private:
         return wire;
     }
     std::unique_ptr<Sampler> start_sampler(pid_t tid, proc::Nanos /*period*/, int /*samples*/) override {
+        errno = ENOMEM;
+        if (refuses_samplers) return nullptr;
         ++samplers_started;
         return std::make_unique<FakeSampler>(threads.at(tid));
     }

@@ -17,7 +17,7 @@ std::vector<pid_t> Roster::with_live_ranks(std::vector<pid_t> pids) const {
     return pids;
 }
 
-View view_of_roster(const Roster& roster, const std::string& node, Instant now) {
+View view_of_roster(const Roster& roster, const std::string& node, Instant now, Millis blind_for) {
     View view{.nodes = NodeSet(node), .rank_count = roster.rank_count, .facts = roster.facts};
     view.wireup.directories = roster.directories_after;
     for (const RankEntry& entry : roster.ranks) {
@@ -26,10 +26,13 @@ View view_of_roster(const Roster& roster, const std::string& node, Instant now) 
             view.add(Condition{.state = RankState::gone, .exit = entry.ending->exit},
                      Members::of_rank(entry.rank, node, elapsed(entry.ending->at, now)));
         } else {
-            view.add(Condition{.doubt = "reading /proc hangs"}, Members::of_rank(entry.rank, node));
-            view.clocks = {Millis(0), Millis(0), Millis(0)};
+            view.add(Condition{.doubt = "reading /proc hangs"},
+                     Members::of_rank(entry.rank, node, blind_for));
+            view.clocks = {blind_for, Millis(0), Millis(0)};
         }
     }
+    // Nothing else shows that the step is one to be judged.
+    if (blind_for > Millis(0)) view.add(fact::UsedMpi{}, Members::of_node(node));
     return view;
 }
 

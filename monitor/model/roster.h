@@ -73,6 +73,7 @@ struct Roster {
 };
 
 // The roster alone, for when /proc cannot be read in time: live ranks are in doubt.
-View view_of_roster(const Roster& roster, const std::string& node, Instant now);
+// Blindness that lasts does not pass for progress.
+View view_of_roster(const Roster& roster, const std::string& node, Instant now, Millis blind_for = {});
 
 }  // namespace pmix_watch

@@ -66,15 +66,10 @@ void Observer::observe(std::function<View(NodeWatch&, const Roster&)> look, Mill
         finish);
 }
 
-// Its ranks are in doubt, so it cannot lead to a kill. But once it lasts, it must not pass for progress
-// either.
 View Observer::blind_view(const Roster& roster) const {
-    View view = view_of_roster(roster, node_, Clock::now());
     const Millis blind_for = elapsed(late_since_.value_or(Clock::now()), Clock::now());
-    if (blind_for < lasting_blindness || ended_) return view;
-    view.clocks.since_progress = blind_for;
-    view.add(fact::UsedMpi{}, Members::of_node(node_));
-    return view;
+    const bool lasts = blind_for >= lasting_blindness && !ended_;
+    return view_of_roster(roster, node_, Clock::now(), lasts ? blind_for : 0ms);
 }
 
 void Observer::survey(bool every_stack, Millis patience, std::function<void(View)> done) {

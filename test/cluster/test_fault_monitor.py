@@ -1,10 +1,14 @@
 """The watcher is dead, absent or blind on some node. The job is unharmed, and doubt never kills."""
+import os
+import select
 import shutil
+import socket
+import subprocess
 import time
 
 import pytest
 
-from harness import TIMEOUT, faults
+from harness import DEADLINE, TIMEOUT, faults
 from harness.matrix import choices
 from harness.mpi import NO_MPI
 
@@ -163,3 +167,13 @@ def test_a_kill_that_does_not_take_is_told_and_repeated(launch):
     assert "the worker did not finish" in job.message and record["message"][0] in job.message
     site.cluster.on("n1", "rm /run/stop-killer")
     assert job.killed()["findings"][-1]["code"] == "kill_failed"
+
+
+def test_a_worker_closes_what_it_inherits(installed):
+    (ours, theirs), (reading, inherited) = socket.socketpair(), os.pipe()
+    start = f'exec "$0" 3<&0 99>&{inherited}'
+    with subprocess.Popen(["bash", "-c", start, installed / "libexec/pmix-watch/pmix-watch-worker"],
+                          stdin=theirs, pass_fds=[inherited]) as worker, ours, theirs, open(reading) as pipe:
+        os.close(inherited)
+        assert select.select([pipe], [], [], DEADLINE)[0] and pipe.read() == ""
+        assert worker.poll() is None

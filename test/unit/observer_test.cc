@@ -216,3 +216,22 @@ TEST_CASE("a deadlock waits six timeouts beside a device whose work nothing coun
         CHECK(NodeWithDevice(device).timeouts_until_kill() == 6);
     CHECK(NodeWithDevice("/dev/hugepages/heap").timeouts_until_kill() == 1);
 }
+
+TEST_CASE("a node that cannot be looked at for as long as the timeout is warned of") {
+    FakeNode node;
+    node.add_rank(Doing::looping);
+    const auto ruling_after = [&](Millis blind_for) {
+        return rule(view_of_roster(node.roster, "n1", node.now(), blind_for), node.settings);
+    };
+    CHECK(ruling_after(0s).due == Due::nothing);
+    CHECK(ruling_after(1h).due == Due::warning);
+    CHECK(ruling_after(1h).doubts ==
+          std::vector<std::string>{"rank 0 on n1 cannot be read: reading /proc hangs"});
+}
+
+TEST_CASE("an inspection that does not answer during a stall is told") {
+    FakeNode node;
+    node.add_rank(Doing::spinning_in_mpi);
+    node.worker_fails = GENERATE(false, true);
+    CHECK(has_fact<fact::Unchecked>(node.run(10s)) == node.worker_fails);
+}

@@ -73,6 +73,17 @@ MaybeCause early_finalize(const Case& facts);
 MaybeCause collective_mismatch(const Case& facts);
 MaybeCause deadlock(const Case& facts);
 
+// training.cc
+MaybeCause rendezvous_mismatch(const Case& facts);
+MaybeCause rank_awaited(const Case& facts);       // rank_absent, until the others gave up
+MaybeCause rank_not_joined(const Case& facts);    // rank_not_connected
+MaybeCause operation_missing(const Case& facts);  // rank_absent, under NCCL
+MaybeCause member_elsewhere(const Case& facts);   // rank_absent, in another launch
+MaybeCause early_destroy(const Case& facts);      // early_finalize
+MaybeCause trainer_left(const Case& facts);       // rank_exited, without an error
+MaybeCause trainer_absent(const Case& facts);     // rank_absent
+MaybeCause trainers_disagree(const Case& facts);  // collective_mismatch or deadlock
+
 // ", and 127 ranks wait in MPI_Allreduce", or nothing if nobody waits.
 std::string who_waits(const View& step);
 std::map<std::string, std::string> calls_as_evidence(const View& step);

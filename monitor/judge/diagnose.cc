@@ -27,6 +27,12 @@ constexpr Diagnose in_a_stall[] = {init_twice,     rank_late,           task_not
 constexpr Diagnose in_a_failure[] = {init_twice,   rank_late, rank_deserted,
                                      rank_aborted, rank_died, launcher_failed};
 
+constexpr Diagnose around_training[] = {rendezvous_mismatch, rank_awaited, rank_not_joined, connect_blocked,
+                                        link_stalled};
+constexpr Diagnose in_a_training_stall[] = {
+    task_not_started,  rank_died,      rank_stopped,  uninterruptible,  output_blocked,   trainer_left,
+    operation_missing, trainer_absent, early_destroy, member_elsewhere, trainers_disagree};
+constexpr Diagnose in_a_training_failure[] = {trainer_left, rank_died, launcher_failed};
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};
 
@@ -34,6 +40,18 @@ MaybeCause first_match(std::span<const Diagnose> diagnoses, const Case& facts) {
     for (const Diagnose diagnosis : diagnoses)
         if (auto cause = diagnosis(facts)) return cause;
     return std::nullopt;
+}
+
+MaybeCause cause_around(const Case& facts) {
+    return trains(facts.step) ? first_match(around_training, facts) : first_match(around_the_program, facts);
+}
+
+MaybeCause cause_within(const Case& facts) {
+    const bool is_stalled = facts.situation == Situation::stalled;
+    if (trains(facts.step))
+        return is_stalled ? first_match(in_a_training_stall, facts)
+                          : first_match(in_a_training_failure, facts);
+    return is_stalled ? first_match(in_a_stall, facts) : first_match(in_a_failure, facts);
 }
 
 // It does if the symptom names no rank, or names ranks on that node that died or are stuck inside a library.
@@ -84,14 +102,13 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     for (const Diagnose diagnosis : on_a_node)
         if (auto cause = diagnosis(facts)) others.push_back(std::move(*cause));
 
-    if (facts.in_trouble()) leading = first_match(around_the_program, facts);
+    if (facts.in_trouble()) leading = cause_around(facts);
     if (leading && std::any_of(others.begin(), others.end(),
                                [&](const Cause& trouble) { return brings_about(trouble, *leading); }))
         leading.reset();
 
     if (facts.in_trouble() && !leading) {
-        leading = situation == Situation::stalled ? first_match(in_a_stall, facts)
-                                                  : first_match(in_a_failure, facts);
+        leading = cause_within(facts);
         const auto root = std::find_if(others.begin(), others.end(), [&](const Cause& trouble) {
             return !leading || explains(trouble, *leading, step);
         });
@@ -153,7 +170,7 @@ Outcome outcome_of(const View& step, const Circumstances& circumstances, bool jo
     if (verdict == Verdict::failed) return {verdict, diagnose(step, circumstances, Situation::failed)};
     if (verdict == Verdict::cancelled) {
         // When wire-up fails, Slurm kills the step just as scancel would. Only a cause tells the two apart.
-        if (!job_ended_from_outside &&
+        if (!job_ended_from_outside && !trains(step) &&
             first_match(around_the_program, {step, circumstances, Situation::failed}))
             return {Verdict::failed, diagnose(step, circumstances, Situation::failed)};
         return {verdict, diagnose(step, circumstances, Situation::cancelled)};

@@ -21,7 +21,8 @@ struct ProtocolMismatch {
 // No rank reached a server, and its MPI does not speak what the launcher offers.
 std::optional<ProtocolMismatch> protocol_mismatch(const Case& facts) {
     const auto libraries = facts_about<fact::MpiLibrary>(facts.step);
-    if (libraries.empty() || facts.step.wireup.connected > 0 || has_fact<fact::OwnPmi>(facts.step))
+    if (libraries.empty() || facts.step.wireup.connected > 0 || has_fact<fact::Trains>(facts.step) ||
+        has_fact<fact::OwnPmi>(facts.step))
         return std::nullopt;
     const auto& [library, who] = libraries.front();
     const auto& [launcher, mpi_type, version, confuses] = facts.circumstances;

@@ -55,6 +55,13 @@ bool has_fact(const View& view) {
     return !witnesses<T>(view).empty();
 }
 
+// Whether it is a training job, and is not held up in MPI.
+bool trains(const View& view);
+// How many members of its group are not of this launch.
+uint64_t members_elsewhere(const View& view);
+// A rank of one that failed in a call, after it had waited there.
+bool failed_waiting(const Condition& rank);
+
 bool uses_mpi(const View& view);
 // Whether a failure is pmix-watch's business: the launch uses MPI, or was about to.
 bool involves_mpi(const View& view);

@@ -35,7 +35,8 @@ bool could_end_from_outside(const View& step) {
     const auto is_open = [helps = threads_could_help(step)](const Condition& rank) {
         return rank.reason == Reason::open_ended && (helps || rank.thread.empty());
     };
-    return any_rank(step, is_open) || (has_fact<fact::CanConnectOut>(step) && step.connection_parity != 0);
+    return any_rank(step, is_open) || members_elsewhere(step) > 0 ||
+           (has_fact<fact::CanConnectOut>(step) && step.connection_parity != 0);
 }
 
 // What could be at work unseen, so that a stall of this kind is given more time. Empty if nothing.
@@ -164,6 +165,9 @@ std::optional<Stillness> stalled_for(const View& step, StallKind kind, const Set
     std::optional<Millis> age = ranks_held_for(step);
     if (!age) age = left_behind_for(step);
     if (!age) age = inits_failing_for(step);
+    // Whoever they waited for will never finish without them, however busy it is.
+    if (const Members gave_up = ranks_where(step, failed_waiting); !age && !gave_up.empty())
+        age = gave_up.age();
     if (lowered_limit_covers(kind, settings) && runs_outside_mpi(step))
         age = std::max(age.value_or(0ms), stillness(kind, step));
     if (age) return Stillness{std::min(*age, step.clocks.since_progress)};
@@ -248,6 +252,7 @@ Ruling rule(const View& step, const Settings& settings) {
     if (const auto proven = with_vain_polling_as_waiting(step)) return rule(*proven, settings);
     Ruling ruling;
     ruling.paused = is_paused(step);
+    ruling.is_spared = !settings.kills_on_gpus && has_fact<fact::TrainsOnGpu>(step);
     const StallKind kind = kind_of(step);
     const bool progressing = any_rank(step, is_progressing);
     if (const auto still = ruling.paused || progressing ? std::nullopt : stalled_for(step, kind, settings)) {

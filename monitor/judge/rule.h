@@ -21,6 +21,7 @@ struct Ruling {
     bool is_outside = false;     // nobody waits, so the limit is that of outside=
     Due due = Due::nothing;
     bool paused = false;
+    bool is_spared = false;           // it trains on GPUs, where only nccl=kill kills
     std::vector<std::string> doubts;  // any of these turns a kill into a warning
     std::string reason_to_wait;       // where that has made the limit longer than its setting
     Millis recheck{};                 // nothing more can fall due sooner

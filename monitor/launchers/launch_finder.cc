@@ -127,6 +127,7 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     std::vector<pid_t> queue = tasks;
     if (!script_.empty())
         for (const pid_t orphan : orphans()) queue.push_back(orphan);
+    std::vector<pid_t> tops = queue;  // of each in the queue
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const pid_t pid = queue[next];
         const std::vector<pid_t> children = proc_.children(pid);
@@ -134,7 +135,13 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
         // passes on.
         if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
+        if (auto agent = launcher ? std::nullopt : agents_.agent_at(pid, children)) {
+            agent->task = tops[next];
+            discovery.agents.push_back(std::move(*agent));
+            continue;
+        }
         if (!launcher || !proc_.is_debuggable_by(pid, user_)) {
+            tops.insert(tops.end(), children.size(), pid_t{tops[next]});
             queue.insert(queue.end(), children.begin(), children.end());
             if (next >= tasks.size()) discovery.script.push_back(pid);
             continue;
@@ -154,6 +161,7 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     std::erase_if(forked_selves_, [&](pid_t root) { return !seen.contains(root); });
     std::erase_if(roots_, [&](const auto& root) { return !seen.contains(root.first); });
     reported_ = std::move(seen);
+    agents_.keep_only(discovery.agents);
     return discovery;
 }
 

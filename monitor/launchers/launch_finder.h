@@ -4,18 +4,13 @@
 
 #include <set>
 
+#include "launchers/agent_finder.h"
 #include "linux/exit_watch.h"
 #include "linux/proc.h"
 #include "model/roster.h"
 #include "model/verdict.h"
 
 namespace pmix_watch {
-
-struct FoundRank {
-    RankEntry entry;
-    std::shared_ptr<ExitWatch> exit;
-    Variables variables;
-};
 
 struct FoundLaunch {
     pid_t root = 0;  // the topmost launcher process
@@ -35,6 +30,7 @@ struct FoundLaunch {
 
 struct Discovery {
     std::vector<FoundLaunch> launches;
+    std::vector<FoundAgent> agents;
     std::vector<pid_t> script;  // the other processes; when one ends, the next command may start
 };
 
@@ -53,6 +49,7 @@ private:
 
     const proc::Reader proc_;
     Identity user_;
+    AgentFinder agents_{proc_, user_};
     std::string script_;
     std::map<pid_t, bool> orphans_;  // whether each is the script's
     std::map<pid_t, Launcher> roots_;

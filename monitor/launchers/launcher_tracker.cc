@@ -15,12 +15,14 @@ constexpr size_t most_unmatched = 256;
 }  // namespace
 
 LauncherTracker::LauncherTracker(const StepProfile& step, SerialThread& thread, Millis tick,
-                                 std::shared_ptr<DaemonSource> daemon, Listener listener)
+                                 std::shared_ptr<DaemonSource> daemon, std::shared_ptr<SrunSource> ranks,
+                                 Listener listener)
     : step_(step),
       thread_(thread),
       slowest_pace_(step.tasks == StepProfile::Tasks::ranks ? tick
                                                             : std::min(tick, slowest_pace_in_a_script)),
       daemon_(std::move(daemon)),
+      ranks_(std::move(ranks)),
       listener_(std::move(listener)),
       finder_(std::make_shared<LaunchFinder>(
           step.started.user, step.tasks == StepProfile::Tasks::script ? origin_text(step.started) : "")) {}
@@ -42,6 +44,7 @@ void LauncherTracker::stop() {
     script_.clear();
     if (daemon_) daemon_->launcher_ended({});
     for (const auto& [root, mpirun] : mpiruns_) mpirun->note_end_of_tasks();
+    for (const auto& [pid, agent] : agents_) agent->agent_ended();
 }
 
 bool LauncherTracker::awaits_ranks() const {
@@ -83,7 +86,24 @@ void LauncherTracker::take(Discovery discovery) {
         if (LauncherSource* source = source_of(found);
             source != nullptr && (source->update(found) || found.exit))
             interval_ = pace_for_ranks;
+    std::erase_if(agents_, [](const auto& one) { return one.second->has_ended(); });
+    for (FoundAgent& found : discovery.agents) take(found);
     follow_script(discovery.script);
+}
+
+// When a worker ends, its agent may start others.
+void LauncherTracker::take(FoundAgent& found) {
+    if (!found.new_workers.empty()) interval_ = pace_for_launchers;
+    if (ranks_) {
+        ranks_->on_rank_ended = [this] { hurry(); };
+        return ranks_->update(found);
+    }
+    if (!daemon_ && found.exit && found.exit->fd() >= 0) {
+        const auto agent = std::make_shared<ScriptAgentSource>(step_, ++last_number_, found);
+        agent->on_rank_ended = [this] { hurry(); };
+        if (listener_.found_launch(agent)) agents_[found.pid] = agent;
+    }
+    if (const auto known = agents_.find(found.pid); known != agents_.end()) known->second->update(found);
 }
 
 LauncherSource* LauncherTracker::source_of(const FoundLaunch& found) {
@@ -93,7 +113,7 @@ LauncherSource* LauncherTracker::source_of(const FoundLaunch& found) {
     if (!found.exit || found.exit->fd() < 0 || is_daemon(base_name(found.program.name))) return nullptr;
     const auto mpirun = std::make_shared<MpirunSource>(step_, ++last_number_, found);
     mpirun->on_launcher_ended = [this] { hurry(); };  // the script's next command may be another
-    return listener_.found_mpirun(mpirun) ? (mpiruns_[found.root] = mpirun).get() : nullptr;
+    return listener_.found_launch(mpirun) ? (mpiruns_[found.root] = mpirun).get() : nullptr;
 }
 
 void LauncherTracker::match_daemon_step(pid_t launcher, OnMatch done) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launchers/mpirun_source.h"
+#include "launchers/srun_source.h"
 #include "linux/threads.h"
 
 namespace pmix_watch {
@@ -10,14 +11,15 @@ namespace pmix_watch {
 class LauncherTracker {
 public:
     struct Listener {
-        std::function<bool(const std::shared_ptr<MpirunSource>&)> found_mpirun;  // false refuses it
-        std::function<bool()> tasks_are_ranks;                                   // for sure
+        std::function<bool(const std::shared_ptr<RankSource>&)> found_launch;  // false refuses it
+        std::function<bool()> tasks_are_ranks;                                 // for sure
     };
     using OnMatch = std::function<void(MpirunSource*)>;
 
-    // With `daemon`, every launcher that is found is that source's.
+    // With `daemon`, every launcher that is found is that source's. With `ranks`, every agent is.
     LauncherTracker(const StepProfile& step, SerialThread& thread, Millis tick,
-                    std::shared_ptr<DaemonSource> daemon, Listener listener);
+                    std::shared_ptr<DaemonSource> daemon, std::shared_ptr<SrunSource> ranks,
+                    Listener listener);
 
     void add_task(pid_t pid);
     void task_exited(pid_t pid, Exit exit);
@@ -37,6 +39,7 @@ private:
     void scan();
     void take(Discovery discovery);
     LauncherSource* source_of(const FoundLaunch& found);
+    void take(FoundAgent& found);
     MpirunSource* match(pid_t launcher);
     void follow_script(const std::vector<pid_t>& processes);
     bool awaits_ranks() const;
@@ -45,10 +48,12 @@ private:
     SerialThread& thread_;
     Millis slowest_pace_;
     std::shared_ptr<DaemonSource> daemon_;
+    std::shared_ptr<SrunSource> ranks_;
     Listener listener_;
     std::shared_ptr<LaunchFinder> finder_;  // the thread's
     std::vector<pid_t> tasks_;
     std::map<pid_t, std::shared_ptr<MpirunSource>> mpiruns_;  // by the topmost launcher process
+    std::map<pid_t, std::shared_ptr<ScriptAgentSource>> agents_;
     std::map<pid_t, ScriptProcess> script_;
     std::vector<std::pair<pid_t, OnMatch>> unmatched_;
     uint32_t last_number_ = 0;

@@ -36,12 +36,8 @@ void RankSource::note_child_step(pid_t parent, ChildStep step) {
 
 void RankSource::end() {
     if (std::exchange(ended_, true)) return;
-    for (RankEntry& entry : roster_.ranks) {
-        if (entry.ending) continue;
-        const auto& exit = followed_.at(entry.pid).exit;
-        if (exit && !exit->has_ended()) note(fact::RanksLeftBehind{});
-        entry.ending = exit ? ending_of(*exit) : Ending{{}, Clock::now()};
-    }
+    for (const RankEntry& entry : roster_.ranks)
+        if (!entry.ending) settle_rank(entry.pid);
     followed_.clear();
     listener(Event::launch_ended);
 }
@@ -93,6 +89,27 @@ void RankSource::rank_ended(pid_t pid, Ending ending) {
     entry->ending = ending;
     followed_.erase(pid);
     listener(Event::process_ended);
+    on_rank_ended();
+}
+
+Ending& RankSource::settle_rank(pid_t pid) {
+    // A pid may have been an earlier rank's too.
+    RankEntry& entry = *std::find_if(roster_.ranks.rbegin(), roster_.ranks.rend(),
+                                     [=](const RankEntry& one) { return one.pid == pid; });
+    if (entry.ending) return *entry.ending;
+    const auto exit = followed_.extract(pid).mapped().exit;
+    if (exit && !exit->has_ended()) note(fact::RanksLeftBehind{});
+    return entry.ending.emplace(exit ? ending_of(*exit) : Ending{{}, Clock::now()});
+}
+
+std::optional<RankEntry> RankSource::drop_rank(pid_t pid) {
+    const auto found = std::ranges::find(roster_.ranks, pid, &RankEntry::pid);
+    if (found == roster_.ranks.end()) return std::nullopt;
+    RankEntry entry = std::move(*found);
+    roster_.ranks.erase(found);
+    followed_.erase(pid);
+    ++roster_.generation;
+    return entry;
 }
 
 }  // namespace pmix_watch

@@ -41,6 +41,7 @@ public:
     void end();
 
     std::function<void(Event)> listener;
+    Callback on_rank_ended = [] {};
 
 protected:
     RankSource(const StepProfile& step, Origin origin);
@@ -48,6 +49,10 @@ protected:
     // Without `exit`, the rank's end must be told.
     void add_rank(RankEntry entry, std::shared_ptr<ExitWatch> exit = nullptr);
     void rank_ended(pid_t pid, Ending ending);
+    // Takes the rank as ended, if it has not been seen to.
+    Ending& settle_rank(pid_t pid);
+    // It is no rank after all, or not any more.
+    std::optional<RankEntry> drop_rank(pid_t pid);
     void note(const Fact& fact) { facts_.try_emplace(fact, Clock::now()); }
     template <class T>
     void note_only(bool holds, const T& fact) {

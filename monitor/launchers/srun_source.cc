@@ -7,7 +7,7 @@
 namespace pmix_watch {
 
 SrunSource::SrunSource(const StepProfile& step)
-    : RankSource(step, {Launcher::srun, join(step.started.command, " "), step.started.at, 0, step.nodes}) {
+    : AgentSource(step, {Launcher::srun, join(step.started.command, " "), step.started.at, 0, step.nodes}) {
     roster_.program = step.program();
     roster_.rank_count = step.task_count;
     note(fact::TasksPending{});
@@ -23,7 +23,7 @@ void SrunSource::task_started(const TaskForked& forked, const TaskStarted& start
     if (pmi_watch) entry.pmi.watch = std::make_shared<UniqueFd>(std::move(pmi_watch));
     roster_.program.directory = step_.directory;
     if (entry.server_port != 0 && !roster_.directories_after) describe_server(started);
-    note_only(roster_.ranks.size() + 1 < step_.started.local_tasks, fact::TasksPending{});
+    note_only(++tasks_started_ < step_.started.local_tasks, fact::TasksPending{});
     add_rank(std::move(entry));
 }
 
@@ -41,6 +41,45 @@ void SrunSource::describe_server(const TaskStarted& started) {
     if (is_heterogeneous && parse_number<uint64_t>(value_of(started.variables, "SLURM_NODEID")) !=
                                 step_.nodes.index_of(step_.address.node))
         note(fact::NodeMisplaced{});
+}
+
+void SrunSource::task_exited(pid_t pid, Ending ending) {
+    const auto host = hosts_.extract(pid);
+    if (!host) return rank_ended(pid, ending);
+    note_end_of_agent(host.mapped().agent, ending.exit);
+    listener(Event::process_ended);
+}
+
+void SrunSource::update(FoundAgent& found) {
+    // A wrapper that ends with its agent has nothing to add to what the workers showed.
+    constexpr Millis time_for_a_wrapper_to_end{1000};
+    const pid_t task = found.task, agent = found.pid;
+    if (found.exit && hosts_.contains(task) && hosts_[task].exit->has_ended())
+        restore_task(task, hosts_[task].agent);
+    if (!hosts_.contains(task)) {
+        if (!found.exit || found.exit->fd() < 0 || std::ranges::count(roster_.with_live_ranks(), task) == 0)
+            return;
+        Host& host = hosts_[task];
+        host.task = drop_rank(task).value_or(RankEntry());
+        host.agent = agent;
+        host.exit = found.exit;
+        host.exit_watch.emplace(found.exit->fd(), [=, this] {
+            loop().after(time_for_a_wrapper_to_end,
+                         lifeline_.guard([=, this] { restore_task(task, agent); }));
+            hosts_.at(task).exit_watch.reset();
+        });
+    }
+    if (hosts_[task].agent == agent)
+        return take_workers(found, number(hosts_[task].task.rank), step_.task_count);
+    note(fact::Unwatched{"a task runs more than one of PyTorch's launchers at once"});
+}
+
+void SrunSource::restore_task(pid_t task, pid_t agent) {
+    if (has_ended() || !hosts_.contains(task) || hosts_[task].agent != agent) return;
+    drop_workers(agent);
+    add_rank(hosts_.extract(task).mapped().task);
+    if (hosts_.empty()) roster_.rank_count = step_.task_count;
+    if (hosts_.empty() && step_.nodes_known) note_only(false, fact::Unwatched{});
 }
 
 void SrunSource::prove_a_script() {

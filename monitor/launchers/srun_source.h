@@ -1,22 +1,34 @@
 #pragma once
 
-#include "launchers/rank_source.h"
+#include "launchers/agent_source.h"
 
 namespace pmix_watch {
 
-// The step's own tasks are the ranks.
-class SrunSource final : public RankSource {
+// The step's own tasks are the ranks. While a task runs an agent of PyTorch, its workers stand in for it.
+class SrunSource final : public AgentSource {
 public:
     explicit SrunSource(const StepProfile& step);
 
     KillBy kill_by() const override { return KillBy::step; }
 
     void task_started(const TaskForked& forked, const TaskStarted& started, UniqueFd pmi_watch);
-    void task_exited(pid_t pid, Ending ending) { rank_ended(pid, ending); }
+    void task_exited(pid_t pid, Ending ending);
+    void update(FoundAgent& found);
     void prove_a_script();
 
 private:
+    struct Host {
+        RankEntry task;
+        pid_t agent = 0;
+        std::shared_ptr<ExitWatch> exit;
+        std::optional<ReadWatch> exit_watch;
+    };
+
     void describe_server(const TaskStarted& started);
+    void restore_task(pid_t task, pid_t agent);
+
+    size_t tasks_started_ = 0;
+    std::map<pid_t, Host> hosts_;  // by task
 };
 
 }  // namespace pmix_watch

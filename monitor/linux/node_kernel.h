@@ -26,6 +26,9 @@ public:
         return Sampler::start(tid, period, samples);
     }
 
+    virtual std::unique_ptr<Sampler> start_sampler_at(pid_t tid, uint64_t address) {
+        return Sampler::start_at(tid, address, Sampler::most_samples);
+    }
     virtual std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice) const {
         return pmix_watch::tcp_sockets(choice);
     }

@@ -86,9 +86,7 @@ struct PerfSampler final : Sampler {
     uint64_t taken = 0;
 };
 
-}  // namespace
-
-std::unique_ptr<Tripwire> Tripwire::arm(pid_t tid, uint64_t address) {
+perf_event_attr breakpoint_at(uint64_t address) {
     perf_event_attr attributes{};
     attributes.type = PERF_TYPE_BREAKPOINT;
     attributes.bp_type = HW_BREAKPOINT_X;
@@ -97,17 +95,10 @@ std::unique_ptr<Tripwire> Tripwire::arm(pid_t tid, uint64_t address) {
     attributes.sample_period = 1;
     attributes.exclude_kernel = 1;
     attributes.exclude_hv = 1;
-    auto wire = std::make_unique<PerfTripwire>();
-    wire->address = address;
-    wire->event = open_event(attributes, tid);
-    return enable_for(wire->event, 1) ? std::move(wire) : nullptr;
+    return attributes;
 }
 
-std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds period, int samples) {
-    perf_event_attr attributes{};
-    attributes.type = PERF_TYPE_SOFTWARE;
-    attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-    attributes.sample_period = static_cast<uint64_t>(period.count());
+std::unique_ptr<Sampler> sample_on(perf_event_attr attributes, pid_t tid, int samples) {
     attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_stack_user = stack_copy_bytes;
     for (const auto& [perf_number, dwarf_number] : arch::sampled_registers)
@@ -122,8 +113,30 @@ std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds peri
     sampler->ring = mmap(nullptr, arch::page_size() + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                          sampler->event.get(), 0);
     const bool runs =
-        sampler->ring != MAP_FAILED && enable_for(sampler->event, std::min(samples, most_samples));
+        sampler->ring != MAP_FAILED && enable_for(sampler->event, std::min(samples, Sampler::most_samples));
     return runs ? std::move(sampler) : nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<Tripwire> Tripwire::arm(pid_t tid, uint64_t address) {
+    perf_event_attr attributes = breakpoint_at(address);
+    auto wire = std::make_unique<PerfTripwire>();
+    wire->address = address;
+    wire->event = open_event(attributes, tid);
+    return enable_for(wire->event, 1) ? std::move(wire) : nullptr;
+}
+
+std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds period, int samples) {
+    perf_event_attr attributes{};
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.config = PERF_COUNT_SW_TASK_CLOCK;
+    attributes.sample_period = static_cast<uint64_t>(period.count());
+    return sample_on(attributes, tid, samples);
+}
+
+std::unique_ptr<Sampler> Sampler::start_at(pid_t tid, uint64_t address, int samples) {
+    return sample_on(breakpoint_at(address), tid, samples);
 }
 
 }  // namespace pmix_watch

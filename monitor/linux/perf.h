@@ -33,6 +33,8 @@ public:
     static constexpr int most_samples = 24;
 
     static std::unique_ptr<Sampler> start(pid_t tid, std::chrono::nanoseconds period, int samples);
+    // The same each time that it comes to the address.
+    static std::unique_ptr<Sampler> start_at(pid_t tid, uint64_t address, int samples);
     virtual ~Sampler() = default;
 
     virtual std::vector<Snapshot> take() = 0;  // those since the last call

@@ -40,6 +40,20 @@ struct InitsFail {};          // it only starts such processes, one after the ot
 struct MoreClients {};        // more processes than ranks have reached the node's PMIx server
 struct UserNamespacesDiffer {};  // between the ranks of a node
 
+struct Trains {};  // the rank uses torch.distributed
+struct TrainsOnGpu {};
+
+struct Rendezvous {  // as the rank's variables have it now; 0 or empty where they do not say
+    uint32_t world_size = 0;
+    std::string address;
+    uint16_t port = 0;
+    PW_FIELDS(world_size, address, port)
+};
+struct Unfinished {  // the rank's oldest NCCL operation
+    std::string call;
+    uint64_t sequence = 0;
+    PW_FIELDS(call, sequence)
+};
 struct Blind {  // the monitor lacks something on this node
     std::string facility, error;
     std::string loss;   // empty if no stall can be proven without it
@@ -168,7 +182,8 @@ using Any =
                  Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
                  PortTraffic, OutputBlocked, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread,
                  Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked,
-                 Spawned, TasksPending, RanksLeftBehind, Late, InitsFail, Unchecked>;
+                 Spawned, TasksPending, RanksLeftBehind, Late, InitsFail, Unchecked, Trains, TrainsOnGpu,
+                 Rendezvous, Unfinished>;
 
 }  // namespace fact
 

@@ -32,6 +32,8 @@ inline constexpr std::string_view names_of<Phase> = "launch wireup run finalize 
 template <>
 inline constexpr std::string_view names_of<Severity> = "info warning error";
 template <>
+inline constexpr std::string_view names_of<Runtime> = "mpi torch";
+template <>
 inline constexpr std::string_view names_of<Launcher> = "srun openmpi hydra";
 
 template <class Enum>

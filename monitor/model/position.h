@@ -33,9 +33,9 @@ enum class Place : uint8_t {
     application,
     resting,   // the application has called sleep or yield
     openmp,    // in the OpenMP runtime, as at a barrier
-    in_call,   // of MPI, PMI or PMIx
+    in_call,   // of MPI, PMI, PMIx or torch.distributed
     callback,  // in the application again, called by MPI
-    helper,    // in a thread that MPI started
+    helper,    // in a thread that MPI or torch.distributed started
 };
 
 struct Position {
@@ -53,6 +53,10 @@ struct Position {
         true;  // some frame is the program's, an interpreter's, or of a module that imports MPI
     bool has_mpi_alone = false;  // in a call: MPI lets no other thread make one meanwhile
     bool is_interpreted = false;
+    bool in_torch = false;     // some frame is of torch.distributed
+    bool in_rpc = false;       // or of PyTorch's RPC
+    bool is_watchdog = false;  // the helper that follows a group's NCCL operations
+    bool in_gpu_library = false;
     std::vector<uint64_t> calls_nearby;  // of a thread that sleeps outside MPI: where it may next communicate
 
     bool in_mpi() const { return place == Place::in_call || place == Place::callback; }
@@ -60,7 +64,8 @@ struct Position {
         return in_mpi() && return_address == other.return_address && caller_stack == other.caller_stack;
     }
     PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail,
-              could_call_mpi, has_mpi_alone, is_interpreted, calls_nearby)
+              could_call_mpi, has_mpi_alone, is_interpreted, in_torch, in_rpc, is_watchdog, in_gpu_library,
+              calls_nearby)
 };
 
 }  // namespace pmix_watch

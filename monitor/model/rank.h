@@ -71,7 +71,7 @@ struct Condition {
     RankState state = RankState::busy;
     Stage stage = Stage::unconnected;
     Reason reason = Reason::none;
-    std::string call;          // the C name of the MPI, PMI or PMIx call that it is in
+    std::string call;          // that it is in, or that a gone rank of a training job never returned from
     std::vector<Frame> stack;  // innermost first, from the user's own code outwards
     std::string inside;        // the library function that the user's code called, outside MPI
     std::string child;         // the command of a child that it waits for
@@ -82,9 +82,11 @@ struct Condition {
     std::string exception;          // the type of the Python exception that it is handling
     std::vector<Frame> main_stack;  // of a main thread outside MPI, where `stack` is another's
 
+    bool in_loader = false;  // `stack` and `blocked_on` are of the DataLoader worker that it waits for
+
     auto operator<=>(const Condition&) const = default;
     PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread, exception,
-              main_stack)
+              main_stack, in_loader)
 };
 
 }  // namespace pmix_watch

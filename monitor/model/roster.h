@@ -60,7 +60,8 @@ struct ChildStep {
 struct Roster {
     std::vector<RankEntry> ranks;
     uint64_t rank_count = 0;       // on all nodes
-    std::vector<pid_t> launchers;  // mpirun and its daemons
+    unsigned generation = 0;       // grows whenever other processes take the ranks' places
+    std::vector<pid_t> launchers;  // mpirun and its daemons, or PyTorch's agents
     PmixDirectories directories;
     std::optional<Millis> directories_after;
     ProgramPath program;  // the tasks', or else the launcher's

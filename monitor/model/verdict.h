@@ -13,6 +13,7 @@ enum class ActionTaken : uint8_t { none, warned, killed };
 enum class StallKind : uint8_t { deadlock, idle, busy };
 enum class Phase : uint8_t { launch, wireup, run, finalize, exit };
 enum class Severity : uint8_t { info, warning, error };
+enum class Runtime : uint8_t { mpi, torch };
 enum class Launcher : uint8_t { srun, openmpi, hydra };
 
 struct Stall {

@@ -22,12 +22,18 @@ struct LocalRank {
     bool program_is_client = false;  // of the PMIx server
     bool has_own_pmi = false;
     bool speaks_only_pmix = false;
+    bool trains = false;  // it was seen in torch.distributed
+    worker::Membership membership;
+    std::optional<Rank> rank_in_group;
+    // Of a rank that trains, as the node last stood still. It is dropped when the rank goes on.
+    std::optional<Condition> last_seen;
     std::optional<RankWatch> watch;  // only while the node makes no progress
 
     // Then its stage must be told from the rank itself.
     bool has_unseen_server() const {
         return has_own_pmi || (entry.unwatched_socket != 0 && !speaks_only_pmix);
     }
+    Stage shown_stage() const { return trains ? Stage::connected : stage; }
     bool is_live() const { return !entry.ending; }
 };
 

@@ -285,7 +285,10 @@ void NetworkWatch::update_stages(LocalRanks& ranks, Instant now) {
 
 uint64_t NetworkWatch::bytes_moved(const LocalRank& rank) {
     uint64_t moved = 0;
+    const uint16_t store_port = rank.membership.rendezvous.port;
     for (const TcpSocket* socket : connections_of(rank)) {
+        if (store_port != 0 && (socket->local.port == store_port || socket->peer.port == store_port))
+            continue;
         uint64_t& before = bytes_by_inode_.try_emplace(socket->inode, socket->bytes_moved).first->second;
         moved +=
             socket->bytes_moved - std::min(socket->bytes_moved, std::exchange(before, socket->bytes_moved));

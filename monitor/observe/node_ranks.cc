@@ -34,11 +34,18 @@ std::map<pid_t, std::vector<pid_t>> orphans_by_rank(const proc::Reader& proc, co
 }  // namespace
 
 void NodeRanks::adopt(const Roster& roster) {
+    if (roster.generation != roster_.generation)
+        std::erase_if(ranks_, [&](const auto& known) {
+            return std::ranges::count(roster.ranks, known.first, &RankEntry::pid) == 0;
+        });
     roster_ = roster;
-    for (const RankEntry& entry : roster.ranks) {
+    for (RankEntry& entry : roster_.ranks) {
         LocalRank& rank = ranks_.try_emplace(entry.pid, entry).first->second;
+        entry.rank = rank.rank_in_group.value_or(entry.rank);
         rank.entry = entry;
-        if (!rank.is_live()) rank.watch.reset();
+        if (rank.is_live() || !rank.watch) continue;
+        if (rank.last_seen && rank.watch->has_tripped()) rank.last_seen.reset();
+        rank.watch.reset();
     }
 }
 
@@ -60,7 +67,7 @@ void NodeRanks::report_lateness(const LocalRank& rank, View& view) const {
     const Millis delay = elapsed(setup.started, arrival);
     // A step that went on working has a server with more patience, which mpi.conf can set.
     const bool went_on = progressed_at_ > arrival + 2 * context_.pace.tick + 5s;
-    if (delay > setup.pmix_patience && !went_on)
+    if (delay > setup.pmix_patience && !went_on && !rank.trains)
         view.add(fact::Late{setup.pmix_patience}, Members::of_rank(rank.entry.rank, setup.node, delay));
 }
 
@@ -105,14 +112,21 @@ void NodeRanks::read(bool only_unconnected) {
 void NodeRanks::learn_libraries(LocalRank& rank, bool may_ask) {
     const bool has_no_server =
         rank.entry.server_port == 0 && !rank.entry.pmi.watch && rank.entry.unwatched_socket == 0;
+    // A lone script that has no network costs no probes.
+    const bool could_be_in_group =
+        roster_.rank_count > 1 || rank.trains || std::ranges::any_of(rank.sockets, [this](uint64_t inode) {
+            return network_.socket_of(inode) != nullptr;
+        });
     for (Process& process : rank.tree.processes()) {
         if (process.stat.name == "slurmstepd") continue;
         if (may_ask || (process.uses_mpi && has_no_server)) reader_.learn_files(process);
-        for (const Mapping& mapping : process.maps.code)
+        for (const Mapping& mapping : process.maps.code) {
+            process.has_torch |= could_be_in_group && reader_.is_torch(mapping);
             if (const worker::FileKind* kind = reader_.kind_of(mapping)) {
                 process.uses_mpi = true;
                 rank.has_own_pmi |= kind->is_own_pmi && has_no_server;
             }
+        }
     }
 }
 

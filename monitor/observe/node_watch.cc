@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "observe/recorder_source.h"
+#include "observe/trainers.h"
 #include "observe/tripwire_source.h"
 
 namespace pmix_watch {
@@ -101,11 +102,13 @@ View NodeWatch::view(bool after_trouble, Millis patience_with_lines) {
             // The return of a last MPI_Finalize leaves no other trace.
             view.merge({.clocks = {any_live && ending->exit.failed() ? forever : age, forever, age}});
             // Whether a dead rank had finalized is not always seen, and would only split equal groups.
-            view.add(Condition{.state = RankState::gone,
-                               .stage = std::min(rank.stage, Stage::connected),
-                               .exit = ending->exit},
-                     Members::of_rank(rank.entry.rank, node, age));
+            Condition gone = rank.last_seen && ending->exit.failed() ? *rank.last_seen : Condition();
+            gone.state = RankState::gone;
+            gone.stage = std::min(rank.shown_stage(), Stage::connected);
+            gone.exit = ending->exit;
+            view.add(gone, Members::of_rank(rank.entry.rank, node, age));
         }
+        add_training_facts(rank, node, view);
         ranks_.report_lateness(rank, view);
         if (!rank.connected_at) continue;
         const Millis after = elapsed(context_.setup.started, *rank.connected_at);
@@ -125,7 +128,8 @@ std::vector<pid_t> NodeWatch::programs(const Roster& roster) {
     for (auto& [pid, rank] : ranks_.all()) {
         if (!rank.is_live()) continue;
         rank.tree.refresh(context_.kernel, context_.setup.user);
-        pids.push_back(rank.tree.program() != nullptr ? rank.tree.program()->pid : pid);
+        const Process* program = rank.tree.program() != nullptr ? rank.tree.program() : rank.tree.trainer();
+        pids.push_back(program != nullptr ? program->pid : pid);
     }
     return pids;
 }

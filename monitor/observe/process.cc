@@ -13,7 +13,7 @@ constexpr size_t most_processes = 1024;
 size_t bytes_for(const Process& process) {
     constexpr size_t for_a_thread = 1024;
     const proc::Maps& maps = process.maps;
-    size_t bytes = sizeof process + (process.uses_mpi ? process.stat.threads * for_a_thread : 0);
+    size_t bytes = sizeof process + (process.is_examined() ? process.stat.threads * for_a_thread : 0);
     for (const auto* list : {&maps.code, &maps.devices, &maps.buffers, &maps.semaphores}) {
         bytes += list->capacity() * sizeof(Mapping);
         for (const Mapping& mapping : *list) bytes += mapping.path.capacity();
@@ -43,6 +43,7 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
     maps = std::move(fresh);
     if (has_same_layout) return true;
     layout = next_serial();
+    has_torch = false;
     // Until its exec, a task has the PMIx library of the slurmstepd that forked it.
     uses_mpi = stat.name != "slurmstepd" &&
                std::any_of(maps.code.begin(), maps.code.end(),
@@ -90,6 +91,11 @@ void ProcessTree::refresh(const proc::Reader& proc, const Identity& user, const 
 void ProcessTree::forget() {
     processes_ = std::vector<Process>();
     memory_.hold(0);
+}
+
+const Process* ProcessTree::trainer() const {
+    const auto found = std::ranges::find_if(processes_, &Process::has_torch);
+    return found != processes_.end() ? &*found : nullptr;
 }
 
 const Process* ProcessTree::program() const {

@@ -14,12 +14,14 @@ struct Process {
     proc::Stat stat;
     bool debuggable = false;  // if not, nothing below is known
     proc::Maps maps;
-    bool uses_mpi = false;  // it maps an MPI, PMI or PMIx library; at first that is told by name
-    unsigned image = 0;     // differs after each exec, and from every other process's
-    unsigned layout = 0;    // likewise, whenever its code mappings change
+    bool uses_mpi = false;   // it maps an MPI, PMI or PMIx library; at first that is told by name
+    bool has_torch = false;  // and could be in a process group
+    unsigned image = 0;      // differs after each exec, and from every other process's
+    unsigned layout = 0;     // likewise, whenever its code mappings change
 
     // False once it is gone, or its pid is another's.
     bool refresh(const proc::Reader& proc, const Identity& user);
+    bool is_examined() const { return uses_mpi || has_torch; }
     bool holds_code_at(uint64_t address) const;
     const Mapping* code_at(uint64_t address) const;
 };
@@ -39,6 +41,7 @@ public:
 
     // The topmost process that uses MPI.
     const Process* program() const;
+    const Process* trainer() const;  // likewise for PyTorch
 
 private:
     pid_t root_;

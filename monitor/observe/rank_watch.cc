@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtime/mpi/calls.h"
+#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 
@@ -23,9 +24,10 @@ struct RankWatch::Tally : RankSigns {
     const ThreadWatch* waiting = nullptr;
     const Process* waiting_process = nullptr;
     const ThreadWatch* polling = nullptr;
+    bool waits_in_torch = false;
     bool copies = false;
     bool inits_again = false;
-    const Process* topmost = nullptr;      // that uses MPI
+    const Process* topmost = nullptr;      // that uses MPI, or else PyTorch
     const Process* initialized = nullptr;  // the rank's program, once it has started MPI
     std::map<pid_t, const ThreadWatch*> main_threads;
 
@@ -89,14 +91,17 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     has_sleeping_thread_ = false;
     std::erase_if(programs_, [&](const auto& program) {
         return std::none_of(tree.processes().begin(), tree.processes().end(), [&](const Process& process) {
-            return process.uses_mpi && process.image == program.second.image;
+            return process.is_examined() && process.image == program.second.image;
         });
     });
     Tally tally;
-    tally.topmost = tree.program();
-    if (around.has_initialized) tally.initialized = tally.topmost;
+    tally.topmost = tree.program() != nullptr ? tree.program() : tree.trainer();
+    if (around.has_initialized) tally.initialized = tree.program();
+    training_.begin_look();
     for (const Process& process : tree.processes()) look_at_process(look, process, known, tally);
-    is_blocked_outside_ = !tally.traced && tally.waiting != nullptr && tally.waiting->sleep() &&
+    tally_training(look, tree, tally);
+    is_blocked_outside_ = !tally.traced && tally.waiting != nullptr && !tally.waits_in_torch &&
+                          tally.waiting->sleep() &&
                           around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
     tally.may_be_woken |= is_blocked_outside_;
     if (!tally.traced) weigh(look, tally, around);
@@ -106,6 +111,7 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     looked_at_ = look.now;
     condition_ = {.state = standing_.state, .reason = standing_.reason};
     // Its tripwires would take debug registers from the debugger.
+    if (tally.traced) training_ = {};
     if (tally.traced) return programs_.clear();
     explain(look, tree, tally, around);
     runnable_ = std::move(tally.runnable);
@@ -116,15 +122,16 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
                                 Tally& tally) {
     tally.io += look.kernel.io_bytes(process.pid);
     tally.page_faults += process.stat.page_faults;
-    tally.other_cpu +=
-        process.stat.reaped_cpu + (process.uses_mpi ? proc::Nanos() : look.kernel.process_cpu(process.pid));
+    tally.other_cpu += process.stat.reaped_cpu +
+                       (process.is_examined() ? proc::Nanos() : look.kernel.process_cpu(process.pid));
 
-    Program* program = process.uses_mpi ? &programs_[process.pid] : nullptr;
+    Program* program = process.is_examined() ? &programs_[process.pid] : nullptr;
     std::vector<uint64_t> entry_points;
     if (program != nullptr) {
         program->image = process.image;
         list_entry_points(look, process, *program, tally);
         entry_points = likeliest_first(process.pid, known, program->entry_points.addresses);
+        training_.add_entry_points(look, process, entry_points);
     }
 
     std::map<pid_t, ThreadWatch> watched;
@@ -146,15 +153,16 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         if (program != nullptr) {
             watched.insert(program->threads.extract(tid));
             ThreadWatch& thread = watched.try_emplace(tid, process.pid, tid, look.turns).first->second;
-            const bool is_foremost = (&process == tally.topmost && tid == process.pid) ||
-                                     std::ranges::count(known, tid, &Landmark::tid) > 0;
+            const bool has_communicated = std::ranges::count(known, tid, &Landmark::tid) > 0;
+            const bool is_foremost = (&process == tally.topmost && tid == process.pid) || has_communicated;
             thread.look(look, process, *status, entry_points, is_foremost);
             tally_thread(thread, process, tally);
+            training_.note_thread(look, process, thread, has_communicated);
             if (thread.sleeps_on_an_event())
                 (thread.could_call_mpi() ? sleeper : library_sleeper) =
                     status->name.empty() ? "?" : printable(status->name, 32);
             has_mpi_alone |= thread.doing() == Doing::waiting && thread.position().has_mpi_alone;
-            works = thread.counts_as_work();
+            works = thread.counts_as_work() && !(awaits_nccl_ && thread.stays_in_gpu_library());
             (works ? work : spinning) += thread.cpu_used();
         }
         if (!works || status->state != 'R') continue;
@@ -218,8 +226,8 @@ void RankWatch::note_uninterruptible(const Kernel& kernel, const Process& proces
 
 void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
     // A pool may start such children for ever.
-    const bool inits_again =
-        tally.initialized != nullptr && tally.initialized != &process && initializes(thread.position().call);
+    const bool inits_again = tally.initialized != nullptr && tally.initialized != &process &&
+                             !thread.position().in_torch && initializes(thread.position().call);
     progressed_ |= thread.progressed() && !inits_again;
     if (tally.initialized == &process) tally.program_cpu += thread.cpu_used();
     tally.inits_again |= inits_again && thread.doing() == Doing::waiting;
@@ -240,6 +248,40 @@ void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, 
     tally.shown_merit = merit(thread);
 }
 
+void RankWatch::tally_training(const Look& look, const ProcessTree& tree, Tally& tally) {
+    training_.end_look(look, tree);
+    progressed_ |= training_.completion().has_value();
+    if (training_.completion()) landmark_ = training_.completion();
+    if (!training_.doubt().empty()) tally.doubt = training_.doubt();
+
+    const WatchdogWatch* unfinished = training_.unfinished();
+    awaits_nccl_ = unfinished != nullptr && tally.waiting == nullptr;
+    if (awaits_nccl_) tally.wait = {unfinished->waiting_since().value_or(look.now)};
+    if (awaits_nccl_ && unfinished->operation()) facts_.emplace_back(*unfinished->operation());
+
+    tally.waits_in_torch = awaits_nccl_ || (tally.waiting != nullptr && tally.waiting->position().in_torch);
+    if (tally.waits_in_torch) {
+        // A logger or a progress bar makes no calls.
+        tally.sleeper.clear();
+        std::erase_if(facts_, [](const Fact& fact) { return fact.as<fact::LibraryThread>() != nullptr; });
+        tally.may_be_woken |= training_.has_other_caller(tally.waiting_process, tally.waiting);
+    }
+    // A script's own line is on its main thread, whatever its pools do.
+    const Process* trainer = is_in_torch() || tree.program() == nullptr ? tree.trainer() : nullptr;
+    if (trainer == nullptr || tally.waiting != nullptr || tally.polling != nullptr ||
+        !tally.main_threads.contains(trainer->pid))
+        return;
+    tally.shown = tally.main_threads[trainer->pid];
+    tally.shown_pid = trainer->pid;
+}
+
+bool RankWatch::has_tripped() const {
+    for (const auto& [pid, program] : programs_)
+        for (const auto& [tid, thread] : program.threads)
+            if (thread.has_tripped()) return true;
+    return training_.completion().has_value();
+}
+
 // Turns totals into signs: each must stay above a rate for a while.
 void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around) {
     const auto exceeds = [&](Gauge& gauge, uint64_t amount) {
@@ -252,10 +294,13 @@ void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around
     tally.computes = exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) ||
                      tally.starved || around.own_step_works;
     const uint64_t io = io_.growth(tally.io);
-    tally.does_io = exceeds(io_gauge_, std::max(io, around.tcp_bytes));
     const bool in_init = tally.waiting != nullptr && initializes(tally.waiting->position().call);
+    // A rank in a rendezvous keeps asking the store, whose port is not always known.
+    const bool asks_store = tally.waiting != nullptr && torch::is_rendezvous(tally.waiting->position().call);
+    const uint64_t tcp_bytes = asks_store ? 0 : around.tcp_bytes;
+    tally.does_io = exceeds(io_gauge_, asks_store ? 0 : std::max(io, tcp_bytes));
     // PMI's messages are plain reads and writes.
-    const uint64_t transferred = around.tcp_bytes + (in_init && around.pmi_is_unseen ? io : 0);
+    const uint64_t transferred = tcp_bytes + (in_init && around.pmi_is_unseen ? io : 0);
     // Starting up is real work, which on a crowded node takes long. It touches new memory, and waiting does
     // not.
     const bool sets_up = exceeds(fault_gauge_, faults_.growth(tally.page_faults)) && in_init;
@@ -299,6 +344,10 @@ void RankWatch::explain(const Look& look, const ProcessTree& tree, const Tally& 
             merit(*main->second) > 1 && main->second->doing() == Doing::outside &&
             !main->second->position().is_interpreted)
             main_trail_ = main->second->position().trail;
+    }
+    if (awaits_nccl_) {
+        const auto& operation = training_.unfinished()->operation();
+        condition_.call = operation ? operation->call : torch::work_wait;
     }
     if (condition_.call.empty()) condition_.child = deepest_command(look, tree);
 }

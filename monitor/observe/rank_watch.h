@@ -8,6 +8,7 @@
 #include "observe/frame_reader.h"
 #include "observe/init_watch.h"
 #include "observe/thread_watch.h"
+#include "observe/training_watch.h"
 
 namespace pmix_watch {
 
@@ -40,6 +41,9 @@ public:
     const RankStanding& standing() const { return standing_; }
     Millis held_for() const { return looked_at_ - standing_.last_unheld; }
     bool may_be_woken() const { return signs_.may_be_woken || has_sleeping_thread_; }
+    bool is_in_torch() const { return training_.is_in_torch(); }
+    bool awaits_nccl() const { return awaits_nccl_; }
+    bool has_tripped() const;
     void add_facts(Rank rank, const std::string& node, View& view) const;
     std::pair<pid_t, pid_t> shown_thread() const { return {shown_pid_, shown_tid_}; }
 
@@ -65,13 +69,16 @@ private:
     void note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
                               const proc::ThreadStatus& status, Tally& tally);
     void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
+    void tally_training(const Look& look, const ProcessTree& tree, Tally& tally);
     void weigh(const Look& look, Tally& tally, const Surroundings& around);
     void explain(const Look& look, const ProcessTree& tree, const Tally& tally, const Surroundings& around);
 
     Turns::Share share_;
-    std::map<pid_t, Program> programs_;   // the processes that use MPI
+    std::map<pid_t, Program> programs_;   // the processes that use MPI or PyTorch
     std::map<pid_t, uint64_t> runnable_;  // threads that were, with their voluntary switches
     InitWatch inits_;
+    TrainingWatch training_;
+    bool awaits_nccl_ = false;  // and no thread waits in a call
     Counter other_cpu_;
     Counter io_;
     Counter faults_;

@@ -94,6 +94,7 @@ void RecorderSource::take(const worker::Pulse& pulse, const LocalRank& rank, Fol
 }
 
 void RecorderSource::read_pulses() {
+    std::erase_if(followed_, [this](const auto& one) { return !ranks_.contains(one.first); });
     bool any = false;
     for (auto& [pid, followed] : followed_) {
         if (!followed.memory) continue;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -51,6 +52,11 @@ void StackReader::forget_worker() {
 const worker::FileKind* StackReader::kind_of(const Mapping& mapping) const {
     const auto kind = kinds_.find(mapping.file);
     return kind != kinds_.end() && kind->second.has_entry_points ? &kind->second : nullptr;
+}
+
+bool StackReader::is_torch(const Mapping& mapping) const {
+    const auto kind = kinds_.find(mapping.file);
+    return kind != kinds_.end() && kind->second.is_torch;
 }
 
 UniqueFd StackReader::other_user_namespace(const Process& process) const {
@@ -139,7 +145,8 @@ worker::Describe::Reply StackReader::name_at(const Process& process, const worke
 worker::PythonStack StackReader::python_stack(const Process& process, pid_t tid) {
     worker::PythonStack stack;
     if (attach(process)) stack = ask(process, worker::ReadPython{process.pid, tid}).value_or(stack);
-    for (std::string* text : {&stack.version, &stack.inside, &stack.exception}) *text = printable(*text, 64);
+    for (std::string* text : {&stack.version, &stack.inside, &stack.exception, &stack.torch_call})
+        *text = printable(*text, 64);
     stack.frames.resize(std::min(stack.frames.size(), worker::most_frames));
     for (Frame& frame : stack.frames)
         frame = {printable(frame.function, 128), printable(frame.file, 128), frame.line, "python"};
@@ -158,6 +165,33 @@ std::optional<worker::EntryPoints> StackReader::entry_points(const Process& proc
     points->addresses.resize(std::min(points->addresses.size(), most_entry_points));
     std::erase_if(points->addresses, [&](uint64_t address) { return !process.holds_code_at(address); });
     return points;
+}
+
+std::optional<worker::TorchProbes> StackReader::torch_probes(const Process& process) {
+    auto probes = attach(process) ? ask(process, worker::ListTorchProbes{process.pid}) : std::nullopt;
+    if (!probes) return std::nullopt;
+    for (uint64_t* address :
+         {&probes->operation_starts, &probes->timeout_is_checked, &probes->operation_ends})
+        if (!process.holds_code_at(*address)) *address = 0;
+    probes->other_starts.resize(std::min(probes->other_starts.size(), Tripwire::per_thread));
+    std::erase_if(probes->other_starts, [&](uint64_t address) { return !process.holds_code_at(address); });
+    return probes;
+}
+
+std::optional<fact::Unfinished> StackReader::oldest_operation(const Process& process,
+                                                              std::vector<uint64_t> objects) {
+    if (!attach(process)) return std::nullopt;
+    auto oldest =
+        ask(process, worker::ReadOperations{process.pid, std::move(objects)}).value_or(std::nullopt);
+    if (!oldest || !torch::is_call(oldest->call)) return std::nullopt;
+    oldest->call = printable(oldest->call, 64);
+    return oldest;
+}
+
+std::optional<worker::Membership> StackReader::membership(const Process& process) {
+    auto membership = attach(process) ? ask(process, worker::ReadMembership{process.pid}) : std::nullopt;
+    if (membership) membership->rendezvous.address = printable(membership->rendezvous.address);
+    return membership;
 }
 
 }  // namespace pmix_watch

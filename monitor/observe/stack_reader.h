@@ -26,10 +26,14 @@ public:
     worker::PythonStack python_stack(const Process& process, pid_t tid);  // empty if it has no Python
     std::string bytes_at(const Process& process, uint64_t address);
     std::optional<worker::EntryPoints> entry_points(const Process& process);
+    std::optional<worker::TorchProbes> torch_probes(const Process& process);
+    std::optional<fact::Unfinished> oldest_operation(const Process& process, std::vector<uint64_t> objects);
+    std::optional<worker::Membership> membership(const Process& process);
     // Has the worker tell what those of the process's files are that were not seen before.
     void learn_files(const Process& process) { add_files(process, true); }
     const worker::FileKind* kind_of(const Mapping& mapping) const;  // null unless known to have entry points
 
+    bool is_torch(const Mapping& mapping) const;
     size_t files_known() const { return kinds_.size(); }
 
     // Gives one of the process's files to another worker.

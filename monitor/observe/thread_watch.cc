@@ -27,6 +27,7 @@ proc::Nanos jittered(proc::Nanos period) {
 void ThreadWatch::look(const Look& look, const Process& process, const proc::ThreadStatus& status,
                        const std::vector<uint64_t>& entry_points, bool is_foremost) {
     progressed_ = false;
+    tripped_ = false;
     landmark_.reset();
     cpu_used_ = proc::Nanos(cpu_.growth(look.kernel.thread_cpu(pid_, tid_).count()));
     ran_ = cpu_used_ > 0ns || status.state == 'R';
@@ -38,6 +39,10 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     if (!positions.empty()) {
         called_back_ = false;
         idles_in_openmp_ = true;
+        // Not all: a loop that waits for the GPU also comes up for air.
+        stays_in_gpu_library_ =
+            4 * static_cast<size_t>(std::ranges::count_if(positions, &Position::in_gpu_library)) >=
+            3 * positions.size();
     }
     for (const Position& position : positions) follow(position, look);
     if (wait_ && !wait_->wires.empty() && asleep_at_position_ && !ran_) wait_->confirmed = true;
@@ -117,6 +122,7 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
 
 void ThreadWatch::follow(const Position& position, const Look& look) {
     could_call_mpi_ |= position.could_call_mpi;
+    was_in_torch_ |= position.in_rpc || (position.in_torch && position.is_interpreted);
     if (position.place == Place::unknown) {
         // Inside a proven wait the wires see everything that matters.
         unreadable_in_a_row_ += wait_ && wait_->confirmed ? 0 : 1;
@@ -148,12 +154,23 @@ void ThreadWatch::follow(const Position& position, const Look& look) {
     progressed_ |= is_progress(position.call);  // for all that is known, the call has just begun
 }
 
+bool ThreadWatch::has_tripped() const {
+    const auto fired = std::mem_fn(&Tripwire::fired);
+    return tripped_ || std::ranges::any_of(entries_, fired) ||
+           (wait_ && !finalizes(wait_->call.call) && std::ranges::any_of(wait_->wires, fired));
+}
+
 void ThreadWatch::check_wires(Millis now) {
     polls_.check_wire(now);
     for (const auto& wire : entries_)
-        if (wire->fired()) return note_progress(wire->address);
-    if (wait_ && std::any_of(wait_->wires.begin(), wait_->wires.end(), std::mem_fn(&Tripwire::fired)))
-        end_wait(now);
+        if (wire->fired()) {
+            tripped_ = true;
+            return note_progress(wire->address);
+        }
+    if (!wait_ || std::none_of(wait_->wires.begin(), wait_->wires.end(), std::mem_fn(&Tripwire::fired)))
+        return;
+    tripped_ = !finalizes(wait_->call.call);
+    end_wait(now);
 }
 
 void ThreadWatch::end_wait(Millis now) {

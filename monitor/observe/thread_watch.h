@@ -61,6 +61,10 @@ public:
     bool copies() const { return copies_; }  // in its call
     bool sleeps_on_an_event() const;         // outside MPI, and not merely until another thread wakes it
     const std::optional<proc::SystemCall>& sleep() const { return sleep_; }
+    // A wire has fired, so it has started a call or returned from one. An exception passes the wires by.
+    bool has_tripped() const;
+    bool was_in_torch() const { return was_in_torch_; }
+    bool stays_in_gpu_library() const { return stays_in_gpu_library_; }
     bool could_call_mpi() const { return could_call_mpi_; }
     const Position& position() const;
     Millis held_since() const { return doing_ == Doing::polling ? polls_.since() : held_since_; }
@@ -105,6 +109,9 @@ private:
     bool copies_ = false;
     bool idles_in_openmp_ = false;
     bool called_back_ = false;
+    bool tripped_ = false;
+    bool was_in_torch_ = false;
+    bool stays_in_gpu_library_ = false;
     bool could_call_mpi_ = false;  // by any place at which it was seen
     unsigned unreadable_in_a_row_ = 0;
     Position position_;

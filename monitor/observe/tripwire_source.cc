@@ -4,12 +4,14 @@
 
 #include "base/files.h"
 #include "observe/python_frames.h"
+#include "observe/trainers.h"
 #include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
 
 constexpr unsigned most_quick_looks = 6;
+constexpr Millis worth_remembering{1000};
 
 bool has_no_transport(const LocalRank& rank) {
     const Process* program = rank.tree.program();
@@ -40,10 +42,13 @@ void TripwireSource::look_afresh(bool every_stack) {
 void TripwireSource::look_at_progress() {
     LocalRanks& ranks = ranks_.all();
     if (ranks_.inspector().saw_mpi() || ranks_.is_wired_up()) ranks_.inspector().inspect_node_once();
-    if (examining_ || !wires_.renew())
+    if (examining_ || !wires_.renew()) {
         examine();
-    else if (++renewals_ > 1)  // ranks dial each other only with their first messages
-        ranks_.network().wireup_is_over();
+    } else {
+        // Ranks dial each other only with their first messages.
+        if (++renewals_ > 1) ranks_.network().wireup_is_over();
+        for (auto& [pid, rank] : ranks) rank.last_seen.reset();
+    }
 
     std::optional<Landmark> landmark;
     for (const auto& [pid, rank] : ranks)
@@ -79,6 +84,8 @@ void TripwireSource::examine() {
         last_progress_ = clock_.now();
         clock_.set_all_stopped(false);
     }
+    if (std::exchange(generation_, ranks_.roster().generation) != ranks_.roster().generation)
+        last_progress_ = clock_.now();
     clock_.suspended = is_suspended();
     if (clock_.suspended) return;
 
@@ -91,11 +98,22 @@ void TripwireSource::examine() {
         if (!rank.is_live()) continue;
         examine(rank, {context_.kernel, reader_, context_.commons.turns, context_.setup.user, context_.pace,
                        clock_.now(), interval});
+        follow_trainer(rank);
         ++live;
         stopped += rank.watch && rank.watch->condition().reason == Reason::stopped ? 1 : 0;
     }
     read_failure_ = read_failure();
     clock_.set_all_stopped(live > 0 && stopped == live);
+}
+
+void TripwireSource::follow_trainer(LocalRank& rank) {
+    if (rank.tree.trainer() == nullptr || !rank.watch) return;
+    context_.commons.worker_needed_at = context_.kernel.now();
+    note_membership(reader_, ranks_.roster().rank_count, rank);
+    if (rank.trains && !rank.connected_at) rank.connected_at = context_.kernel.now();
+    if (rank.trains) ranks_.inspector().inspect_node_once();
+    if (rank.last_seen && rank.watch->has_tripped()) rank.last_seen.reset();
+    if (still_for() >= worth_remembering) remember_trainer(reader_, sleeps_, rank);
 }
 
 // A rank is as alive as a step that it started. Returns whether one works, or has not said that it sleeps.
@@ -148,12 +166,11 @@ std::string TripwireSource::blocked_on(const LocalRank& rank, const RankWatch& w
 }
 
 Condition TripwireSource::condition_of(const LocalRank& rank) {
-    if (examining_ && clock_.suspended) return {RankState::paused, rank.stage, Reason::suspended};
-    if (!rank.watch) return {RankState::busy, rank.stage, Reason::progressing};
+    if (examining_ && clock_.suspended) return {RankState::paused, rank.shown_stage(), Reason::suspended};
+    if (!rank.watch) return {RankState::busy, rank.shown_stage(), Reason::progressing};
 
     Condition condition = rank.watch->condition();
-    condition.stage = rank.stage;
-    rank.watch->add_stacks(context_.commons.frames, rank.tree, condition);
+    condition.stage = rank.shown_stage();
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
                                : condition.state == RankState::busy && condition.call.empty();
@@ -189,8 +206,13 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
     }
     view.merge({.clocks = clocks});
     Condition condition = condition_of(rank);
-    if (const auto lack = add_python_frames(reader_, rank, condition))
-        view.add(*lack, Members::of_node(node));
+    // PyTorch's own compiled frames would take long to look up, and say nothing.
+    if (rank.watch && condition.reason != Reason::suspended &&
+        (!is_trainer(rank) || !describe_trainer(reader_, sleeps_, rank, condition))) {
+        rank.watch->add_stacks(context_.commons.frames, rank.tree, condition);
+        if (const auto lack = add_python_frames(reader_, rank, condition))
+            view.add(*lack, Members::of_node(node));
+    }
     view.add(condition, Members::of_rank(rank.entry.rank, node, age));
 }
 

@@ -29,6 +29,7 @@ private:
     void look_at_progress();
     void examine();
     void examine(LocalRank& rank, const Look& look);
+    void follow_trainer(LocalRank& rank);
     bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
     std::string blocked_on(const LocalRank& rank, const RankWatch& watch);
@@ -45,6 +46,7 @@ private:
     Instant next_look_ = context_.setup.started + context_.pace.tick;
     unsigned quick_looks_ = 0;
     uint64_t renewals_ = 0;
+    unsigned generation_ = 0;  // of the roster
     bool examining_ = false;
     Millis last_progress_{};
     int read_failure_ = 0;  // at the last examination

@@ -61,6 +61,10 @@ void describe_launch_in(Record& record, const View& step) {
     record.nodes = nodes.text();
     record.node_count = nodes.size();
     record.rank_count = std::max(step.rank_count, ranks_accounted_for(step));
+    if (trains(step))
+        record.runtime = Runtime::torch;
+    else if (involves_mpi(step) && !record.runtime)
+        record.runtime = Runtime::mpi;
     record.wireup = step.wireup;
     record.exits = exits_of(step);
     for (const auto& [version, members] : facts_about<fact::Version>(step))
@@ -85,6 +89,7 @@ std::map<std::string, std::string> settings_in_force(const Settings& settings) {
                                                 {"action", settings.kill ? "kill" : "warn"},
                                                 {"asked_by", settings.asked ? "user" : "site"}};
     if (settings.outside) texts["outside"] = format_duration(*settings.outside);
+    if (settings.kills_on_gpus) texts["nccl"] = "kill";
     if (settings.trace) texts["trace"] = "on";
     if (settings.signal)
         texts["signal"] = signal_name(settings.signal->number) + '@' + format_duration(settings.signal->lead);

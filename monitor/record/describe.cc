@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "judge/query.h"
 
 namespace pmix_watch {
 namespace {
@@ -70,6 +71,8 @@ std::string describe_line(const Frame& frame) {
 std::string describe_condition(const Condition& condition) {
     std::string text = activity(condition);
     if (text.starts_with("was ")) text.erase(0, 4);
+    if (condition.in_loader)
+        text = is_live(condition) ? "its DataLoader worker is " + text : text + " with its DataLoader worker";
     const bool called_back = condition.reason == Reason::callback;
     if (!condition.stack.empty() && (condition.call.empty() || called_back))
         text += " in " + describe_function(*own_frame(condition.stack));

@@ -75,6 +75,7 @@ void fields(auto& io, Group& group) {
     io("blocked_on", condition.blocked_on, if_any);
     io("thread", condition.thread, if_any);
     io("exception", condition.exception, if_any);
+    io("in_loader", condition.in_loader, if_any);
     io("doubt", condition.doubt, if_any);
     io("exit", condition.exit, if_any);
     io("stack", condition.stack);
@@ -117,6 +118,7 @@ void fields(auto& io, Record& record) {
     io("uid", record.uid, required);
     io("command", record.command);
     io("launcher", record.launcher, {.open_ended = true});
+    io("runtime", record.runtime, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
     io("nodes", record.nodes, list_text);
     io("node_count", record.node_count, count);
     io("rank_count", record.rank_count, count);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "judge/query.h"
 #include "model/names.h"
 #include "record/describe.h"
 
@@ -28,13 +29,15 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
     const std::string limit =
         fmt::format("{} ({}={})", stalled, setting,
                     format_duration(ruling.is_outside ? ruling.limit : limit_of(stall.kind, settings)));
+    const std::string but_for = !settings.kill ? "action=warn" : ruling.is_spared ? "nccl=warn" : "";
     if (ruling.due == Due::kill)
-        return limit + (settings.kill ? ": cancelling it" : ": it would be killed now, but for action=warn");
+        return limit + (but_for.empty() ? ": cancelling it" : ": it would be killed now, but for " + but_for);
     if (ruling.limit == forever)
         return fmt::format("{}: it will not be killed unless {}= is set to a duration", limit, setting);
     if (stall.duration >= ruling.limit) return limit + ": it is not killed while in doubt";
     const std::string left = whole_seconds(ruling.limit - stall.duration + Millis(999));
-    if (!settings.kill) return fmt::format("{}: it would be killed in {}, but for action=warn", limit, left);
+    if (!but_for.empty())
+        return fmt::format("{}: it would be killed in {}, but for {}", limit, left, but_for);
     return fmt::format("{}: it will be killed in {} unless it goes on; {}= changes that", limit, left,
                        setting);
 }
@@ -102,8 +105,8 @@ Lines stall_message(const Record& record, const Ruling& ruling, const Settings& 
                                     ruling.reason_to_wait));
     for (size_t index = 0; index < std::min(ruling.doubts.size(), most_doubts); ++index)
         lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
-    if (ruling.stall && ruling.due == Due::warning && settings.kill && ruling.limit != forever &&
-        ruling.doubts.empty())
+    if (ruling.stall && ruling.due == Due::warning && settings.kill && !ruling.is_spared &&
+        ruling.limit != forever && ruling.doubts.empty())
         lines.push_back("If this is meant to take that long, start the next run with " +
                         option_for(sparing(ruling, ruling.stall->kind, settings)));
     if (record.action == ActionTaken::killed && settings.signal)
@@ -122,8 +125,10 @@ Lines partial_deadlock_message(const Record& record) {
 }
 
 Lines failure_message(const Record& record) {
-    Lines lines{fmt::format("step {} failed: {}", record.step_name(), record.findings.front().summary),
-                record.findings.front().advice};
+    Lines lines{fmt::format("step {} failed: {}", record.step_name(), record.findings.front().summary)};
+    if (std::ranges::any_of(record.groups, failed_waiting, &Group::condition))
+        add_groups(lines, record.groups);
+    lines.push_back(record.findings.front().advice);
     for (size_t index = 1; index < record.findings.size(); ++index)
         if (record.findings[index].severity != Severity::info)
             lines.push_back(record.findings[index].summary);

@@ -51,6 +51,7 @@ struct Record {
     uint32_t uid = 0;
     std::string command;
     Launcher launcher = Launcher::srun;
+    std::optional<Runtime> runtime;  // once it has been seen
     std::string nodes;
     uint64_t node_count = 0;
     uint64_t rank_count = 0;
@@ -81,10 +82,10 @@ struct Record {
     std::vector<std::string> message;  // the last that the user was sent, which may not have arrived
 
     std::string step_name() const;  // as squeue shows it: "4711.0", "4711_3.0", "4711.batch.1"
-    PW_FIELDS(id, restart_count, array, cluster, partition, job_name, user, uid, command, launcher, nodes,
-              node_count, rank_count, placement, started_at, updated_at, ended_at, time_limit_at, verdict,
-              action, ended_by, since_progress, stall, past_stalls, past_stall_count, suspects, groups,
-              stacks_cut, findings, missing_nodes, exits, wireup, settings, versions, message)
+    PW_FIELDS(id, restart_count, array, cluster, partition, job_name, user, uid, command, launcher, runtime,
+              nodes, node_count, rank_count, placement, started_at, updated_at, ended_at, time_limit_at,
+              verdict, action, ended_by, since_progress, stall, past_stalls, past_stall_count, suspects,
+              groups, stacks_cut, findings, missing_nodes, exits, wireup, settings, versions, message)
 };
 
 }  // namespace pmix_watch

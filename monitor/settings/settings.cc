@@ -85,6 +85,7 @@ constexpr Key keys[] = {
     {"outside", Source::user, assign<&Settings::outside, parse_limit>,
      "never, or a duration of 1s to 10 years", true},
     {"action", Source::user, assign<&Settings::kill, parse_action>, "kill or warn"},
+    {"nccl", Source::user, assign<&Settings::kills_on_gpus, parse_action>, "kill or warn"},
     {"signal", Source::user, assign<&Settings::signal, parse_early_signal>,
      "SIG@DURATION, such as USR1@30s, with a duration", true},
     {"trace", Source::user, assign<&Settings::trace, parse_switch>, "on or off"},
@@ -246,6 +247,7 @@ std::string option_for(const Settings& settings) {
     if (settings.idle || !settings.asked) option += ",idle=" + format_duration(settings.idle_limit());
     if (settings.busy || !settings.asked) option += ",busy=" + format_duration(settings.busy_limit());
     if (settings.outside) option += ",outside=" + format_duration(*settings.outside);
+    if (settings.kills_on_gpus) option += ",nccl=kill";
     if (settings.signal)
         option +=
             ",signal=" + signal_name(settings.signal->number) + '@' + format_duration(settings.signal->lead);
@@ -253,13 +255,14 @@ std::string option_for(const Settings& settings) {
 }
 
 std::string_view settings_help() {
-    return R"(--pmix-watch[=A,B,...] ends a hung MPI step and says which rank held it up.
+    return R"(--pmix-watch[=A,B,...] ends a hung MPI or PyTorch step and says which rank held it up.
 
   DURATION, timeout=DURATION  warn after this long without progress, and kill a deadlock (10m)
   idle=DURATION|never         kill when the ranks that hold things up are asleep (timeout)
   busy=DURATION|never         kill when they compute or poll (6 x timeout)
   outside=DURATION|never      kill when no rank communicates, though none waits (never)
   action=kill|warn            warn does everything but the kill (kill)
+  nccl=warn|kill              what a training job on GPUs gets (warn)
   signal=SIG@DURATION         send SIG first, and kill that much later
   trace, trace=on|off         record each rank's MPI calls, to say exactly what it waits for (off)
   off                         do not watch

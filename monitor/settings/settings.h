@@ -31,6 +31,7 @@ struct Settings {
     bool idle_is_users = false;
     bool busy_is_users = false;
     bool kill = true;
+    bool kills_on_gpus = false;
     std::optional<EarlySignal> signal;
     bool trace = false;
     bool asked = false;  // the user wants this step watched
@@ -48,8 +49,8 @@ struct Settings {
     Millis shortest_limit() const;
     bool watches(std::string_view partition) const;
 
-    PW_FIELDS(timeout, idle, busy, outside, idle_is_users, busy_is_users, kill, signal, trace, asked, off,
-              help, report_dir, on_by_default, partitions, on_stall, on_stall_user)
+    PW_FIELDS(timeout, idle, busy, outside, idle_is_users, busy_is_users, kill, kills_on_gpus, signal, trace,
+              asked, off, help, report_dir, on_by_default, partitions, on_stall, on_stall_user)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.

@@ -17,11 +17,15 @@ struct PythonStack {
     std::string interpreter;  // the path of the module that holds it; empty if the process has none
     std::string version;      // such as 3.12
     Trouble trouble = Trouble::none;
-    std::vector<Frame> frames;  // innermost first, from the user's own code outwards
-    std::string inside;         // the library function that this code called
-    std::string own_package;    // if the program is an installed one
-    std::string exception;      // its type
-    PW_FIELDS(interpreter, version, trouble, frames, inside, own_package, exception)
+    std::vector<Frame> frames;   // innermost first, from the user's own code outwards
+    std::string inside;          // the library function that this code called
+    std::string own_package;     // if the program is an installed one
+    std::string exception;       // its type
+    std::string torch_call;      // that this code made
+    bool awaits_batch = false;   // from a DataLoader's worker
+    bool fetches_batch = false;  // as such a worker
+    PW_FIELDS(interpreter, version, trouble, frames, inside, own_package, exception, torch_call, awaits_batch,
+              fetches_batch)
 };
 
 struct ReadPython {

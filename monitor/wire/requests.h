@@ -11,6 +11,7 @@
 #include "wire/events.h"
 #include "wire/python_requests.h"
 #include "wire/recording_requests.h"
+#include "wire/torch_requests.h"
 
 namespace pmix_watch::worker {
 
@@ -49,7 +50,8 @@ struct FileKind {
     bool is_pmix = false;
     bool is_own_pmi = false;  // as fact::OwnPmi
     std::string family;       // if it is an MPI's main library
-    PW_FIELDS(has_entry_points, is_pmix, is_own_pmi, family)
+    bool is_torch = false;
+    PW_FIELDS(has_entry_points, is_pmix, is_own_pmi, family, is_torch)
 };
 
 struct AddFile {  // with an O_PATH descriptor, which also reaches deleted files and those of containers
@@ -226,10 +228,10 @@ struct CallBack {
     PW_FIELDS(host, port, token, records, refusal)
 };
 
-using Request =
-    std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe, ListEntryPoints,
-                 InspectDirectories, InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord,
-                 Say, NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
-                 ReadRecording, ReadPython, SpoolRecord, SayAsRank>;
+using Request = std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe,
+                             ListEntryPoints, InspectDirectories, InspectMounts, InspectVersion,
+                             InspectProgram, InspectNames, WriteRecord, Say, NotifyJob, KillStep, SendSignal,
+                             RunHook, CallBack, AddRecording, ReadPulses, ReadRecording, ReadPython,
+                             SpoolRecord, SayAsRank, ListTorchProbes, ReadOperations, ReadMembership>;
 
 }  // namespace pmix_watch::worker

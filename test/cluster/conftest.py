@@ -43,7 +43,8 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("full"):
         return
     whole_suite = not config.getoption("keyword") and all(Path(each).is_dir() for each in config.args)
-    kept = matrix.sample(items, cover_pairs=whole_suite)
+    usual = [item for item in items if not item.get_closest_marker("only_in_full")]
+    kept = matrix.sample(usual, cover_pairs=whole_suite)
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = [item for item in items if item in kept]
 

@@ -15,6 +15,7 @@ constexpr Pattern bl{0x94000000, 0xfc000000}, blr{0xd63f0000, 0xfffffc1f};
 constexpr Pattern blr_authenticated{0xd63f0800, 0xfefff800};  // blraa, blrab, blraaz and blrabz
 constexpr Pattern bti_c{0xd503245f}, adrp_x16{0x90000010, 0x9f00001f}, ldr_x17_x16{0xf9400211, 0xffc003ff};
 constexpr Pattern add_x16_x16{0x91000210, 0xffc003ff}, authenticate_x17{0xd503219f, 0xffffffbf};
+constexpr Pattern ldr_x0_x0{0xf9400000, 0xffc003ff}, ldrb_w0_x0{0x39400000, 0xffc003ff}, ret{0xd65f03c0};
 constexpr Pattern br_x17{0xd61f0220}, mov_x8_sigreturn{0xd2801168}, svc{0xd4000001};
 
 // Takes the next instruction if it is of that kind.
@@ -57,6 +58,14 @@ std::optional<uint64_t> slot_of_stub(std::string_view code, uint64_t start) {
     // adrp counts in 4 KiB, whatever the size of a page.
     const uint64_t pages = with_sign(field(*page, 5, 19) << 2 | field(*page, 29, 2), 21);
     return ((start >> 12) + pages) * 4096 + field(*load, 10, 12) * 8;
+}
+
+std::optional<size_t> member_read_by(std::string_view code) {
+    take(code, bti_c);
+    const auto word = take(code, ldr_x0_x0);
+    const auto load = word ? word : take(code, ldrb_w0_x0);
+    if (!load || !take(code, ret)) return std::nullopt;
+    return field(*load, 10, 12) * (word ? 8 : 1);
 }
 
 // How many bits an address has is the kernel's choice, so the processor is asked.

@@ -15,6 +15,7 @@ inline constexpr size_t breakpoints_per_thread = 6;
 inline constexpr size_t breakpoint_length = 4;
 
 inline constexpr uint8_t fp = 29, return_address = 30, sp = 31, pc = 32;
+inline constexpr uint8_t first_argument = 0;
 inline constexpr bool has_link_register = true;
 inline constexpr uint8_t callee_saved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, fp};
 // A copy goes from x1 to x0, or to x3 in the C library's loop.
@@ -29,6 +30,9 @@ std::optional<Call> call_ending(std::string_view code, uint64_t end, const IsCod
 
 inline constexpr size_t longest_stub = 24;
 std::optional<uint64_t> slot_of_stub(std::string_view code, uint64_t start);
+
+inline constexpr size_t longest_getter = 12;
+std::optional<size_t> member_read_by(std::string_view code);
 
 // Pointer authentication signs a saved return address in its upper bits.
 uint64_t without_signature(uint64_t address);

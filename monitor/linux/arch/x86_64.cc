@@ -31,6 +31,16 @@ std::optional<Call> call_ending(std::string_view code, uint64_t end, const IsCod
     return ends_in_indirect_call(code) ? std::optional(Call{}) : std::nullopt;
 }
 
+// `mov` or `movzbl` from OFFSET(%rdi) into %rax, and `ret`.
+std::optional<size_t> member_read_by(std::string_view code) {
+    for (const std::string_view prefix : {"\xf3\x0f\x1e\xfa", "\x48", "\x8b", "\x0f\xb6"})
+        if (code.starts_with(prefix)) code.remove_prefix(prefix.size());
+    if (code.size() >= 3 && code[0] == '\x47' && code[2] == '\xc3') return static_cast<uint8_t>(code[1]);
+    if (code.size() >= 6 && code[0] == '\x87' && code[5] == '\xc3')
+        return relative_target(code.substr(0, 5), 0);
+    return std::nullopt;
+}
+
 // `jmp *SLOT(%rip)`, perhaps behind endbr64 and bnd.
 std::optional<uint64_t> slot_of_stub(std::string_view code, uint64_t start) {
     for (const std::string_view prefix : {"\xf3\x0f\x1e\xfa", "\xf2"}) {

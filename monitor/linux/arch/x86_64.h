@@ -14,6 +14,7 @@ inline constexpr size_t breakpoint_length = 8;
 
 // Registers by DWARF's numbers. The program counter has the highest.
 inline constexpr uint8_t fp = 6, sp = 7, pc = 16, return_address = pc;
+inline constexpr uint8_t first_argument = 5;
 inline constexpr bool has_link_register = false;
 inline constexpr uint8_t callee_saved[] = {3, fp, 12, 13, 14, 15};
 // In perf's order, as a sample lists them. A function that realigns its stack finds its frame by r10, and a
@@ -28,6 +29,10 @@ std::optional<Call> call_ending(std::string_view code, uint64_t end, const IsCod
 // The GOT slot through which the code at `start` jumps, if it is a PLT stub.
 inline constexpr size_t longest_stub = 11;
 std::optional<uint64_t> slot_of_stub(std::string_view code, uint64_t start);
+
+// The offset of the member that this code returns, if it does nothing else.
+inline constexpr size_t longest_getter = 12;
+std::optional<size_t> member_read_by(std::string_view code);
 
 inline uint64_t without_signature(uint64_t address) {
     return address;

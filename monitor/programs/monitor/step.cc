@@ -32,8 +32,8 @@ Step::Step(StepStarted started, UniqueFd parked_stderr)
       context_{profile_, channel_.value(), user_stderr_, [this] { review_.start(0ms); }},
       ranks_(profile_.tasks == Tasks::ranks ? std::make_shared<SrunSource>(profile_) : nullptr),
       daemon_(profile_.tasks == Tasks::daemons ? std::make_shared<DaemonSource>(profile_) : nullptr),
-      tracker_(profile_, context_.reader, Pace::of(profile_.started.settings).tick, daemon_,
-               {[this](const auto& mpirun) { return add_mpirun(mpirun); },
+      tracker_(profile_, context_.reader, Pace::of(profile_.started.settings).tick, daemon_, ranks_,
+               {[this](const auto& source) { return add_launch(source); },
                 [this] { return ranks_ && launches_.contains(0) && launches_.at(0).is_wired_up(); }}),
       status_server_(std::in_place, context_, launches_) {
     if (ranks_) launches_.try_emplace(0, context_, ranks_, Messenger::Duty::after_failure);
@@ -108,10 +108,10 @@ void Step::leave_with_job(Millis pause) {
     });
 }
 
-bool Step::add_mpirun(const std::shared_ptr<MpirunSource>& mpirun) {
+bool Step::add_launch(const std::shared_ptr<RankSource>& source) {
     if (launches_.size() >= most_launches) return false;
     if (ranks_) ranks_->prove_a_script();
-    launches_.try_emplace(mpirun->origin().number, context_, mpirun, Messenger::Duty::until_the_end);
+    launches_.try_emplace(source->origin().number, context_, source, Messenger::Duty::until_the_end);
     context_.review();
     return true;
 }

@@ -26,7 +26,7 @@ private:
     };
 
     void list_if_ready(Task& task);
-    bool add_mpirun(const std::shared_ptr<MpirunSource>& mpirun);
+    bool add_launch(const std::shared_ptr<RankSource>& source);
     void receive(const Address& from, uint32_t to_launch, Message message);
     bool leads_for_mpirun(const Address& from, pid_t launcher) const;
     void tasks_ended();

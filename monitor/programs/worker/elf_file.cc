@@ -91,6 +91,10 @@ void ElfFile::rest() {
     if (unwind_tables_ || functions_ || mpi_imports_) return;
     elf_end(elf_.value_or(nullptr));
     elf_.reset();
+    release_pages();
+}
+
+void ElfFile::release_pages() {
     if (image_) madvise(image_->data(), image_->size(), MADV_DONTNEED);
 }
 
@@ -115,33 +119,40 @@ Dwarf_CFI* ElfFile::unwind_tables() {
     return *unwind_tables_;
 }
 
-const std::vector<ElfFile::Symbol>& ElfFile::functions() {
+const std::vector<ElfFile::Function>& ElfFile::functions() {
     if (functions_) return *functions_;
-    std::vector<Symbol>& found = functions_.emplace();
+    std::vector<Function>& found = functions_.emplace();
     for_each_section([&](Elf_Scn* section, const GElf_Shdr& header) {
         if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) return;
+        const uint32_t table = header.sh_type == SHT_DYNSYM ? 1 : 0;
+        name_tables_[table] = header.sh_link;
         Elf_Data* data = elf_getdata(section, nullptr);
         if (data != nullptr) found.reserve(found.size() + data->d_size / sizeof(GElf_Sym));
         GElf_Sym symbol;
         for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index)
             if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
                 found.push_back(
-                    {symbol.st_value, symbol.st_size, string_at(elf(), header.sh_link, symbol.st_name)});
+                    {symbol.st_value, static_cast<uint32_t>(symbol.st_size), 2 * symbol.st_name + table});
     });
-    // Of several names for one address the shortest comes last: it is the public one.
-    std::sort(found.begin(), found.end(), [](const Symbol& one, const Symbol& other) {
-        return std::pair(one.address, other.name.size()) < std::pair(other.address, one.name.size());
-    });
+    release_pages();
+    std::ranges::sort(found, {}, &Function::address);
     return found;
+}
+
+std::string_view ElfFile::name_of(const Function& function) {
+    return string_at(elf(), name_tables_[function.name % 2], function.name / 2);
 }
 
 std::optional<ElfFile::Symbol> ElfFile::function_at(uint64_t address) {
     const auto& all = functions();
-    const auto after = std::partition_point(all.begin(), all.end(),
-                                            [=](const Symbol& symbol) { return symbol.address <= address; });
-    if (after == all.begin() || address - std::prev(after)->address >= std::prev(after)->size)
-        return std::nullopt;
-    return *std::prev(after);
+    const auto after = std::ranges::upper_bound(all, address, {}, &Function::address);
+    if (after == all.begin()) return std::nullopt;
+    // Of several names for one address the shortest is the public one.
+    const auto aliases = std::ranges::equal_range(all, std::prev(after)->address, {}, &Function::address);
+    const Function& best =
+        *std::ranges::min_element(aliases, {}, [this](const Function& one) { return name_of(one).size(); });
+    if (address - best.address >= best.size) return std::nullopt;
+    return Symbol{best.address, best.size, name_of(best)};
 }
 
 std::optional<uint64_t> ElfFile::address_of_function(std::string_view name) {
@@ -149,7 +160,7 @@ std::optional<uint64_t> ElfFile::address_of_function(std::string_view name) {
         return known->second;
     const auto& all = functions();
     const auto found =
-        std::find_if(all.begin(), all.end(), [&](const Symbol& symbol) { return symbol.name == name; });
+        std::find_if(all.begin(), all.end(), [&](const Function& one) { return name_of(one) == name; });
     return addresses_by_name_[std::string(name)] =
                found != all.end() ? std::optional(found->address) : std::nullopt;
 }
@@ -231,6 +242,8 @@ const ModuleTraits& ElfFile::traits() {
             traits.note_symbol(name, symbol.st_shndx != SHN_UNDEF);
             if (name == "ompi_mpi_thread_provided" && symbol.st_shndx != SHN_UNDEF)
                 thread_level_ = symbol.st_value;
+            if (const auto mark = torch::mark_of(name); mark && symbol.st_shndx != SHN_UNDEF)
+                marks_[*mark] = symbol.st_value;
         }
     });
     rest();
@@ -240,6 +253,12 @@ const ModuleTraits& ElfFile::traits() {
 std::optional<uint64_t> ElfFile::address_of_thread_level() {
     traits();
     return thread_level_;
+}
+
+std::optional<uint64_t> ElfFile::address_of_mark(torch::Mark mark) {
+    traits();
+    const auto found = marks_.find(mark);
+    return found != marks_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::string ElfFile::build_id() {

@@ -13,6 +13,7 @@
 #include "base/unique_fd.h"
 #include "linux/arch/arch.h"
 #include "runtime/mpi/libraries.h"
+#include "runtime/torch/symbols.h"
 
 namespace pmix_watch::worker {
 
@@ -40,6 +41,7 @@ public:
     UniqueFd open();
     int open_error() const { return open_error_; }
     const ModuleTraits& traits();
+    std::optional<uint64_t> address_of_mark(torch::Mark mark);
     std::optional<uint64_t> address_of_thread_level();  // where Open MPI keeps what it granted
     // Of code that is mapped from `offset`, which is where a page begins.
     std::optional<uint64_t> address_of_offset(uint64_t offset, size_t page_size = arch::page_size());
@@ -59,9 +61,18 @@ public:
     std::string_view section(std::string_view name);
 
 private:
+    // PyTorch has half a million, so each is small, and its name stays in the file until it is asked for.
+    struct Function {
+        uint64_t address = 0;
+        uint32_t size = 0;
+        uint32_t name = 0;  // twice its offset, and 1 more if that is among the dynamic names
+    };
+
+    std::string_view name_of(const Function& function);
+    void release_pages();
     Elf* elf();
     void rest();
-    const std::vector<Symbol>& functions();
+    const std::vector<Function>& functions();
     template <class Visit>
     void for_each_section(Visit visit);
 
@@ -70,10 +81,12 @@ private:
     int open_error_ = 0;
     std::optional<ModuleTraits> traits_;
     std::optional<uint64_t> thread_level_;
+    std::map<torch::Mark, uint64_t> marks_;
     std::optional<std::span<char>> image_;
     std::optional<Elf*> elf_;
     std::optional<Dwarf_CFI*> unwind_tables_;
-    std::optional<std::vector<Symbol>> functions_;  // by address
+    std::optional<std::vector<Function>> functions_;  // by address
+    std::array<size_t, 2> name_tables_{};
     std::map<std::string, std::optional<uint64_t>, std::less<>> addresses_by_name_;
     std::optional<std::map<uint64_t, MpiImport>> mpi_imports_;
 };

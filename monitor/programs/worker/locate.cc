@@ -6,6 +6,7 @@
 
 #include "programs/worker/demangle.h"
 #include "programs/worker/nearby_calls.h"
+#include "programs/worker/training.h"
 #include "programs/worker/unwind.h"
 #include "runtime/mpi/calls.h"
 #include "runtime/mpi/libraries.h"
@@ -149,11 +150,12 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     if (frames.empty()) return position;
 
     const size_t application = find_role(frames, Role::application, 0, frames.size());
-    const auto caller = find_call(space, trace, position);
-    if (started_by_mpi(trace))
+    const auto mpi_caller = find_call(space, trace, position);
+    const auto caller = mpi_caller ? mpi_caller : find_torch_call(space, trace, position);
+    if (started_by_mpi(trace) || (!mpi_caller && started_by_torch(trace)))
         position.place = Place::helper;
     else if (caller)
-        position.place = application < *caller ? Place::callback : Place::in_call;
+        position.place = mpi_caller && application < *caller ? Place::callback : Place::in_call;
     else
         position.place = place_outside_mpi(trace, application);
 
@@ -169,7 +171,8 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     position.exact = decisive.from_copy && !decisive.guessed && (caller || trace.complete);
     if (position.place != Place::in_call && application > 0)
         position.inside = source_name(symbol_of(frames[application - 1]));
-    for (size_t index = application; index < frames.size() && position.trail.size() < most_frames; ++index)
+    for (size_t index = caller && !mpi_caller ? *caller : application;
+         index < frames.size() && position.trail.size() < most_frames; ++index)
         if (frames[index].role == Role::application) position.trail.push_back(frames[index].instruction);
     if (!caller && snapshot.stack.empty()) position.calls_nearby = calls_near(space, position.trail);
     return position;

@@ -13,6 +13,7 @@
 #include "programs/worker/recordings.h"
 #include "programs/worker/serve.h"
 #include "programs/worker/source_lines.h"
+#include "programs/worker/training.h"
 #include "wire/framing.h"
 
 namespace pmix_watch::worker {
@@ -50,7 +51,7 @@ public:
             return {};
         }
         const ModuleTraits& traits = added.first->second->traits();
-        if (!traits.has_entry_points()) return {};
+        if (!traits.has_entry_points()) return {.is_torch = traits.has_c10d};
         return {true, traits.defines_pmix && !traits.defines_mpi,
                 traits.defines_pmi && !traits.defines_pmix && traits.family.empty(),
                 std::string(traits.defines_mpi ? traits.family : "")};
@@ -86,6 +87,18 @@ public:
 
     EntryPoints answer(const ListEntryPoints& request, UniqueFd /*none*/) {
         return entry_points(spaces_.at(request.pid));
+    }
+
+    TorchProbes answer(const ListTorchProbes& request, UniqueFd /*none*/) {
+        return torch_probes(spaces_.at(request.pid));
+    }
+
+    ReadOperations::Reply answer(const ReadOperations& request, UniqueFd /*none*/) {
+        return oldest_operation(spaces_.at(request.pid), request.objects);
+    }
+
+    Membership answer(const ReadMembership& request, UniqueFd /*none*/) {
+        return membership_of(spaces_.at(request.pid));
     }
 
     bool answer(const AddRecording& request, UniqueFd memory) { return recordings_.add(request, memory); }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtime/mpi/call_tables.h"
+#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -83,19 +84,19 @@ CallKind kind_of(std::string_view call) {
 }
 
 bool initializes(std::string_view call) {
-    return class_of(call) == CallClass::initializing;
+    return class_of(call) == CallClass::initializing || call == torch::init_call;
 }
 
 bool finalizes(std::string_view call) {
-    return class_of(call) == CallClass::finalizing;
+    return class_of(call) == CallClass::finalizing || call == torch::destroy_call;
 }
 
 bool is_collective(std::string_view call) {
-    return class_of(call) == CallClass::collective;
+    return class_of(call) == CallClass::collective || torch::is_collective(call);
 }
 
 bool reaches_other_launches(std::string_view call) {
-    return class_of(call) == CallClass::dynamic;
+    return class_of(call) == CallClass::dynamic || torch::is_rendezvous(call);
 }
 
 bool is_one_sided(std::string_view call) {

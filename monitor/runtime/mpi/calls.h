@@ -1,4 +1,5 @@
 // What each call of MPI, OpenSHMEM, PMI and PMIx is to the rule. The tables are in call_tables.cc.
+// PyTorch's calls get their answers here too.
 #pragma once
 
 #include <cstdint>

@@ -12,12 +12,12 @@ IMAGE_MPI = replace(MPICH5, name="image-mpich", flags=conda_flags("mpich5", runt
 IMAGE_WORK_DIR = "/opt/image-only/work"
 
 
-def apptainer_exec(site, *options):
-    """Returns the words that run a command inside the image."""
+def apptainer_exec(site, *options, also=()):
+    """Returns the words that run a command inside the image, which `also` shows those folders."""
     conda.require("apptainer", "intelmpi", "mpich5")
     image = site.dir / "image"
     binds = {
-        **{path: path for path in ("/usr", "/etc/alternatives", "/etc/openmpi", CONDA / "intelmpi")},
+        **{path: path for path in ("/usr", "/etc/alternatives", "/etc/openmpi", CONDA / "intelmpi", *also)},
         CONDA / "mpich5": IMAGE_MPI_PREFIX,
         site.work_dir: IMAGE_WORK_DIR,
     }

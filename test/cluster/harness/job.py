@@ -1,7 +1,7 @@
 """A submitted job: what its user sees, and the ways it is expected to end."""
 import re
 
-from . import TIMEOUT
+from . import DEADLINE, TIMEOUT
 from .waiting import wait_for
 
 PREFIX = "pmix-watch: "
@@ -53,10 +53,17 @@ class Job:
     def is_running(self):
         return self._poll() is None
 
-    def wait(self):
+    def wait(self, deadline=DEADLINE):
         """Returns the exit status."""
-        wait_for("the job to end", lambda: not self.is_running)
+        wait_for("the job to end", lambda: not self.is_running, deadline)
         return self._poll()
+
+    def output(self):
+        self.wait()
+        return self.stdout
+
+    def record(self):
+        return self._site.record()
 
     def wait_while_running(self, what, probe):
         def has_happened():

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtime/python/origin.h"
+#include "runtime/torch/calls.h"
 
 namespace pmix_watch::python {
 namespace {
@@ -77,6 +78,22 @@ std::string uncaught_exception(Runtime& runtime, const ThreadState& main, const 
     return last && !last->traceback.empty() && is_script(last->traceback.front()) ? last->type : "";
 }
 
+// `own` is the user's innermost call. A forked worker's stack goes on into its parent's.
+void note_torch(const Calls& calls, Calls::const_iterator own, worker::PythonStack& stack) {
+    bool fetches = false;
+    for (auto call = calls.begin(); call != calls.end(); ++call) {
+        const Code& code = *call->code;
+        fetches |= call == own || torch::fetches_batch(code.path);
+        if (torch::is_loader_worker(code.path, code.name)) {
+            stack.fetches_batch = fetches;
+            return;
+        }
+        if (call >= own) continue;
+        stack.awaits_batch |= torch::awaits_batch(code.path, code.name);
+        if (const auto name = torch::call_of_frame(code.path, code.name)) stack.torch_call = *name;
+    }
+}
+
 }  // namespace
 
 worker::PythonStack stack_of(Runtime& runtime, const ThreadMarks& shown, const ThreadMarks& main,
@@ -94,6 +111,7 @@ worker::PythonStack stack_of(Runtime& runtime, const ThreadMarks& shown, const T
 
     worker::PythonStack stack{.own_package = std::string(own.package())};
     auto call = std::ranges::find_if(calls, own);
+    note_torch(calls, call, stack);
     if (call == calls.end()) call = calls.begin();
     if (call != calls.begin()) stack.inside = qualified_name(*std::prev(call)->code);
     for (; call != calls.end() && stack.frames.size() < most_frames; ++call)

@@ -1,0 +1,247 @@
+// Causes in a training job, in PyTorch's terms.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/hosts.h"
+#include "judge/causes.h"
+#include "judge/deaths.h"
+#include "judge/query.h"
+#include "runtime/torch/calls.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr const char* advice_on_absence =
+    "The line above shows what the rank does instead. If that is meant to take this long, as an evaluation "
+    "or a "
+    "checkpoint on one rank may, raise idle= or busy=.";
+
+bool is_joining(const Condition& rank) {
+    return rank.call == torch::init_call;
+}
+
+std::string ranks_counted(const Members& who) {
+    return fmt::format("{} {}", who.count, agreeing(who, "rank", "ranks"));
+}
+
+// The ranks by their value of one variable. Those that do not have it are left out.
+std::map<std::string, Members> by_value(const View& step, std::string_view variable) {
+    std::map<std::string, Members> values;
+    for (const auto& [given, who] : facts_about<fact::Rendezvous>(step)) {
+        const uint32_t number = variable == "WORLD_SIZE" ? given.world_size : given.port;
+        const std::string value = variable == "MASTER_ADDR" ? given.address : std::to_string(number);
+        if (!value.empty() && value != "0") values[value].merge(who);
+    }
+    return values;
+}
+
+MaybeCause variable_differs(const View& step, const std::string& variable) {
+    const auto values = by_value(step, variable);
+    if (values.size() < 2) return std::nullopt;
+    // Rank 0 has the store, so in a tie it is right.
+    const auto usual = std::ranges::max_element(values, {}, [](const auto& value) {
+        return std::pair(value.second.count, value.second.ranks.contains(0));
+    });
+    Cause cause{.code = "rendezvous_mismatch",
+                .advice = fmt::format("Give every rank the same {}, by setting it once in the batch script.",
+                                      variable)};
+    std::string odd_value;
+    for (const auto& [value, who] : values) {
+        if (cause.evidence.size() < 8) cause.evidence[variable + '=' + value] = Who::of(who, 16).ranks;
+        if (value == usual->first) continue;
+        cause.who.merge(who);
+        odd_value = odd_value.empty() ? variable + '=' + value : "another " + variable;
+    }
+    cause.summary =
+        fmt::format("{} {} {} where {} {} {}, so the group cannot form.", ranks_subject(cause.who),
+                    agreeing(cause.who, "has", "have"), odd_value, ranks_counted(usual->second),
+                    agreeing(usual->second, "has", "have"), usual->first);
+    return cause;
+}
+
+MaybeCause with_advice(MaybeCause cause, const char* advice) {
+    if (cause) cause->advice = advice;
+    return cause;
+}
+
+}  // namespace
+
+MaybeCause rendezvous_mismatch(const Case& facts) {
+    const View& step = facts.step;
+    const Members joining = ranks_where(step, is_joining);
+    if (joining.empty()) return std::nullopt;
+    for (const char* variable : {"WORLD_SIZE", "MASTER_PORT"})
+        if (auto cause = variable_differs(step, variable)) return cause;
+    // What follows is no fault while some rank has yet to come.
+    if (joining.count < step.rank_count) return std::nullopt;
+
+    if (const uint64_t missing = members_elsewhere(step); missing > 0)
+        return Cause{
+            "rendezvous_mismatch",
+            joining,
+            fmt::format("WORLD_SIZE is {}, but this launch has {}, and no others have joined.",
+                        step.rank_count + missing, ranks_counted(joining)),
+            "Set WORLD_SIZE to the number of ranks on all nodes together. If the rest are started by another "
+            "command, look at its output.",
+            {{"WORLD_SIZE", std::to_string(step.rank_count + missing)}},
+            false};
+    for (const auto& [address, who] : by_value(step, "MASTER_ADDR"))
+        if ((address == "localhost" || is_loopback(address)) && who.nodes.size() > 1)
+            return Cause{"rendezvous_mismatch",
+                         who,
+                         fmt::format("MASTER_ADDR is {} on {}, so each node looks for rank 0 on itself.",
+                                     address, nodes_text(who.nodes)),
+                         "Set MASTER_ADDR to the first node's name: $(scontrol show hostnames | head -1).",
+                         {{"MASTER_ADDR", address}},
+                         false};
+    return variable_differs(step, "MASTER_ADDR");
+}
+
+MaybeCause rank_awaited(const Case& facts) {
+    const View& step = facts.step;
+    const Members waited = ranks_where(step, failed_waiting);
+    const auto death = first_death(step);
+    // A timeout raises an exception, or under NCCL aborts.
+    if (!death || !death->who.ranks.overlaps(waited.ranks) ||
+        (death->exit.kind != Exit::Kind::code && death->exit.value != SIGABRT))
+        return std::nullopt;
+    Members who = ranks_where(step, [](const Condition& rank) {
+        return rank.call.empty() && (is_live(rank) ? rank.doubt.empty() : !rank.stack.empty());
+    });
+    // It may have come in the end, and found the others gone.
+    if (const Members rest = ranks_where(step, [](const Condition& rank) { return rank.call.empty(); });
+        rest.count == 1)
+        who = rest;
+    // A rank that fails by itself takes those that wait for it along, and may be the last to exit.
+    const bool failed_too = any_rank(step, [](const Condition& rank) {
+        return rank.call.empty() && !rank.stack.empty() && rank.exit && !came_from_outside(*rank.exit);
+    });
+    if (who.empty() || failed_too) return std::nullopt;
+    const std::string call = std::ranges::find_if(step.groups, failed_waiting, [](const auto& group) {
+                                 return group.first;
+                             })->first.call;
+    return Cause{
+        call == torch::init_call ? "rank_not_connected" : "rank_absent",
+        who,
+        fmt::format("{} never reached the {} that {} waited in until {} failed, as at PyTorch's own timeout.",
+                    ranks_subject(who), call, ranks_counted(waited), agreeing(waited, "it", "they")),
+        "PyTorch's error names a rank that waited, and not this one. If what it does is meant to take this "
+        "long, raise the timeout of init_process_group.",
+        {{call, Who::of(waited, 16).ranks}, {"exit", death->exit.text()}}};
+}
+
+MaybeCause rank_not_joined(const Case& facts) {
+    const Members who = ranks_where(facts.step, [](const Condition& rank) {
+        return is_absent(rank) && rank.stage == Stage::unconnected && rank.reason != Reason::stopped;
+    });
+    if (who.empty() || !any_rank(facts.step, is_held) || first_death(facts.step)) return std::nullopt;
+    return Cause{
+        "rank_not_connected", who,
+        fmt::format("{} on {} never called init_process_group{}.", ranks_subject(who), nodes_text(who.nodes),
+                    who_waits(facts.step)),
+        "No rank gets past init_process_group until all have called it. If what this one does first is meant "
+        "to take long, raise idle= or busy=.",
+        calls_as_evidence(facts.step)};
+}
+
+MaybeCause operation_missing(const Case& facts) {
+    const auto unfinished = facts_about<fact::Unfinished>(facts.step);
+    const Members who = ranks_where(facts.step, is_absent);
+    if (unfinished.empty() || who.empty()) return std::nullopt;
+    const auto& [operation, waiters] =
+        *std::ranges::max_element(unfinished, {}, [](const auto& one) { return one.second.count; });
+    Cause cause{"rank_absent", who,
+                fmt::format("{} never issued {} #{}, which has not finished on {}.", ranks_subject(who),
+                            operation.call, operation.sequence, ranks_counted(waiters)),
+                advice_on_absence, calls_as_evidence(facts.step)};
+    cause.evidence["sequence"] = std::to_string(operation.sequence);
+    return cause;
+}
+
+MaybeCause member_elsewhere(const Case& facts) {
+    const Members held = ranks_where(facts.step, is_held);
+    const uint64_t missing = members_elsewhere(facts.step);
+    if (missing == 0 || held.count < facts.step.rank_count) return std::nullopt;
+    return Cause{
+        "rank_absent",
+        held,
+        fmt::format("Every rank of this launch waits, and {} of its group's {} were started elsewhere.",
+                    missing, held.count + missing),
+        "Look at the other steps or jobs of this training run. With one srun for all nodes, the rank that "
+        "holds them up is named.",
+        calls_as_evidence(facts.step),
+        false};
+}
+
+MaybeCause early_destroy(const Case& facts) {
+    const auto destroys = [](const Condition& rank) {
+        return is_live(rank) && rank.call == torch::destroy_call;
+    };
+    View rest = facts.step;
+    std::erase_if(rest.groups, [&](const auto& group) { return destroys(group.first); });
+    const Members who = ranks_where(facts.step, destroys);
+    if (who.empty() || !any_rank(rest, is_held)) return std::nullopt;
+    std::string exception;
+    for (const auto& [rank, members] : facts.step.groups)
+        if (destroys(rank) && !rank.exception.empty()) exception = rank.exception;
+    return Cause{"early_finalize", who,
+                 fmt::format("{} on {} {}went on to destroy_process_group{}.", ranks_subject(who),
+                             nodes_text(who.nodes), exception.empty() ? "" : "raised " + exception + " and ",
+                             who_waits(rest)),
+                 "destroy_process_group waits for unfinished operations, so the traceback is never printed. "
+                 "Do not call "
+                 "it after an exception.",
+                 calls_as_evidence(facts.step)};
+}
+
+MaybeCause trainer_left(const Case& facts) {
+    constexpr const char* advice =
+        "Every rank must make the same calls up to the end. Look for an early return or exit, or for a rank "
+        "that "
+        "runs out of batches first.";
+    if (facts.situation == Situation::stalled) return with_advice(rank_left(facts), advice);
+    // The others fail on losing their connections to it. Of two ranks, the other may have had work of its
+    // own.
+    constexpr Millis time_to_fail{5000};
+    const Members left = ranks_where(facts.step, exited_cleanly);
+    const auto death = first_death(facts.step);
+    if (left.count != 1 || facts.step.rank_count < 3 || !death || death->exit.kind != Exit::Kind::code ||
+        left.age() < death->who.age() || left.age() - death->who.age() > time_to_fail)
+        return std::nullopt;
+    return Cause{"rank_exited",
+                 left,
+                 fmt::format("{} on {} exited early with code 0, and the others failed right after.",
+                             ranks_subject(left), nodes_text(left.nodes)),
+                 advice,
+                 {{"code", "0"}}};
+}
+
+MaybeCause trainer_absent(const Case& facts) {
+    auto cause = with_advice(rank_absent(facts), advice_on_absence);
+    if (!cause ||
+        any_rank(facts.step, [](const Condition& rank) { return is_live(rank) && !rank.call.empty(); }))
+        return cause;
+    cause->summary = cause->who.count < facts.step.rank_count
+                         ? ranks_subject(cause->who) + " never exited, and the other ranks are done."
+                         : "No rank is in torch.distributed or communicates, so none is singled out.";
+    return cause;
+}
+
+MaybeCause trainers_disagree(const Case& facts) {
+    auto cause = collective_mismatch(facts);
+    if (!cause) cause = deadlock(facts);
+    if (!cause) return cause;
+    for (const auto& [operation, who] : facts_about<fact::Unfinished>(facts.step))
+        if (cause->evidence.size() < 16)
+            cause->evidence[fmt::format("{} #{}", operation.call, operation.sequence)] =
+                Who::of(who, 16).ranks;
+    cause->advice =
+        "Every rank must make the same calls on the same groups in the same order, and each recv needs its "
+        "send. "
+        "Look for a branch on the rank or on the data, and for ranks with fewer batches than the rest.";
+    return cause;
+}
+
+}  // namespace pmix_watch

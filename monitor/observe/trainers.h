@@ -1,0 +1,25 @@
+// What is kept and told of the ranks of a training job.
+#pragma once
+
+#include "model/view.h"
+#include "observe/local_rank.h"
+#include "observe/sleep_reader.h"
+
+namespace pmix_watch {
+
+// Whether it is to be described as one, which a rank that has yet to join its group is too.
+bool is_trainer(const LocalRank& rank);
+
+// After each examination: its place in its group.
+void note_membership(StackReader& reader, uint64_t rank_count, LocalRank& rank);
+
+// Gives the condition PyTorch's name for its call and the script's frames, or those of the DataLoader worker
+// that it waits for. False if it has no Python frames.
+bool describe_trainer(StackReader& reader, SleepReader& sleeps, const LocalRank& rank, Condition& condition);
+
+// PyTorch's own timeout may end the step before any survey, and take the evidence with it.
+void remember_trainer(StackReader& reader, SleepReader& sleeps, LocalRank& rank);
+
+void add_training_facts(const LocalRank& rank, const std::string& node, View& view);
+
+}  // namespace pmix_watch

@@ -1,0 +1,41 @@
+#include "observe/watchdog_watch.h"
+
+#include <cstring>
+
+#include "linux/arch/arch.h"
+
+namespace pmix_watch {
+
+void WatchdogWatch::look(const Look& look, const Process& process, const worker::TorchProbes& probes) {
+    std::vector<uint64_t> objects;
+    for (Snapshot& hit : checks_ ? checks_->take() : std::vector<Snapshot>())
+        objects.push_back(hit.registers[arch::first_argument]);
+    if (!objects.empty()) {
+        since_ = look.now;
+        operation_ = look.reader.oldest_operation(process, std::move(objects));
+        checks_.reset();
+    }
+    // After the reading, so that a silent wire vouches that nothing had been freed.
+    progressed_ = ends_ && ends_->fired();
+    if (progressed_) {
+        since_.reset();
+        operation_.reset();
+        checks_.reset();
+        ends_.reset();
+    }
+
+    if (probes.operation_ends == 0 || probes.timeout_is_checked == 0) {
+        doubt_ = "its PyTorch is a release whose NCCL backend is not known";
+        return;
+    }
+    if (!ticket_.ask(true)) {
+        doubt_ = ticket_.is_shut_out() ? "it has more process groups than can be watched at once" : "";
+        return;
+    }
+    if (!ends_) ends_ = look.kernel.arm_tripwire(tid_, probes.operation_ends);
+    if (ends_ && !checks_ && !since_) checks_ = look.kernel.start_sampler_at(tid_, probes.timeout_is_checked);
+    doubt_ =
+        checks_ || since_ ? "" : std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,67 @@
+"""The ways to start test/programs/trainer.py, with conda-forge's PyTorch."""
+import shlex
+from dataclasses import dataclass
+
+from . import CONDA, TIMEOUT, conda
+from .container import apptainer_exec
+from .mpi import NO_MPI
+from .programs import line_of
+from .record import place_of
+from .site import Site
+
+ENVIRONMENT = {"MASTER_ADDR": "n1", "MASTER_PORT": 29500, "OMP_NUM_THREADS": 1, "GLOO_SOCKET_IFNAME": "eth0"}
+# Ranks that share two cores finish their imports seconds apart, which is a `busy` stall.
+WATCH = f"{TIMEOUT},busy=40"
+
+
+@dataclass
+class Training:
+    site: Site
+    release: str = "torch"
+    via: str = "python"
+
+    @property
+    def size(self):
+        return 4 if self.via in ("static", "c10d") else 3
+
+    @property
+    def culprit(self):
+        return self.size - 1
+
+    @property
+    def others(self):
+        return set(range(self.culprit))
+
+    def start(self, turn, *options, watch=WATCH, environment=None, agent=()):
+        conda.require(self.release)
+        python = CONDA / self.release / "bin/python"
+        script = [self.site.program(NO_MPI, "trainer.py"), self.culprit, turn, *options]
+        torchrun = [CONDA / self.release / "bin/torchrun", *agent]
+        asked = [f"--pmix-watch={watch}"] if watch else []
+        environment = {**ENVIRONMENT, **(environment or {})}
+        if self.via in ("batch", "batch_spawn"):
+            command = [*torchrun, "--nproc-per-node=3", *script] if self.via == "batch" else [
+                python, *script, "--spawn=3"]
+            return self.site.sbatch(["-w", "n1", *asked], shlex.join(map(str, command)), environment)
+
+        one_agent, two_agents = ["-w", "n1", "-n1"], ["-w", "n[1-2]", "-n2", "--ntasks-per-node=1"]
+        tasks = ["-w", "n[1-2]", "-n3", "-m", "block"]
+        torchrun_on_two = [*torchrun, "--nnodes=2", "--nproc-per-node=2"]
+        if self.via == "static":
+            line = shlex.join(map(str, [*torchrun_on_two, "--master-addr=n1"])) + ' --node-rank=$SLURM_NODEID "$@"'
+            command = [*two_agents, self.site.script("agent", line), *script]
+        elif self.via == "c10d":
+            command = [*two_agents, *torchrun_on_two, "--rdzv-backend=c10d", "--rdzv-endpoint=n1:29400", *script]
+        elif self.via == "spawn":
+            command = [*one_agent, python, *script, "--spawn=3"]
+        elif self.via == "container":
+            inside = apptainer_exec(self.site, "--pid", also=[CONDA / self.release])
+            command = [*one_agent, *inside, *torchrun, "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=3",
+                       *script]
+        else:
+            command = [*tasks, python, *script]
+        return self.site.start(["srun", *asked, *command], environment)
+
+
+def check_place(group, function, text):
+    assert place_of(group["stack"][0]) == (function, "trainer.py", line_of("trainer.py", text))

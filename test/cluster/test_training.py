@@ -1,0 +1,206 @@
+"""PyTorch with Gloo. Importing it takes seconds for each rank, so most of these run only with --full."""
+import pytest
+
+from harness import CONDA, SEVERAL_TIMEOUTS, TIMEOUT
+from harness.mpi import NO_MPI
+from harness.programs import SHARED
+from harness.record import ranks_of
+from harness.training import ENVIRONMENT, Training, check_place
+
+full = pytest.mark.only_in_full
+
+
+def in_full(*values):
+    return pytest.param(*values, marks=full)
+
+
+@pytest.fixture(params=["torch", in_full("torch2.5")])
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def via():
+    return "python"
+
+
+@pytest.fixture
+def training(site, release, via):
+    return Training(site, release, via)
+
+
+def ended(job):
+    """A slow start may have been warned of first."""
+    assert job.wait() != 0 and len(job.kills) == 1
+    record = job.record()
+    assert record.outcome == ("stalled", "killed") and record["runtime"] == "torch"
+    assert "MPI" not in job.message
+    return record
+
+
+def check_blame(training, record, code):
+    assert (record.leading["code"], record.suspects) == (code, {training.culprit})
+    assert record["rank_count"] == training.size
+
+
+@pytest.mark.parametrize("via", [
+    in_full("python"), in_full("static"), "c10d", "batch", in_full("spawn"), in_full("batch_spawn"),
+    in_full("container")])
+def test_a_rank_that_sleeps_is_named_by_pytorchs_number(training):
+    record = ended(training.start("sleep"))
+
+    check_blame(training, record, "rank_absent")
+    check_place(record.group_of(training.culprit), "fetch_shard", "the shard never comes")
+    assert record.ranks_in("backward") == training.others
+    check_place(record.group_of(0), "step", ".backward()")
+
+
+@full
+@pytest.mark.parametrize("style, calls", [
+    ("fsdp", {"all_gather_into_tensor", "all_gather_single"}), ("plain", {"all_reduce"}), ("ring", {"send", "recv"})])
+def test_each_style_waits_in_its_own_call(training, style, calls):
+    record = ended(training.start("sleep", f"--style={style}"))
+
+    check_blame(training, record, "rank_absent")
+    assert {record.group_of(rank)["call"] for rank in training.others} <= calls
+    assert record.group_of(0)["stack"][0]["function"] == "step"
+
+
+@pytest.mark.parametrize("turn, style, code, call", [
+    in_full("stop", "ddp", "rank_stopped", None),
+    in_full("run_out", "ddp", "collective_mismatch", "barrier"),
+    in_full("broadcast", "plain", "collective_mismatch", "broadcast"),
+    in_full("cross", "plain", "collective_mismatch", "all_reduce"),
+    in_full("recv", "plain", "deadlock", "recv"),
+    in_full("stay_away", "ddp", "rank_not_connected", None),
+    ("wrong_port", "ddp", "rendezvous_mismatch", "init_process_group"),
+])
+def test_a_fault_is_put_down_to_its_rank(training, turn, style, code, call):
+    record = ended(training.start(turn, f"--style={style}"))
+
+    check_blame(training, record, code)
+    assert record.group_of(training.culprit)["call"] == call
+    assert record.group_of(training.culprit)["stack"][0]["file"] == "trainer.py"
+
+
+@full
+def test_a_rank_that_spins_is_busy(training):
+    record = ended(training.start("spin", watch=f"{TIMEOUT},busy=15"))
+
+    check_blame(training, record, "rank_absent")
+    assert record["stall"]["kind"] == "busy"
+    check_place(record.group_of(training.culprit), "search", "while True: pass")
+
+
+def test_a_stuck_loader_shows_its_workers_line(training):
+    job = training.start("loader")
+    record = ended(job)
+
+    check_blame(training, record, "rank_absent")
+    check_place(record.group_of(training.culprit), "fetch_shard", "the shard never comes")
+    assert "its DataLoader worker is asleep in fetch_shard()" in job.message
+
+
+@full
+def test_a_world_that_is_too_large_is_named(training):
+    record = ended(training.start("wrong_size"))
+
+    assert record.leading["code"] == "rendezvous_mismatch" and record.stall == ("idle", "wireup")
+    assert "WORLD_SIZE is 4, but this launch has 3 ranks" in record.leading["summary"]
+
+
+@full
+def test_an_exception_that_hangs_in_the_clean_up_is_named(training):
+    record = ended(training.start("raise", "--style=plain"))
+
+    check_blame(training, record, "early_finalize")
+    assert "raised KeyError and went on to destroy_process_group" in record.leading["summary"]
+
+
+def test_the_site_default_ends_a_deadlock_beside_a_logger(training):
+    training.site.configure(f"default=on timeout={TIMEOUT}")
+    record = ended(training.start("run_out", "--noise", watch=None))
+
+    assert record["stall"]["kind"] == "deadlock"
+    for words in ["show", record["job_id"]], ["list"], ["summary"]:
+        assert "collective_mismatch" in training.site.output(["pmix-watch", *words])
+
+
+@full
+def test_status_shows_a_job_that_hangs(training):
+    job = training.start("sleep", watch="10m")
+    job.wait_for_start()
+    job.wait_while_running("status to show the line", lambda: "fetch_shard" in training.site.start(
+        ["pmix-watch", "status", training.site.job_id()]).output())
+
+    assert job.cancelled()["verdict"] == "cancelled"
+
+
+@full
+def test_a_group_with_members_in_another_step_is_at_most_idle(training):
+    training.site.configure(f"default=on timeout={TIMEOUT}")
+    script = training.site.program(NO_MPI, "trainer.py")
+    job = training.site.sbatch("-w n[1-2] -n2 --ntasks-per-node=1", f"""
+        for rank in 0 1; do
+            OWN_RANK=$rank WORLD_SIZE=2 srun -w n$((rank + 1)) -N1 -n1 {CONDA / training.release}/bin/python \\
+                {script} 0 evaluate --seconds={2 * SEVERAL_TIMEOUTS} &
+        done
+        wait""", ENVIRONMENT)
+
+    assert job.wait() == 0 and not job.kills
+    assert "were started elsewhere" in job.message and "rank 1 " in job.message
+    assert [record["verdict"] in ("healthy", "degraded") for record in training.site.records(2)] == [True, True]
+
+
+@pytest.mark.parametrize("turn", [in_full("evaluate"), in_full("checkpoint"), in_full("compile")])
+def test_one_rank_may_work_alone(training, turn):
+    job = training.start(turn, watch=f"{TIMEOUT},busy=300")
+    job.wait(deadline=300)
+
+    assert "busy" in [stall["kind"] for stall in job.survived()["past_stalls"]]
+
+
+@full
+def test_steady_training_is_silent(training):
+    assert training.start("none", "--steps=400", "--noise", watch=8).healthy()["runtime"] == "torch"
+
+
+@full
+def test_pytorch_without_a_group_is_left_alone(training):
+    record = training.start("none", "--style=alone", "--steps=2", "--pause=4", watch="1,idle=1,busy=1").healthy()
+
+    assert "runtime" not in record
+
+
+@pytest.mark.parametrize("via", ["batch", in_full("c10d")])
+def test_an_elastic_restart_is_no_failure(training):
+    record = training.start("crash_once", agent=["--max-restarts=2"], watch="4,busy=40").survived()
+
+    assert [(ranks_of(each), each.get("code")) for each in record["exits"]] == [(set(range(training.size)), 0)]
+
+
+@pytest.mark.parametrize("via", [in_full("python"), "batch", in_full("c10d")])
+def test_pytorchs_own_timeout_does_not_hide_the_absent_rank(training, via):
+    # Under plain srun the absent rank lives on, so the step ends only at the watcher's limit.
+    job = training.start("sleep", "--style=plain", "--timeout=10", watch="12" if via == "python" else "25")
+    record = job.failed()
+
+    check_blame(training, record, "rank_absent")
+    assert "as at PyTorch's own timeout" in job.message and "fetch_shard()" in job.message
+
+
+@full
+@pytest.mark.parametrize("turn", ["leave", "evaluate_badly"])
+def test_a_rank_that_ends_by_itself_is_not_taken_for_absent(training, turn):
+    record = training.start(turn, watch="20").failed()
+
+    assert record.leading["code"] == "rank_exited" and record.suspects <= {training.culprit}
+
+
+def test_an_unknown_release_is_a_doubt(site):
+    library = site.program(NO_MPI, "later_torch", (*SHARED, "-Wl,-soname,./later_torch"))
+    job = site.start(["srun", "-n2", f"--pmix-watch={TIMEOUT}", "env", f"LD_PRELOAD={library}", "sleep", 3600])
+    job.warned()
+
+    assert "its PyTorch is a release that is not known" in job.message
+    job.cancelled()

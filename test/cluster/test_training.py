@@ -173,8 +173,11 @@ def test_pytorch_without_a_group_is_left_alone(training):
 
 
 @pytest.mark.parametrize("via", ["batch", in_full("c10d")])
-def test_an_elastic_restart_is_no_failure(training):
-    record = training.start("crash_once", agent=["--max-restarts=2"], watch="4,busy=40").survived()
+def test_an_elastic_restart_is_no_failure(training, via):
+    # A store that outlives the workers would give the new ones the addresses of the old.
+    record = training.start(
+        "crash_once", agent=["--max-restarts=2", *(["--standalone"] if via == "batch" else [])], watch="4,busy=40",
+        environment={"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": 1}).survived()
 
     assert [(ranks_of(each), each.get("code")) for each in record["exits"]] == [(set(range(training.size)), 0)]
 

@@ -17,7 +17,7 @@ def parse_options():
     parser = argparse.ArgumentParser()
     parser.add_argument("culprit", type=int)
     parser.add_argument("turn", help="what that rank does; see take_turn")
-    parser.add_argument("--style", default="ddp", choices=["ddp", "fsdp", "plain", "ring", "alone", "graph"])
+    parser.add_argument("--style", default="ddp", choices=["ddp", "fsdp", "plain", "ring", "alone", "graph", "ahead"])
     parser.add_argument("--steps", type=int, default=12)
     parser.add_argument("--seconds", type=float, default=6, help="of a healthy turn")
     parser.add_argument("--pause", type=float, default=0.05, help="in each step")
@@ -101,21 +101,24 @@ def take_turn(options, batch, groups):
 
 
 def make_step(options, rank, size):
-    model = Model(options.device)
+    model, values = Model(options.device), torch.ones(8, device=options.device)
     if options.style == "ddp":
         model = torch.nn.parallel.DistributedDataParallel(model)
     elif options.style == "fsdp":
         from torch.distributed._composable.fsdp import fully_shard
         fully_shard(model, mesh=dist.device_mesh.init_device_mesh("cpu", (size,)))
     elif options.style == "graph":
-        graph, values = torch.cuda.CUDAGraph(), torch.ones(8, device="cuda")
+        graph = torch.cuda.CUDAGraph()
         dist.all_reduce(values)
         with torch.cuda.graph(graph):
             dist.all_reduce(values)
 
     def step(batch):
+        if options.style == "ahead":
+            return dist.all_reduce(values)  # and nothing waits for the result
+        batch = batch.to(options.device)
         if options.style == "plain":
-            dist.all_reduce(batch)  # each step's
+            dist.all_reduce(batch)
         elif options.style == "graph":
             graph.replay()
         elif options.style != "ring":
@@ -148,7 +151,7 @@ def train(options, rank, size):
         if number == TURNING_STEP and groups:
             dist.all_reduce(batch, group=groups[0])
         time.sleep(options.pause)
-        step(batch.to(options.device))
+        step(batch)
 
 
 def run_rank(rank, options):

@@ -21,7 +21,8 @@ def start(site):
     return on_stand_ins
 
 
-@pytest.mark.parametrize("options", [["--style=plain"], ["--style=ddp"], ["--style=ahead", "--steps=100000"]], ids=str)
+@pytest.mark.parametrize("options", [
+    ["--style=plain"], ["--style=ddp"], ["--style=ahead", "--steps=9999", "--pause=0"]])
 def test_the_unfinished_operation_and_the_rank_that_never_issued_it_are_named(start, options):
     job = start("sleep", *options)
     assert job.wait() != 0 and len(job.kills) == 1

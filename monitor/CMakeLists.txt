@@ -27,7 +27,7 @@ add_folder(transport USES base wire linux slurm)
 add_folder(observe USES base settings model runtime judge wire linux)
 add_folder(launchers USES base model runtime wire linux slurm)
 add_folder(act USES base settings model judge record wire exchange linux slurm transport)
-add_folder(programs/monitor USES base model record wire exchange linux slurm transport observe launchers act)
+add_folder(programs/monitor USES base settings model record wire exchange linux slurm transport observe launchers act)
 add_folder(programs/worker USES base model runtime record wire linux slurm LINKS PkgConfig::LIBDW)
 target_include_directories(pw_slurm SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 # GCC 12 takes the value of an optional that was just tested for one that may be unset.

@@ -22,10 +22,6 @@ std::string option_text(const char* argument) {
     return argument == nullptr || std::string_view(argument) == "(null)" ? "" : argument;
 }
 
-std::string site_text(int argc, char** argv) {
-    return join({argv, argv + argc}, " ");
-}
-
 // Slurm ignores what an optional plugin returns from most hooks, so stopping the command means exiting.
 void check_or_exit(const char* source, const std::string& text) {
     Settings settings;
@@ -81,13 +77,16 @@ void log_site_errors(int argc, char** argv) {
                     error.c_str());
 }
 
-ResolvedSettings step_settings(spank_t spank, int argc, char** argv) {
+std::string site_text(int argc, char** argv) {
+    return join({argv, argv + argc}, " ");
+}
+
+std::vector<std::string> user_texts(spank_t spank) {
     std::vector<std::string> layers;
     const auto variable = job_variable(spank, settings_variable);
     if (variable && !trimmed(*variable).empty()) layers.push_back(*variable);
     if (const auto option = option_in_force(spank)) layers.push_back(*option);
-    return resolve_settings(site_text(argc, argv), layers,
-                            job_variable(spank, "SLURM_JOB_PARTITION").value_or(""));
+    return layers;
 }
 
 // sbatch and salloc do this themselves. srun does not, yet its task may be a script that starts steps.

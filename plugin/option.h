@@ -16,8 +16,8 @@ void prepare_client();
 
 void log_site_errors(int argc, char** argv);
 
-// In slurmstepd.
-ResolvedSettings step_settings(spank_t spank, int argc, char** argv);
+std::string site_text(int argc, char** argv);
+std::vector<std::string> user_texts(spank_t spank);  // from the weakest to the strongest
 void hand_option_down(spank_t spank);
 std::optional<std::string> job_variable(spank_t spank, std::string_view name);
 

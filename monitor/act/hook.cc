@@ -18,6 +18,13 @@ constexpr Millis patience_with_hook{2000};
 constexpr time_t seconds_per_run = 20;
 constexpr time_t runs_at_once = 30;
 
+std::string event_in(const Record& record) {
+    if (record.job_action != JobAction::none)
+        return record.job_action == JobAction::failed ? "fail" : "requeue";
+    if (record.action == ActionTaken::killed) return "kill";
+    return record.stall && record.stall->limit_reached ? "limit" : "warning";
+}
+
 }  // namespace
 
 bool may_run_hook(const std::string& stamp_file) {
@@ -42,8 +49,9 @@ void announce_to_site(const Settings& settings, const Record& record) {
     if (settings.on_stall.empty()) return;
     if (!may_run_hook(fmt::format("{}/.on_stall.{}", socket_directory, record.uid)))
         return log_notice("on_stall did not run: this user's steps stall too often");
-    ask_new_worker({.account = settings.on_stall_user}, worker::RunHook{settings.on_stall, record},
-                   patience_with_hook, [](const worker::Outcome& outcome) {
+    ask_new_worker({.account = settings.on_stall_user},
+                   worker::RunHook{settings.on_stall, record, event_in(record)}, patience_with_hook,
+                   [](const worker::Outcome& outcome) {
                        if (!outcome.error.empty()) log_notice("on_stall did not run: " + outcome.error);
                    });
 }

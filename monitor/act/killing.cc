@@ -24,7 +24,7 @@ void Killing::start_in(Millis lead) {
 
 void Killing::attempt() {
     if (stopped_) return;
-    kill_->attempt([this](const Action::Outcome& outcome) {
+    kill_.attempt([this](const Action::Outcome& outcome) {
         if (stopped_) return;
         if (!outcome.holds()) log_notice("the kill failed, and will be tried again: " + outcome.error);
         pause_ = std::clamp(2 * pause_, outcome.holds() ? pause_after_success : pause_after_failure,

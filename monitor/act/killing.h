@@ -15,8 +15,8 @@ public:
     // Called after each try, once the ranks have had time to die, with the try's error if it had one.
     using Overdue = std::function<void(Millis since_first_try, const std::string& error)>;
 
-    Killing(Scheduler& scheduler, std::unique_ptr<Action> kill, Overdue overdue)
-        : scheduler_(scheduler), kill_(std::move(kill)), overdue_(std::move(overdue)) {}
+    Killing(Scheduler& scheduler, Action& kill, Overdue overdue)
+        : scheduler_(scheduler), kill_(kill), overdue_(std::move(overdue)) {}
 
     void start_in(Millis lead);
     void stop() { stopped_ = true; }
@@ -25,7 +25,7 @@ private:
     void attempt();
 
     Scheduler& scheduler_;
-    std::unique_ptr<Action> kill_;
+    Action& kill_;
     Overdue overdue_;
     Instant first_try_;
     Millis pause_{};

@@ -62,7 +62,7 @@ void Messenger::add_speaker(Message& message) const {
 bool Messenger::needs_stderr() const {
     const bool has_been_told =
         exchange_.leads() ? told_of_kill_ : host_.now() - kill_announced_at_ < kill_follows_within;
-    if (duty_ == Duty::none || has_been_told) return false;
+    if (duty_ == Duty::none || (has_been_told && !job_will_end_)) return false;
     switch (phase_) {
         case Phase::running: return troubled_ || rank_failed_ || duty_ == Duty::until_the_end;
         case Phase::ending: return troubled_ || rank_failed_;

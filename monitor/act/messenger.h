@@ -38,6 +38,11 @@ public:
     void note_rank_failed() { rank_failed_ = true; }
     void note_kill_may_follow() { kill_announced_at_ = host_.now(); }
     void note_told_of_kill();
+    // If the ranks leave at an early signal, the hold keeps the script from going on before the job is ended.
+    void note_job_will_end() {
+        job_will_end_ = troubled_ = true;
+        on_change_();
+    }
     void note_ranks_ended() { phase_ = Phase::ending; }
     void note_last_view(const View& own);
     void note_handed_over() { keep_open_for(needs_stderr() ? linger : Millis(0)); }
@@ -65,6 +70,7 @@ private:
     bool mpirun_has_left_ = false;
     bool troubled_ = false;  // ranks that use MPI have failed, here or below
     bool told_of_kill_ = false;
+    bool job_will_end_ = false;
     Instant kill_announced_at_;
     Instant needed_until_;
     std::optional<Address> running_speaker_;

@@ -19,6 +19,16 @@ bool is_in_doubt(const View& step) {
     return !step.missing.empty() || any_rank(step, [](const Condition& rank) { return !rank.doubt.empty(); });
 }
 
+void describe_job_in(Record& record, const slurm::JobState& job) {
+    // One that has been requeued tells of its next run.
+    if (job.ended_by == "requeue") return;
+    if (job.time_limit_at) record.time_limit_at = WallTime(std::chrono::seconds(*job.time_limit_at));
+    record.account = printable(job.account);
+    record.qos = printable(job.qos);
+    record.output_file = printable(job.output_file, 4096);
+    record.excluded_nodes = printable(job.excluded_nodes, 4096);
+}
+
 void settle_ranks(View& step) {
     number_spawned_ranks(step);
     account_for_unseen_ranks(step);
@@ -33,13 +43,15 @@ bool may_have_been_cancelled(const View& step) {
 }  // namespace
 
 StallController::StallController(Scheduler& scheduler, ExchangeNode& exchange, Reporter& reporter,
-                                 std::unique_ptr<Action> kill, Settings settings, History history)
+                                 std::unique_ptr<Action> kill, Settings settings, History history,
+                                 std::unique_ptr<JobControl> job)
     : scheduler_(scheduler),
       exchange_(exchange),
       reporter_(reporter),
-      killing_(scheduler, std::move(kill), std::bind_front(&StallController::look_for_survivors, this)),
       settings_(std::move(settings)),
-      history_(std::move(history)) {}
+      history_(std::move(history)),
+      kill_(std::move(kill), std::move(job), history_.record().job_action),
+      killing_(scheduler, kill_, std::bind_front(&StallController::look_for_survivors, this)) {}
 
 void StallController::note_stillness(Millis since_own_progress) {
     still_since_ = scheduler_.now() - std::min(since_own_progress, longest_duration);
@@ -81,10 +93,11 @@ void StallController::judge(View step, bool confirmed) {
     const Ruling ruling = rule(step, settings_);
     const bool acts = exchange_.leads() && !concluding_;
     if (acts && history_.has_passed(step, ruling)) {
-        history_.note_passing(scheduler_.now());
+        history_.note_passing(scheduler_.now(), step.clocks.since_progress);
         reporter_.write(stamped_record(), patience_with_disk, [](const Whereabouts&) {});
+        say(warnings_.on_passing(history_.record()), history_.record(), {}, [] {});
     }
-    history_.note_lasting(ruling);
+    history_.note_lasting(ruling, scheduler_.now());
 
     const bool is_news = acts && history_.is_news(ruling);
     // Asking again also goes round a silent node, to those below it.
@@ -108,15 +121,49 @@ void StallController::plan_next_survey(const View& step, const Ruling& ruling) {
 void StallController::report(const View& step, const Ruling& ruling) {
     history_.note_stall(step, ruling);
     history_.record().message = stall_message(stamped_record(), ruling, settings_);
+    if (!history_.is_condemned()) return warn();
+    if (!settings_.ends_job()) return condemn();
+    look_up_job([](bool) {});
+    kill_.job().plan(history_.record(), [this](const JobPlan& plan) {
+        if (concluding_) return;
+        kill_.set_plan(plan);
+        history_.record().message.push_back(describe_plan(plan, history_.record(), settings_));
+        condemn();
+    });
+}
+
+void StallController::warn() {
     const Record record = stamped_record();
     reporter_.write(record, patience_with_disk_before_a_message, [=, this](const Whereabouts& where) {
-        reporter_.announce(record);
-        reporter_.say(message_text(record.message, record, where), [this] {
-            if (history_.is_condemned()) end_launch();
+        const Lines lines = warnings_.to_say(record);
+        if (!lines.empty()) reporter_.announce(record);
+        say(lines, record, lines.size() > 1 ? where : Whereabouts(), [this] {
             if (!history_.record().time_limit_at) look_up_job([](bool) {});
             go_on();
         });
     });
+}
+
+void StallController::condemn() {
+    const Record record = stamped_record();
+    const auto kill = [this] {
+        end_launch();
+        if (!history_.record().time_limit_at) look_up_job([](bool) {});
+        go_on();
+    };
+    reporter_.write(record, patience_with_disk_before_a_message, [=, this](const Whereabouts& where) {
+        reporter_.announce(record);
+        say(record.message, record, where, [=, this] {
+            // Slurm takes no comment on a job that has ended.
+            return settings_.comment == CommentField::off ? kill() : kill_.job().comment(record, kill);
+        });
+    });
+}
+
+void StallController::say(Lines lines, const Record& record, const Whereabouts& where, Callback done) {
+    if (settings_.action == OnStall::record || (lines.empty() && where.trouble.empty())) return done();
+    const std::string help_url = lines.size() > 1 ? settings_.help_url : "";
+    reporter_.say(message_text(std::move(lines), record, where, help_url), std::move(done));
 }
 
 void StallController::tell(Lines message, Callback done) {
@@ -124,7 +171,7 @@ void StallController::tell(Lines message, Callback done) {
     const Record record = stamped_record();
     reporter_.write(record, patience_with_disk_before_a_message,
                     [this, record, done = std::move(done)](const Whereabouts& where) {
-                        reporter_.say(message_text(record.message, record, where), done);
+                        say(record.message, record, where, done);
                     });
 }
 
@@ -162,9 +209,17 @@ void StallController::conclude(View whole, Callback done) {
     stop();
 
     settle_ranks(whole);
-    const bool knows_enough = history_.is_condemned()
-                                  ? history_.record().time_limit_at.has_value()
-                                  : !history_.ever_stalled() && !may_have_been_cancelled(whole);
+    // The ranks have left at the early signal.
+    if (kill_.awaits_job())
+        return kill_.end_job(
+            [this, whole = std::move(whole), done = std::move(done)](const Action::Outcome& outcome) {
+                if (!outcome.holds()) history_.record().job_action = JobAction::none;
+                finish(whole, false, done);
+            });
+    const bool was_requeued = settings_.action == OnStall::requeue && history_.record().restart_count > 0;
+    const bool knows_enough = history_.is_condemned() ? history_.record().time_limit_at.has_value()
+                                                      : !history_.ever_stalled() && !was_requeued &&
+                                                            !may_have_been_cancelled(whole);
     if (knows_enough) return finish(whole, false, done);
     look_up_job([this, whole = std::move(whole), done = std::move(done)](bool from_outside) {
         finish(whole, from_outside, done);
@@ -177,21 +232,22 @@ void StallController::finish(const View& whole, bool job_ended_from_outside, con
     const Record record = stamped_record();
     const bool is_explained = record.verdict == Verdict::failed && !record.findings.empty() &&
                               record.findings.front().severity == Severity::error && involves_mpi(whole);
-    const bool is_kept = !settings_.report_dir.empty() || settings_.asked || history_.ever_stalled();
+    const bool is_wanted = !settings_.keeps_only_trouble || record.verdict != Verdict::healthy;
+    const bool is_kept =
+        (!settings_.report_dir.empty() && is_wanted) || settings_.asked || history_.ever_stalled();
     if (is_explained && is_kept) return tell(failure_message(record), done);
-    if (is_explained) return reporter_.say(message_text(failure_message(record), record, {}), done);
+    if (is_explained) return say(failure_message(record), record, {}, done);
     if (!is_kept) return done();
     reporter_.write(record, patience_with_disk, [=, this](const Whereabouts& where) {
         if (where.trouble.empty() || history_.is_condemned()) return done();
-        reporter_.say(message_text({}, record, where), done);
+        say({}, record, where, done);
     });
 }
 
 void StallController::look_up_job(std::function<void(bool)> done) {
     using State = std::optional<slurm::JobState>;
     const auto take = [this, done = std::move(done)](const State& state) {
-        if (state && state->time_limit_at)
-            history_.record().time_limit_at = WallTime(std::chrono::seconds(*state->time_limit_at));
+        if (state) describe_job_in(history_.record(), *state);
         if (state && concluding_ && !history_.is_condemned()) history_.record().ended_by = state->ended_by;
         done(state && !state->ended_by.empty());
     };

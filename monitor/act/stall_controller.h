@@ -1,10 +1,12 @@
 #pragma once
 
 #include "act/action.h"
+#include "act/job_then_kill.h"
 #include "act/killing.h"
 #include "exchange/exchange_node.h"
 #include "record/history.h"
 #include "record/message.h"
+#include "record/warnings.h"
 #include "slurm/api.h"
 
 namespace pmix_watch {
@@ -29,8 +31,10 @@ public:
 // Every monitor has one, and it acts only while its monitor leads.
 class StallController {
 public:
+    // `job` is needed for action=fail, action=requeue and comment=.
     StallController(Scheduler& scheduler, ExchangeNode& exchange, Reporter& reporter,
-                    std::unique_ptr<Action> kill, Settings settings, History history);
+                    std::unique_ptr<Action> kill, Settings settings, History history,
+                    std::unique_ptr<JobControl> job = nullptr);
 
     // The launch cannot have been still for longer than this node has, so that says when to ask.
     void note_stillness(Millis since_own_progress);
@@ -48,7 +52,10 @@ private:
     void judge(View step, bool confirmed);
     void plan_next_survey(const View& step, const Ruling& ruling);
     void report(const View& step, const Ruling& ruling);
+    void warn();
+    void condemn();
     void tell(Lines message, Callback done);
+    void say(Lines lines, const Record& record, const Whereabouts& where, Callback done);
     void end_launch();
     void look_for_survivors(Millis since_kill, const std::string& error);
     void go_on();
@@ -59,10 +66,12 @@ private:
     Scheduler& scheduler_;
     ExchangeNode& exchange_;
     Reporter& reporter_;
-    Killing killing_;
-    std::unique_ptr<Action> early_signal_;
     Settings settings_;
     History history_;
+    Warnings warnings_;
+    JobThenKill kill_;
+    Killing killing_;
+    std::unique_ptr<Action> early_signal_;
 
     Instant still_since_ = scheduler_.now();
     Instant next_survey_;

@@ -31,8 +31,8 @@ ActionTaken StallCourse::report(const View& step, const Ruling& ruling) {
     told_ = told_by(ruling);
     stalled_for_ = ruling.stalled_for;
     lost_in_stall_ = ranks_lost(step);
-    return ruling.due == Due::kill && settings_.kill && !ruling.is_spared ? ActionTaken::killed
-                                                                          : ActionTaken::warned;
+    return ruling.due == Due::kill && settings_.kills() && !ruling.is_spared ? ActionTaken::killed
+                                                                             : ActionTaken::warned;
 }
 
 bool StallCourse::report_partial_deadlock(const View& step) {

@@ -26,6 +26,8 @@ inline constexpr std::string_view names_of<Verdict> =
 template <>
 inline constexpr std::string_view names_of<ActionTaken> = "none warned killed";
 template <>
+inline constexpr std::string_view names_of<JobAction> = "none failed requeued";
+template <>
 inline constexpr std::string_view names_of<StallKind> = "deadlock idle busy";
 template <>
 inline constexpr std::string_view names_of<Phase> = "launch wireup run finalize exit";

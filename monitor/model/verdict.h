@@ -1,7 +1,9 @@
 // What the judge can conclude.
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "model/view.h"
@@ -10,19 +12,12 @@ namespace pmix_watch {
 
 enum class Verdict : uint8_t { running, healthy, degraded, stalled, failed, cancelled, unknown };
 enum class ActionTaken : uint8_t { none, warned, killed };
+enum class JobAction : uint8_t { none, failed, requeued };
 enum class StallKind : uint8_t { deadlock, idle, busy };
 enum class Phase : uint8_t { launch, wireup, run, finalize, exit };
 enum class Severity : uint8_t { info, warning, error };
 enum class Runtime : uint8_t { mpi, torch };
 enum class Launcher : uint8_t { srun, openmpi, hydra };
-
-struct Stall {
-    StallKind kind{};
-    Phase phase{};
-    Millis duration{};           // on its kind's clock
-    bool limit_reached = false;  // it was killed, or would have been but for action=warn
-    PW_FIELDS(kind, phase, duration, limit_reached)
-};
 
 // Members as people read them, cut to a length that they can.
 struct Who {
@@ -36,6 +31,31 @@ struct Who {
         return {members.ranks.text(), members.count, members.nodes.text(), members.truncated};
     }
     PW_FIELDS(ranks, count, nodes, truncated)
+};
+
+struct Stall {
+    StallKind kind{};
+    Phase phase{};
+    Millis duration{};           // on its kind's clock
+    bool limit_reached = false;  // it was killed, or would have been but for action= or nccl=
+    // Only of one that is over, since the record has them for the present one.
+    std::string cause;
+    std::optional<Who> suspects;
+    PW_FIELDS(kind, phase, duration, limit_reached, cause, suspects)
+};
+
+// The longest that each kind's clock has run. A limit of at most that would have killed.
+struct StallLengths {
+    Millis deadlock{}, idle{}, busy{};
+
+    Millis& of(StallKind kind) {
+        return kind == StallKind::deadlock ? deadlock : kind == StallKind::idle ? idle : busy;
+    }
+    Millis longest() const { return std::max({deadlock, idle, busy}); }
+    void merge(const StallLengths& other) {
+        *this = {std::max(deadlock, other.deadlock), std::max(idle, other.idle), std::max(busy, other.busy)};
+    }
+    PW_FIELDS(deadlock, idle, busy)
 };
 
 struct Finding {

@@ -86,9 +86,10 @@ std::map<std::string, std::string> settings_in_force(const Settings& settings) {
     std::map<std::string, std::string> texts = {{"timeout", format_duration(settings.timeout)},
                                                 {"idle", format_duration(settings.idle_limit())},
                                                 {"busy", format_duration(settings.busy_limit())},
-                                                {"action", settings.kill ? "kill" : "warn"},
+                                                {"action", std::string(action_name(settings.action))},
                                                 {"asked_by", settings.asked ? "user" : "site"}};
     if (settings.outside) texts["outside"] = format_duration(*settings.outside);
+    if (settings.action == OnStall::requeue) texts["requeues"] = std::to_string(settings.requeues);
     if (settings.kills_on_gpus) texts["nccl"] = "kill";
     if (settings.trace) texts["trace"] = "on";
     if (settings.signal)

@@ -13,9 +13,10 @@ constexpr Millis time_for_a_cancel = std::chrono::seconds(10);
 
 void History::note_stall(const View& step, const Ruling& ruling) {
     record_.verdict = Verdict::stalled;
+    record_.stall = ruling.stall;
+    if (ruling.stall) lengthen_stall(ruling.stall->kind, ruling.stall->duration, ruling.is_outside);
     record_.action = course_.report(step, ruling);
     condemned_ = record_.action == ActionTaken::killed;
-    record_.stall = ruling.stall;
     describe_launch_in(record_, step);
     of_stall_ = in_order_of_cause(of_stall_, diagnose(step, circumstances_, Situation::stalled));
     describe_ranks_in(record_, step, of_stall_);
@@ -37,18 +38,45 @@ bool History::note_survivors(const View& step, Millis since_kill, const std::str
     return true;
 }
 
-void History::note_lasting(const Ruling& ruling) {
-    if (record_.stall && ruling.stall && ruling.stall->kind == record_.stall->kind)
-        record_.stall->duration = std::max(record_.stall->duration, ruling.stall->duration);
+void History::lengthen_stall(StallKind kind, Millis duration, bool is_outside) {
+    if (!record_.stall || condemned_) return;
+    if (kind == record_.stall->kind) record_.stall->duration = std::max(record_.stall->duration, duration);
+    StallLengths& lengths =
+        record_.longest_unended ? *record_.longest_unended : record_.longest_unended.emplace();
+    if (!is_outside) lengths.of(kind) = std::max(lengths.of(kind), duration);
 }
 
-void History::note_passing(Instant now) {
+// It ended somewhere between two surveys. Limits are chosen from its length, so that errs on the long side.
+void History::lengthen_stall_until(Instant time) {
+    if (const auto last = std::exchange(last_sighting_, std::nullopt))
+        lengthen_stall(last->stall.kind, last->stall.duration + elapsed(last->when, time), last->is_outside);
+}
+
+void History::note_lasting(const Ruling& ruling, Instant now) {
+    if (last_sighting_ && ruling.stall && ruling.stall->kind != last_sighting_->stall.kind)
+        lengthen_stall_until(now);
+    last_sighting_.reset();
+    if (!ruling.stall) return;
+    last_sighting_ = {now, *ruling.stall, ruling.is_outside};
+    lengthen_stall(ruling.stall->kind, ruling.stall->duration, ruling.is_outside);
+}
+
+void History::note_passing(Instant now, Millis since_progress) {
+    lengthen_stall_until(now - std::min(since_progress, longest_duration));
     last_passing_ = Passing{now, record_};
-    file_stall_as_past();
+    file_stall_as_past(true);
 }
 
-void History::file_stall_as_past() {
+void History::file_stall_as_past(bool went_on) {
     if (!record_.stall) return;
+    if (went_on) {
+        StallLengths lengths = std::exchange(record_.longest_unended, std::nullopt).value_or(StallLengths());
+        lengths.merge(record_.longest_passed.value_or(StallLengths()));
+        record_.longest_passed = lengths;
+    }
+    if (!record_.findings.empty() && record_.findings.front().severity == Severity::error)
+        record_.stall->cause = record_.findings.front().code;
+    record_.stall->suspects = Who::of(of_stall_.suspects, 8);
     if (record_.past_stalls.size() == most_past_stalls)
         record_.past_stalls.erase(record_.past_stalls.begin());
     record_.past_stalls.push_back(*record_.stall);
@@ -72,6 +100,7 @@ void History::take_back_recent_passing(Instant now) {
 void History::note_end(const View& step, bool job_ended_from_outside, Instant now) {
     if (kill_failed() && kill_took(step)) record_.action = ActionTaken::killed;
     if (condemned_) return describe_launch_in(record_, step);
+    lengthen_stall_until(now);
     const Outcome outcome = outcome_of(step, circumstances_, job_ended_from_outside);
     if (outcome.verdict == Verdict::cancelled) take_back_recent_passing(now);
     describe_launch_in(record_, step);
@@ -81,7 +110,7 @@ void History::note_end(const View& step, bool job_ended_from_outside, Instant no
                                         ? in_order_of_cause(of_stall_, outcome.diagnosis)
                                         : outcome.diagnosis;
         std::vector<Group> in_stall = record_.groups;
-        file_stall_as_past();
+        file_stall_as_past(outcome.verdict == Verdict::healthy || outcome.verdict == Verdict::degraded);
         describe_ranks_in(record_, step, diagnosis);
         if (diagnosis.findings.size() > outcome.diagnosis.findings.size())
             record_.groups = std::move(in_stall);

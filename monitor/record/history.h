@@ -28,16 +28,25 @@ public:
     bool note_partial_deadlock(const View& step);
     // True if ranks have outlived the kill, and the user has yet to be told.
     bool note_survivors(const View& step, Millis since_kill, const std::string& error);
-    void note_lasting(const Ruling& ruling);
-    void note_passing(Instant now);
+    // After every survey, whatever else is noted of it.
+    void note_lasting(const Ruling& ruling, Instant now);
+    void note_passing(Instant now, Millis since_progress = {});
     void note_end(const View& step, bool job_ended_from_outside, Instant now);
 
     // For `pmix-watch status`.
     Record snapshot(const View& step, const Ruling& ruling) const;
 
 private:
-    void file_stall_as_past();
+    void lengthen_stall(StallKind kind, Millis duration, bool is_outside);
+    void lengthen_stall_until(Instant time);
+    void file_stall_as_past(bool went_on);
     void take_back_recent_passing(Instant now);
+
+    struct Sighting {
+        Instant when;
+        Stall stall;
+        bool is_outside = false;
+    };
 
     struct Passing {
         Instant when;
@@ -50,6 +59,7 @@ private:
     StallCourse course_{settings_};
     Diagnosis of_stall_;  // the one that holds
     std::optional<Passing> last_passing_;
+    std::optional<Sighting> last_sighting_;
     bool condemned_ = false;
 };
 

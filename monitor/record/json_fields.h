@@ -87,6 +87,14 @@ void fields(auto& io, Stall& stall) {
     io("phase", stall.phase, required);
     io("seconds", stall.duration);
     io("limit_reached", stall.limit_reached);
+    io("cause", stall.cause, {Form::IfEmpty::left_out, 64});
+    io("suspects", stall.suspects, if_any);
+}
+
+void fields(auto& io, StallLengths& lengths) {
+    io("deadlock", lengths.deadlock);
+    io("idle", lengths.idle);
+    io("busy", lengths.busy);
 }
 
 void fields(auto& io, Finding& finding) {
@@ -113,10 +121,15 @@ void fields(auto& io, Record& record) {
     pair_fields(io, "array_job_id", "array_task_id", record.array);
     io("cluster", record.cluster, short_text);
     io("partition", record.partition, short_text);
+    io("account", record.account, {Form::IfEmpty::left_out, short_text.limit});
+    io("qos", record.qos, {Form::IfEmpty::left_out, short_text.limit});
     io("job_name", record.job_name, {.limit = 1024});
     io("user", record.user, {.limit = short_text.limit, .required = true});
     io("uid", record.uid, required);
     io("command", record.command);
+    io("work_dir", record.work_dir, if_any);
+    io("output_file", record.output_file, if_any);
+    io("excluded_nodes", record.excluded_nodes, {Form::IfEmpty::left_out, list_text.limit});
     io("launcher", record.launcher, {.open_ended = true});
     io("runtime", record.runtime, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
     io("nodes", record.nodes, list_text);
@@ -128,11 +141,14 @@ void fields(auto& io, Record& record) {
     io("time_limit_at", record.time_limit_at);
     io("verdict", record.verdict, required);
     io("action", record.action, required);
+    io("job_action", record.job_action, {.open_ended = true});
     io("ended_by", record.ended_by, {.if_empty = Form::IfEmpty::left_out, .limit = 32});
     io("seconds_since_progress", record.since_progress);
     io("stall", record.stall);
     io("past_stalls", record.past_stalls);
     io("past_stall_count", record.past_stall_count, count);
+    io("longest_passed", record.longest_passed, if_any);
+    io("longest_unended", record.longest_unended, if_any);
     io("suspects", record.suspects);
     io("findings", record.findings);
     io("groups", record.groups, detail);

@@ -29,7 +29,9 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
     const std::string limit =
         fmt::format("{} ({}={})", stalled, setting,
                     format_duration(ruling.is_outside ? ruling.limit : limit_of(stall.kind, settings)));
-    const std::string but_for = !settings.kill ? "action=warn" : ruling.is_spared ? "nccl=warn" : "";
+    const std::string but_for = !settings.kills()  ? "action=" + std::string(action_name(settings.action))
+                                : ruling.is_spared ? "nccl=warn"
+                                                   : "";
     if (ruling.due == Due::kill)
         return limit + (but_for.empty() ? ": cancelling it" : ": it would be killed now, but for " + but_for);
     if (ruling.limit == forever)
@@ -105,7 +107,7 @@ Lines stall_message(const Record& record, const Ruling& ruling, const Settings& 
                                     ruling.reason_to_wait));
     for (size_t index = 0; index < std::min(ruling.doubts.size(), most_doubts); ++index)
         lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
-    if (ruling.stall && ruling.due == Due::warning && settings.kill && !ruling.is_spared &&
+    if (ruling.stall && ruling.due == Due::warning && settings.kills() && !ruling.is_spared &&
         ruling.limit != forever && ruling.doubts.empty())
         lines.push_back("If this is meant to take that long, start the next run with " +
                         option_for(sparing(ruling, ruling.stall->kind, settings)));
@@ -141,8 +143,10 @@ Lines failed_kill_message(const Record& record) {
         {fmt::format("step {} has not ended: {}", record.step_name(), failure.summary), failure.advice});
 }
 
-std::string message_text(Lines lines, const Record& record, const Whereabouts& where) {
+std::string message_text(Lines lines, const Record& record, const Whereabouts& where,
+                         const std::string& help_url) {
     add_details(lines, record, where);
+    if (!help_url.empty()) lines.push_back("Help: " + help_url);
     std::string text;
     for (const std::string& line : made_printable(std::move(lines))) text += "pmix-watch: " + line + '\n';
     return text;

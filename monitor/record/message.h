@@ -25,6 +25,7 @@ Lines failure_message(const Record& record);
 Lines failed_kill_message(const Record& record);
 
 // A message as it is written, with where to read on.
-std::string message_text(Lines lines, const Record& record, const Whereabouts& where);
+std::string message_text(Lines lines, const Record& record, const Whereabouts& where,
+                         const std::string& help_url = "");
 
 }  // namespace pmix_watch

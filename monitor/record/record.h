@@ -46,7 +46,12 @@ struct Record {
     std::optional<std::pair<uint32_t, uint32_t>> array;  // job and task
     std::string cluster;
     std::string partition;
+    std::string account;
+    std::string qos;
     std::string job_name;
+    std::string work_dir;
+    std::string output_file;     // asked only after trouble
+    std::string excluded_nodes;  // likewise, or after a requeue
     std::string user;
     uint32_t uid = 0;
     std::string command;
@@ -64,11 +69,14 @@ struct Record {
 
     Verdict verdict = Verdict::running;
     ActionTaken action = ActionTaken::none;
+    JobAction job_action = JobAction::none;
     std::string ended_by;                  // what Slurm says ended the job from outside; see slurm::JobState
     std::optional<Millis> since_progress;  // only in an answer to `status`
     std::optional<Stall> stall;
     std::vector<Stall> past_stalls;  // the latest of those that ended by themselves
     uint64_t past_stall_count = 0;
+    std::optional<StallLengths> longest_passed;   // of the stalls after which it went on
+    std::optional<StallLengths> longest_unended;  // of the one that holds, or in which it ended
     Who suspects;
     std::vector<Group> groups;  // suspects first
     bool stacks_cut = false;
@@ -85,7 +93,9 @@ struct Record {
     PW_FIELDS(id, restart_count, array, cluster, partition, job_name, user, uid, command, launcher, runtime,
               nodes, node_count, rank_count, placement, started_at, updated_at, ended_at, time_limit_at,
               verdict, action, ended_by, since_progress, stall, past_stalls, past_stall_count, suspects,
-              groups, stacks_cut, findings, missing_nodes, exits, wireup, settings, versions, message)
+              groups, stacks_cut, findings, missing_nodes, exits, wireup, settings, versions, message,
+              account, qos, work_dir, output_file, excluded_nodes, job_action, longest_passed,
+              longest_unended)
 };
 
 }  // namespace pmix_watch

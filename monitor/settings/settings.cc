@@ -9,10 +9,11 @@ namespace {
 
 constexpr Millis shortest_duration{1000};
 
-struct Item {
-    std::string name;  // in lower case; empty for a bare word or duration
-    std::string value;
-};
+// In the order of their enumerators, or of false and true.
+constexpr std::string_view action_names = "record warn kill fail requeue";
+constexpr std::string_view comment_names = "off user admin";
+constexpr std::string_view nccl_names = "warn kill";
+constexpr std::string_view keep_names = "all trouble";
 
 bool is_one_of(std::string_view text, std::string_view choices) {
     return has_word(choices, lower_case(text));
@@ -33,9 +34,22 @@ std::optional<Millis> parse_limit(std::string_view text) {
     return is_one_of(text, "never infinite unlimited") ? forever : parse_timeout(text);
 }
 
-std::optional<bool> parse_action(std::string_view text) {
-    if (!is_one_of(text, "kill warn")) return std::nullopt;
-    return is_one_of(text, "kill");
+template <class Enum, const std::string_view& Names>
+std::optional<Enum> parse_choice(std::string_view text) {
+    const auto names = words(Names);
+    const auto found = std::find(names.begin(), names.end(), lower_case(text));
+    return found != names.end() ? std::optional(static_cast<Enum>(found - names.begin())) : std::nullopt;
+}
+
+std::optional<uint32_t> parse_requeues(std::string_view text) {
+    constexpr uint32_t most = 100;
+    const auto count = parse_number<uint32_t>(text);
+    return count <= most ? count : std::nullopt;
+}
+
+std::optional<std::string> parse_url(std::string_view text) {
+    const bool is_url = has_word("http://* https://* mailto:*", lower_case(text)) && printable(text) == text;
+    return is_url ? std::optional(std::string(text)) : std::nullopt;
 }
 
 std::optional<EarlySignal> parse_early_signal(std::string_view text) {
@@ -84,79 +98,41 @@ constexpr Key keys[] = {
      true},
     {"outside", Source::user, assign<&Settings::outside, parse_limit>,
      "never, or a duration of 1s to 10 years", true},
-    {"action", Source::user, assign<&Settings::kill, parse_action>, "kill or warn"},
-    {"nccl", Source::user, assign<&Settings::kills_on_gpus, parse_action>, "kill or warn"},
+    {"action", Source::user, assign<&Settings::action, parse_choice<OnStall, action_names>>,
+     "record, warn, kill, fail or requeue"},
+    {"requeues", Source::user, assign<&Settings::requeues, parse_requeues>, "a number from 0 to 100"},
+    {"nccl", Source::user, assign<&Settings::kills_on_gpus, parse_choice<bool, nccl_names>>, "kill or warn"},
     {"signal", Source::user, assign<&Settings::signal, parse_early_signal>,
      "SIG@DURATION, such as USR1@30s, with a duration", true},
     {"trace", Source::user, assign<&Settings::trace, parse_switch>, "on or off"},
     {"report_dir", Source::site, assign<&Settings::report_dir, parse_path>, "an absolute path"},
-    {"default", Source::site, assign<&Settings::on_by_default, parse_switch>, "on or off"},
+    {"default", Source::policy, assign<&Settings::on_by_default, parse_switch>, "on or off"},
     {"partitions", Source::site, assign<&Settings::partitions, parse_names>, "partition names, such as A,B"},
-    {"on_stall", Source::site, assign<&Settings::on_stall, parse_path>, "the absolute path of a program"},
-    {"on_stall_user", Source::site, assign<&Settings::on_stall_user, parse_name>, "a user name"},
+    {"on_stall", Source::policy, assign<&Settings::on_stall, parse_path>, "the absolute path of a program"},
+    {"on_stall_user", Source::policy, assign<&Settings::on_stall_user, parse_name>, "a user name"},
+    {"policy", Source::site, assign<&Settings::policy, parse_path>, "the absolute path of a file"},
+    {"keep", Source::policy, assign<&Settings::keeps_only_trouble, parse_choice<bool, keep_names>>,
+     "all or trouble"},
+    {"comment", Source::policy, assign<&Settings::comment, parse_choice<CommentField, comment_names>>,
+     "off, user or admin"},
+    {"help_url", Source::policy, assign<&Settings::help_url, parse_url>,
+     "an address that starts with https://, http:// or mailto:"},
 };
-
-// Closes the gaps around '=' and '@', so that each setting's name and value are one word.
-std::string tightened(std::string_view text) {
-    std::string tight;
-    for (const std::string_view word : words(text)) {
-        const bool joins =
-            tight.empty() || contains("=@", word.substr(0, 1)) || tight.back() == '=' || tight.back() == '@';
-        if (!joins) tight += ' ';
-        tight += word;
-    }
-    return tight;
-}
-
-// A word that starts with a digit is never taken for a new timeout here: "idle=1h 30" must be an error.
-bool continues_duration(std::string_view value, std::string_view word) {
-    const std::string duration(split(value, '@').back());
-    return parse_duration(duration + ' ' + std::string(word)) ||
-           (parse_duration(duration) && contains("0123456789", word.substr(0, 1)));
-}
-
-// "1,5h" and "1,000" must be errors, not one timeout that replaces another.
-bool splits_a_timeout(const Item& before_comma, std::string_view word) {
-    return (before_comma.name.empty() || before_comma.name == "timeout") &&
-           parse_number<uint32_t>(before_comma.value) && contains("0123456789", word.substr(0, 1));
-}
-
-// Commas and spaces both separate settings, but "1h 30m" and "partitions=a,b" stay whole.
-std::vector<Item> itemize(std::string_view text) {
-    std::vector<Item> items;
-    const std::string tight = tightened(unquoted(text));
-    for (const std::string_view piece : split(tight, ',')) {
-        bool after_comma = true;
-        for (const std::string_view word : words(piece)) {
-            const size_t equals = word.find('=');
-            const bool in_list = !items.empty() && items.back().name == "partitions" && after_comma;
-            if (equals != std::string_view::npos && equals > 0) {
-                std::string name = lower_case(word.substr(0, equals));
-                std::replace(name.begin(), name.end(), '-', '_');
-                items.push_back({name, std::string(unquoted(word.substr(equals + 1)))});
-            } else if (in_list || (!after_comma && continues_duration(items.back().value, word))) {
-                items.back().value += ' ' + std::string(word);
-            } else if (!items.empty() && splits_a_timeout(items.back(), word)) {
-                items.back().value += ',' + std::string(word);
-            } else {
-                items.push_back({"", std::string(word)});
-            }
-            after_comma = false;
-        }
-    }
-    return items;
-}
 
 std::string unknown_setting(std::string_view name, Source source) {
     std::string text = "unknown setting \"" + printable(name, 64) + "\"; the settings are DURATION";
     for (const Key& key : keys)
-        if (source == Source::site || key.least_source == Source::user)
-            text += ", " + std::string(key.name) + "=";
+        if (source <= key.least_source) text += ", " + std::string(key.name) + "=";
     return text + ", off and help, and a duration is " + std::string(duration_forms);
 }
 
 // Returns what is wrong with the item, if anything.
 std::optional<std::string> apply_item(Settings& settings, Item item, Source source) {
+    if (source == Source::policy && item.name.empty() && parse_switch(item.value)) item.name = "default";
+    // The plugin has to know of it before the policy is read.
+    if (source == Source::policy && is_one_of(item.name.empty() ? item.value : item.name, "trace"))
+        return "trace cannot be set by a policy: put it on the plugin's line";
+    if (source == Source::policy && item.name == "default") settings.partitions.clear();
     if (item.name.empty()) {
         if (const auto on = parse_switch(item.value)) {
             settings.off = !*on;
@@ -176,8 +152,7 @@ std::optional<std::string> apply_item(Settings& settings, Item item, Source sour
     const Key* key = std::find_if(std::begin(keys), std::end(keys),
                                   [&](const Key& known) { return known.name == item.name; });
     if (key == std::end(keys)) return unknown_setting(item.name, source);
-    if (key->least_source == Source::site && source == Source::user)
-        return item.name + "= is a site setting: only plugstack.conf can set it";
+    if (source > key->least_source) return item.name + "= is a site setting: only plugstack.conf can set it";
     settings.idle_is_users |= source == Source::user && item.name == "idle";
     settings.busy_is_users |= source == Source::user && item.name == "busy";
     if (key->set(settings, item.value)) return std::nullopt;
@@ -226,10 +201,19 @@ std::vector<std::string> apply_settings(Settings& settings, std::string_view tex
     return errors;
 }
 
+std::vector<std::string> apply_policy_line(Settings& settings, const std::vector<Item>& items) {
+    std::vector<std::string> errors;
+    for (const Item& item : items)
+        if (auto error = apply_item(settings, item, Source::policy)) errors.push_back(std::move(*error));
+    return errors;
+}
+
 ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers,
-                                  std::string_view partition) {
+                                  std::string_view partition, const Policy& policy) {
     ResolvedSettings resolved;
     resolved.site_errors = apply_settings(resolved.settings, site, Source::site);
+    resolved.site_errors.insert(resolved.site_errors.end(), policy.errors.begin(), policy.errors.end());
+    for (const PolicyLine& line : policy.lines) apply_policy_line(resolved.settings, line.settings);
     resolved.settings.help = false;
     const bool site_watches = resolved.settings.watches(partition);
     for (const std::string& layer : user_layers)
@@ -238,7 +222,8 @@ ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::
     // Asking for a sharper answer must not bring the stricter limits of a user who asks to be watched.
     if (site_watches && std::all_of(user_layers.begin(), user_layers.end(), sets_only_trace))
         resolved.settings.asked = false;
-    if (!resolved.site_errors.empty() || !resolved.user_errors.empty()) resolved.settings.kill = false;
+    if (!resolved.site_errors.empty() || !resolved.user_errors.empty())
+        resolved.settings.action = std::min(resolved.settings.action, OnStall::warn);
     return resolved;
 }
 
@@ -247,11 +232,17 @@ std::string option_for(const Settings& settings) {
     if (settings.idle || !settings.asked) option += ",idle=" + format_duration(settings.idle_limit());
     if (settings.busy || !settings.asked) option += ",busy=" + format_duration(settings.busy_limit());
     if (settings.outside) option += ",outside=" + format_duration(*settings.outside);
+    if (settings.ends_job()) option += ",action=" + std::string(action_name(settings.action));
     if (settings.kills_on_gpus) option += ",nccl=kill";
     if (settings.signal)
         option +=
             ",signal=" + signal_name(settings.signal->number) + '@' + format_duration(settings.signal->lead);
     return settings.trace ? option + ",trace" : option;
+}
+
+std::string_view action_name(OnStall action) {
+    const auto names = words(action_names);
+    return names[std::min<size_t>(static_cast<size_t>(action), names.size() - 1)];
 }
 
 std::string_view settings_help() {
@@ -261,7 +252,9 @@ std::string_view settings_help() {
   idle=DURATION|never         kill when the ranks that hold things up are asleep (timeout)
   busy=DURATION|never         kill when they compute or poll (6 x timeout)
   outside=DURATION|never      kill when no rank communicates, though none waits (never)
-  action=kill|warn            warn does everything but the kill (kill)
+  action=kill|warn|record     warn does everything but the kill, and record is silent too (kill)
+  action=fail|requeue         kill, and also end the job as failed, or run it again elsewhere
+  requeues=N                  fail the job once it has been requeued this often (2)
   nccl=warn|kill              what a training job on GPUs gets (warn)
   signal=SIG@DURATION         send SIG first, and kill that much later
   trace, trace=on|off         record each rank's MPI calls, to say exactly what it waits for (off)
@@ -273,7 +266,7 @@ The variable SLURM_PMIX_WATCH takes the same settings. The option beats the vari
 the site, whose defaults may differ from those in brackets. Steps inherit their job's settings.
 
 In plugstack.conf only: report_dir=DIR, default=off|on, partitions=A,B, on_stall=PROGRAM,
-on_stall_user=NAME.
+on_stall_user=NAME, policy=FILE, keep=all|trouble, comment=off|user|admin, help_url=URL.
 )";
 }
 

@@ -9,12 +9,20 @@
 #include "base/codec.h"
 #include "base/duration.h"
 #include "base/signals.h"
+#include "settings/policy.h"
 
 namespace pmix_watch {
 
 inline constexpr size_t longest_settings_text = 4096;
 
-enum class Source : uint8_t { site, user };
+// Each may set less than the one before.
+enum class Source : uint8_t { site, policy, user };
+
+// Each does more than the one before.
+enum class OnStall : uint8_t { record, warn, kill, fail, requeue };
+std::string_view action_name(OnStall action);
+
+enum class CommentField : uint8_t { off, user, admin };
 
 struct EarlySignal {
     int number = 0;
@@ -30,7 +38,8 @@ struct Settings {
     std::optional<Millis> outside;
     bool idle_is_users = false;
     bool busy_is_users = false;
-    bool kill = true;
+    OnStall action = OnStall::kill;
+    uint32_t requeues = 2;
     bool kills_on_gpus = false;
     std::optional<EarlySignal> signal;
     bool trace = false;
@@ -43,18 +52,27 @@ struct Settings {
     std::vector<std::string> partitions;
     std::string on_stall;
     std::string on_stall_user = "nobody";
+    std::string policy;
+    bool keeps_only_trouble = false;
+    CommentField comment = CommentField::off;
+    std::string help_url;
 
+    bool kills() const { return action >= OnStall::kill; }
+    bool ends_job() const { return action >= OnStall::fail; }
     Millis idle_limit() const { return idle.value_or(asked ? timeout : forever); }
     Millis busy_limit() const { return busy.value_or(asked ? 6 * timeout : forever); }
     Millis shortest_limit() const;
     bool watches(std::string_view partition) const;
 
-    PW_FIELDS(timeout, idle, busy, outside, idle_is_users, busy_is_users, kill, kills_on_gpus, signal, trace,
-              asked, off, help, report_dir, on_by_default, partitions, on_stall, on_stall_user)
+    PW_FIELDS(timeout, idle, busy, outside, idle_is_users, busy_is_users, action, requeues, kills_on_gpus,
+              signal, trace, asked, off, help, report_dir, on_by_default, partitions, on_stall, on_stall_user,
+              policy, keeps_only_trouble, comment, help_url)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.
 std::vector<std::string> apply_settings(Settings& settings, std::string_view text, Source source);
+
+std::vector<std::string> apply_policy_line(Settings& settings, const std::vector<Item>& items);
 
 struct ResolvedSettings {
     Settings settings;
@@ -62,9 +80,10 @@ struct ResolvedSettings {
     std::vector<std::string> user_errors;
 };
 
-// The site's line, then the user's texts from weakest to strongest. Any error turns killing off.
+// The site's line, then every line of `policy`, then the user's texts from weakest to strongest. Any error
+// turns killing off.
 ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers,
-                                  std::string_view partition = "");
+                                  std::string_view partition = "", const Policy& policy = {});
 
 // The option that gives a step these settings, whatever the site's limits are.
 std::string option_for(const Settings& settings);

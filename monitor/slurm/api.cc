@@ -7,10 +7,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <mutex>
 
 #include "base/text.h"
+#include "slurm/calls.h"
 
 // libslurm exports these, but declares them only in private headers.
 extern "C" {
@@ -27,34 +29,6 @@ static_assert(no_value == NO_VAL && extern_step == SLURM_EXTERN_CONT && batch_st
 
 // A limit beyond this is one of the values that stand for none, or was worked out from one.
 constexpr uint32_t minutes_in_a_century = 100 * 365 * 24 * 60;
-
-// Reading slurm.conf takes milliseconds, which a step that sends nothing should not pay.
-void initialize() {
-    static std::once_flag once;
-    std::call_once(once, [] { slurm_init(nullptr); });
-}
-
-std::optional<std::string> error_of(int result) {
-    if (result == SLURM_SUCCESS) return std::nullopt;
-    return slurm_strerror(errno);
-}
-
-slurm_step_id_t id_of(uint32_t job, uint32_t step = NO_VAL) {
-    slurm_step_id_t id{};
-    id.job_id = job;
-    id.step_id = step;
-    id.step_het_comp = NO_VAL;
-    return id;
-}
-
-// Slurm's releases declare these calls in different ways. Each takes the form that the header has; `auto`
-// makes it a template, in which the other forms need not compile.
-
-struct JobArgument {
-    uint32_t job;
-    operator uint32_t() const { return job; }
-    operator slurm_step_id_t() const { return id_of(job); }
-};
 
 int kill_job_step(auto id) {
     if constexpr (requires { slurm_kill_job_step(&id, SIGKILL, 0); })
@@ -148,13 +122,20 @@ std::optional<JobState> job_state(uint32_t job) {
     std::optional<JobState> state;
     // The id of an array's last task also brings up its siblings.
     for (uint32_t index = 0; index < reply->record_count; ++index) {
-        const slurm_job_info_t& info = reply->job_array[index];
+        slurm_job_info_t& info = reply->job_array[index];
         if (info.job_id != job) continue;
         const uint32_t base = info.job_state & JOB_STATE_BASE;
         state.emplace();
         state->uid = info.user_id;
         state->running = base == JOB_RUNNING || base == JOB_SUSPENDED;
         state->ended_by = outside_end_of(base);
+        state->partition = text_of(info.partition);
+        state->qos = text_of(info.qos);
+        state->account = text_of(info.account);
+        state->excluded_nodes = text_of(info.exc_nodes);
+        char output[PATH_MAX] = {};
+        if (info.batch_flag != 0) slurm_get_job_stdout(output, sizeof output, &info);
+        state->output_file = output;
         if (info.time_limit < minutes_in_a_century && info.start_time != 0)
             state->time_limit_at = info.start_time + time_t{info.time_limit} * 60;
     }

@@ -29,6 +29,9 @@ struct JobState {
     bool running = false;
     std::string ended_by;  // from outside: cancel, time_limit, preemption, node_failure or requeue
     std::optional<time_t> time_limit_at;
+    std::string partition, qos, account;
+    std::string excluded_nodes;
+    std::string output_file;  // of a batch job
 };
 std::optional<JobState> job_state(uint32_t job);
 

@@ -48,11 +48,13 @@ bool provide_directory() {
 
 }  // namespace
 
-Inbox::Inbox(std::string path, uid_t user, size_t largest_payload, Receiver receiver)
+Inbox::Inbox(std::string path, uid_t user, size_t largest_payload, Receiver receiver,
+             StrangerReceiver for_strangers)
     : path_(std::move(path)),
       user_(user),
       largest_payload_(largest_payload),
       receiver_(std::move(receiver)),
+      for_strangers_(std::move(for_strangers)),
       socket_(new_socket()) {
     if (listen())
         watch_.emplace(socket_.get(), [this] { accept_all(); });
@@ -72,6 +74,7 @@ bool Inbox::listen() {
     if (is_dead(path_)) unlink(path_.c_str());
     const bool listening = call_with_path(bind, socket_, unnamed) &&
                            ::listen(socket_.get(), SOMAXCONN) == 0 && chown(unnamed.c_str(), user_, 0) == 0 &&
+                           (!for_strangers_ || chmod(unnamed.c_str(), 0666) == 0) &&
                            link(unnamed.c_str(), path_.c_str()) == 0;
     const int error = errno;
     unlink(unnamed.c_str());
@@ -85,10 +88,13 @@ void Inbox::accept_all() {
         ucred peer{};
         socklen_t size = sizeof peer;
         if (!socket || getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
-        if (peer.uid != 0 && peer.uid != user_) continue;
+        // A stranger takes no connection's place.
+        const bool is_stranger = peer.uid != 0 && peer.uid != user_;
+        if (is_stranger && (!for_strangers_ || connections_.size() >= most_connections)) continue;
         if (connections_.size() >= most_connections) connections_.erase(connections_.begin());
         Connection& connection = connections_[++accepted_];
         connection.socket = std::move(socket);
+        connection.peer = is_stranger ? peer.uid : user_;
         connection.watch.emplace(connection.socket.get(), [this, id = accepted_] { read_from(id); });
         read_from(accepted_);
     }
@@ -104,8 +110,10 @@ void Inbox::read_from(uint64_t id) {
     if (size < 0 && errno == EAGAIN) return;
 
     const std::string bytes = std::move(connection.bytes);
+    const uid_t peer = connection.peer;
     connections_.erase(id);
-    if (const auto payload = unwrapped(bytes, largest_payload_, user_)) receiver_(*payload);
+    if (const auto payload = unwrapped(bytes, largest_payload_, peer))
+        peer == user_ ? receiver_(*payload) : for_strangers_(*payload, peer);
 }
 
 bool Inbox::deliver(const std::string& path, std::string_view payload) {

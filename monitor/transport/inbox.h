@@ -8,12 +8,16 @@
 
 namespace pmix_watch {
 
-// A Unix socket to which slurmd delivers, for root and one user alone. The sender is whom the kernel says.
+// A Unix socket to which slurmd delivers, for root and one user. The sender is whom the kernel says.
 class Inbox {
 public:
     using Receiver = std::function<void(std::string_view payload)>;
 
-    Inbox(std::string path, uid_t user, size_t largest_payload, Receiver receiver);
+    using StrangerReceiver = std::function<void(std::string_view payload, uid_t sender)>;
+
+    // Only with `for_strangers` can anybody else connect.
+    Inbox(std::string path, uid_t user, size_t largest_payload, Receiver receiver,
+          StrangerReceiver for_strangers = nullptr);
     Inbox(const Inbox&) = delete;
     Inbox& operator=(const Inbox&) = delete;
     ~Inbox();
@@ -24,6 +28,7 @@ public:
 private:
     struct Connection {
         UniqueFd socket;
+        uid_t peer = 0;
         std::string bytes;
         std::optional<ReadWatch> watch;
     };
@@ -36,6 +41,7 @@ private:
     uid_t user_;
     size_t largest_payload_;
     Receiver receiver_;
+    StrangerReceiver for_strangers_;
     UniqueFd socket_;
     std::optional<ReadWatch> watch_;
     std::map<uint64_t, Connection> connections_;

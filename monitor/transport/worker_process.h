@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/unique_fd.h"
+#include "linux/threads.h"
 #include "wire/worker.h"
 
 namespace pmix_watch {
@@ -34,5 +35,15 @@ private:
 void ask_new_worker(const worker::Become& role, worker::Request request, Millis patience,
                     std::function<void(const worker::Outcome&)> done, UniqueFd fd = {});
 size_t new_workers_at_work();
+
+// The same for any request. `done` gets an optional reply.
+template <class Request, class Done>
+void call_new_worker(const worker::Become& role, Request request, Millis patience, Done done) {
+    in_background(
+        [role, request = std::move(request), patience] {
+            return WorkerProcess(role, WorkerProcess::Waiting::patient).call(request, patience);
+        },
+        std::move(done));
+}
 
 }  // namespace pmix_watch

@@ -32,6 +32,8 @@ struct StepStarted {
     Identity user;
     Settings settings;
     std::vector<std::string> site_errors;
+    std::string site_text;  // with these, the monitor resolves the settings anew under a policy
+    std::vector<std::string> user_texts;
     uint32_t job = 0;
     uint32_t step = 0;
     uint32_t restart_count = 0;
@@ -43,8 +45,8 @@ struct StepStarted {
     std::string slurm_version;
     std::vector<std::string> command;
     Variables variables;
-    PW_FIELDS(at, user, settings, site_errors, job, step, restart_count, array, local_tasks, total_tasks,
-              stepd, node, slurm_version, command, variables)
+    PW_FIELDS(at, user, settings, site_errors, site_text, user_texts, job, step, restart_count, array,
+              local_tasks, total_tasks, stepd, node, slurm_version, command, variables)
 };
 
 inline std::string origin_text(const StepStarted& step) {

@@ -9,6 +9,7 @@
 #include "model/roster.h"
 #include "record/record.h"
 #include "wire/events.h"
+#include "wire/job_requests.h"
 #include "wire/python_requests.h"
 #include "wire/recording_requests.h"
 #include "wire/torch_requests.h"
@@ -215,7 +216,8 @@ struct RunHook {
     using Reply = Outcome;
     std::string program;
     Record record;
-    PW_FIELDS(program, record)
+    std::string event;
+    PW_FIELDS(program, record, event)
 };
 
 struct CallBack {
@@ -225,13 +227,15 @@ struct CallBack {
     std::string token;
     std::vector<Record> records;
     std::string refusal;
-    PW_FIELDS(host, port, token, records, refusal)
+    bool is_busy = false;
+    PW_FIELDS(host, port, token, records, refusal, is_busy)
 };
 
-using Request = std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe,
-                             ListEntryPoints, InspectDirectories, InspectMounts, InspectVersion,
-                             InspectProgram, InspectNames, WriteRecord, Say, NotifyJob, KillStep, SendSignal,
-                             RunHook, CallBack, AddRecording, ReadPulses, ReadRecording, ReadPython,
-                             SpoolRecord, SayAsRank, ListTorchProbes, ReadOperations, ReadMembership>;
+using Request =
+    std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe, ListEntryPoints,
+                 InspectDirectories, InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord,
+                 Say, NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
+                 ReadRecording, ReadPython, SpoolRecord, SayAsRank, ListTorchProbes, ReadOperations,
+                 ReadMembership, PlanRequeue, EndJob, AddComment, TakeRequeueNote, MayInspect>;
 
 }  // namespace pmix_watch::worker

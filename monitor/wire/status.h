@@ -24,7 +24,8 @@ struct Reply {
     std::string token;
     std::vector<std::string> records;
     std::string refusal;
-    PW_FIELDS(token, records, refusal)
+    bool is_busy = false;  // so the question is worth repeating
+    PW_FIELDS(token, records, refusal, is_busy)
 };
 
 }  // namespace pmix_watch::status

@@ -300,3 +300,48 @@ def test_completion_and_the_man_page_know_every_option(records, installed, comma
     assert command in complete(command[:2])
     assert len(options) > 1 and [each for each in options if each[1:] not in manual] == []
     assert complete("list", "-o", "User,verd") == ["User,Verdict"]
+
+
+def add_trial_step(records, name, passed=None, unended=None, **changes):
+    """An hour on two nodes under action=record, with an idle stall of that many seconds."""
+    stall = {"kind": "idle", "phase": "run", "seconds": passed or unended, "limit_reached": False}
+    lengths = {"deadlock": 0, "idle": stall["seconds"], "busy": 0}
+    records.add(name, **{
+        "verdict": "degraded" if passed else "cancelled", "action": "warned", "node_count": 2,
+        "settings": {"timeout": "10m", "action": "record"}, "stall": None if passed else stall,
+        "past_stalls": [stall] if passed else [], "longest_passed" if passed else "longest_unended": lengths,
+        **changes})
+
+
+def test_summary_tries_limits_and_proposes_the_lowest_harmless_ones(records):
+    add_trial_step(records, "1.0", passed=1500)
+    add_trial_step(records, "2.0", unended=3000)
+    records.add("3.0")
+
+    tried = records.run("summary", "--try", "idle=20m,busy=12h").stdout
+    assert re.findall(r"  ([\d.]+)\n", tried) == ["2", "1", "1.0", "2.0"] and "Went on: 1.0\n" in tried
+    proposed = records.run("summary", "--try").stdout
+    assert "timeout=10m idle=26m busy=1h10m" in proposed and re.findall(r"  (\d+)\n", proposed) == ["1", "0"]
+    assert "rests on 2 steps" in proposed and "1 killed step" in proposed and "too few" in proposed
+    for bad in "idel=2h", "action=warn":
+        assert "--try: " in records.run("summary", "--try", bad, status=2).stderr
+
+
+def test_summary_by_a_key_and_as_a_page(records):
+    year_ahead = (datetime.now(timezone.utc) + timedelta(days=364)).isoformat()
+    records.add("1.0", account=HOSTILE, node_count=2, command="/opt/bin/python3 -u code/train.py")
+    records.add("2.0", account="physics", time_limit_at=year_ahead, days_ago=3, command="./solver in.txt")
+
+    by_command = records.run("summary", "--by", "Command").stdout
+    assert re.search(r"^train.py +1 +1 +0 +1 +10.0$", by_command, re.MULTILINE)
+    assert re.search(r"^solver +1 +1 +0 +1 +0.0$", by_command, re.MULTILINE)
+    assert "use one of user" in records.run("summary", "--by", "node", status=2).stderr
+    page = records.run("summary", "--by", "account", "--html", "-").stdout
+    assert page.count(" stalled, ") == 5 and "<script" not in page and "physics" in page and "rank_absent" in page
+
+
+def test_prune_takes_a_verdict(records):
+    healthy, stalled = records.add("1.0", "healthy", days_ago=9), records.add("2.0", days_ago=9)
+    records.run("prune", "--older-than", "7d", "--verdict", "healthy")
+
+    assert (healthy.exists(), stalled.exists()) == (False, True)

@@ -10,7 +10,7 @@ using namespace pmix_watch;
 
 namespace {
 
-const Settings warn_only{.kill = false, .asked = true};
+const Settings warn_only{.action = OnStall::warn, .asked = true};
 
 History after_a_warning() {
     History history({}, warn_only, {});

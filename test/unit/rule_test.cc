@@ -247,7 +247,7 @@ TEST_CASE("ranks that cannot be read get a warning and no more") {
 }
 
 TEST_CASE("action=warn is ruled on like a kill") {
-    CHECK(after(10min, {waiting()}, {.kill = false}) == "deadlock: kill");
+    CHECK(after(10min, {waiting()}, {.action = OnStall::warn}) == "deadlock: kill");
 }
 
 TEST_CASE("a stall may be acted on 10% or 2 s late") {

@@ -96,7 +96,7 @@ TEST_CASE("case, spaces, quotes and a trailing comma do not matter") {
     CHECK(meant.timeout == 5min);
     CHECK(meant.idle == forever);
     CHECK(meant.busy == 2h);
-    CHECK_FALSE(meant.kill);
+    CHECK_FALSE(meant.kills());
     CHECK(meant.signal == EarlySignal{SIGUSR1, 30s});
     for (const char* text : {"5M,IDLE=Never,Busy=2H,ACTION=WARN,Signal=sigusr1@30S,",
                              " 5 m , idle = never , busy = 2 h , action = warn , signal = USR1 @ 30 s , ",
@@ -108,7 +108,7 @@ TEST_CASE("case, spaces, quotes and a trailing comma do not matter") {
 
 TEST_CASE("the limits' defaults depend on who asked") {
     CHECK(asked("").timeout == 10min);
-    CHECK(asked("").kill);
+    CHECK(asked("").kills());
     CHECK(asked("3m").idle_limit() == 3min);
     CHECK(asked("3m").busy_limit() == 18min);
     CHECK(asked("3m,busy=1m").shortest_limit() == 1min);
@@ -122,7 +122,7 @@ TEST_CASE("the option beats the variable, which beats the site") {
     CHECK(settings.timeout == 3min);
     CHECK(settings.idle == 2min);
     CHECK(settings.busy == 1min);
-    CHECK_FALSE(settings.kill);
+    CHECK_FALSE(settings.kills());
     CHECK(accepted("", {"off", "5m"}).watches("main"));
     CHECK_FALSE(accepted("default=on", {"5m", "OFF"}).watches("main"));
 }
@@ -181,7 +181,7 @@ TEST_CASE("a site's bad setting turns killing off, whatever the user says, and l
     const ResolvedSettings resolved = resolve_settings("report_dir=/r idle=soon default=on", {"action=kill"});
     CHECK(resolved.site_errors.size() == 1);
     CHECK(resolved.user_errors.empty());
-    CHECK_FALSE(resolved.settings.kill);
+    CHECK_FALSE(resolved.settings.kills());
     CHECK(resolved.settings.report_dir == "/r");
     CHECK(resolved.settings.on_by_default);
 }

@@ -122,7 +122,7 @@ TEST_CASE("a silent node turns the kill into a warning, until it answers") {
 }
 
 TEST_CASE("action=warn tells once, and the record is rewritten when the stall passes") {
-    ControlledStep launch({.timeout = 1min, .kill = false, .asked = true});
+    ControlledStep launch({.timeout = 1min, .action = OnStall::warn, .asked = true});
     CHECK(launch.until(5min) == warning);
     launch.condition = [](size_t) { return progressing(); };
     launch.controller.note_stillness(0ms);

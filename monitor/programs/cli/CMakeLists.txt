@@ -1,4 +1,4 @@
-set(folder_uses base settings model record wire slurm)  # test/includes holds the sources to this
+set(folder_uses base settings model runtime record wire slurm)  # test/includes holds the sources to this
 
 find_package(CLI11 REQUIRED)
 # PMIx 2, which RHEL 8 has, comes without a file for pkg-config.
@@ -26,4 +26,5 @@ install(TARGETS pmix-watch-probe DESTINATION ${PMIX_WATCH_HELPER_DIR})
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/pmix-watch.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/spank_pmix_watch.8 DESTINATION share/man/man8)
 install(FILES ${PROJECT_SOURCE_DIR}/contrib/completion/pmix-watch DESTINATION share/bash-completion/completions)
+install(PROGRAMS ${PROJECT_SOURCE_DIR}/contrib/mail-owner DESTINATION share/pmix-watch)
 install(FILES ${PROJECT_SOURCE_DIR}/contrib/plugstack.conf DESTINATION share/doc/pmix-watch)

@@ -4,6 +4,7 @@
 #include <CLI/Formatter.hpp>
 #include <cstdio>
 
+#include "base/text.h"
 #include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
 #include "programs/cli/commands/commands.h"
@@ -17,6 +18,7 @@ constexpr const char* overview = R"(Examples:
   pmix-watch list -S now-7days --verdict stalled
   pmix-watch check -N4             is MPI start-up healthy here?
   pmix-watch summary -a            which node keeps causing this?
+  pmix-watch summary -a --try      which limits are safe here?
 
 To have a step watched, give srun, sbatch or salloc the option --pmix-watch.
 Exit codes: 0 done, 1 nothing to show or a check failed, 2 bad usage, 3 could not read or write.)";
@@ -45,14 +47,20 @@ void add_users(CLI::App& command, SelectionOptions& options) {
     add_dir(command, options.dir);
 }
 
+void add_verdicts(CLI::App& command, SelectionOptions& options) {
+    add_list(command, "-s,--verdict", options.verdicts, "VERDICTS",
+             "Any of running, healthy, degraded, stalled, failed, cancelled, unknown");
+}
+
 void add_selection(CLI::App& command, SelectionOptions& options, const char* start_help) {
     add_list(command, "-j,--jobs", options.jobs, "JOBS", "These jobs or steps, from any time");
     add_text(command, "-S,--starttime", options.start, "TIME", start_help);
     add_text(command, "-E,--endtime", options.end, "TIME", "Steps that started before this");
     add_list(command, "-N,--nodelist", options.nodes, "NODES", "Steps that ran on any of these nodes");
     add_list(command, "-r,--partition", options.partitions, "NAMES", "Steps in these partitions");
-    add_list(command, "-s,--verdict", options.verdicts, "VERDICTS",
-             "Any of running, healthy, degraded, stalled, failed, cancelled, unknown");
+    add_verdicts(command, options);
+    command.add_flag("-l,--limit-reached", options.limit_reached,
+                     "Steps that were killed, or would have been");
     add_users(command, options);
 }
 
@@ -78,9 +86,9 @@ void declare(CLI::App& command, ListOptions& options) {
 }
 
 void declare(CLI::App& command, StatusOptions& options) {
-    command.add_option("JOB", options.target, "4711, 4711.0, 4711.batch, 4711_3 or 4711+1")
-        ->type_name("")
-        ->required();
+    command.add_option("JOB", options.target, "4711, 4711.0, 4711.batch, 4711_3 or 4711+1")->type_name("");
+    command.add_flag("-a,--all", options.all, "A line for each launch of every job that you may ask")
+        ->excludes("JOB");
     command.add_flag("--json", options.json, "Print a record for each launch");
 }
 
@@ -107,17 +115,31 @@ void declare(CLI::App& command, SummaryOptions& options) {
             "Print Prometheus's text format, or replace FILE with it")
         ->type_name("[FILE]")
         ->expected(0, 1);
+    add_text(command, "--html", options.html, "FILE", "Write one self-contained page")
+        ->excludes("--prometheus");
+    add_text(command, "--by", options.by, "KEY", "A line for each user, account, partition or command")
+        ->excludes("--prometheus");
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--try",
+            [&](const std::vector<std::string>& limits) { options.limits_to_try = join(limits, " "); },
+            "What limits such as idle=2h,busy=12h would have killed; without any, propose some")
+        ->type_name("[LIMITS]")
+        ->expected(0, 8)
+        ->excludes("--prometheus", "--html", "--by");
 }
 
 void declare(CLI::App& command, PruneOptions& options) {
     add_text(command, "--older-than", options.older_than, "AGE", "Such as 90d or 12w, or a date")->required();
     command.add_flag("-n,--dry-run", options.dry_run, "Name the records, and remove nothing");
     command.add_flag("-v,--verbose", options.verbose, "Name each record that is removed");
+    add_verdicts(command, options.selection);
     add_users(command, options.selection);
 }
 
 ExitCode run(int argc, char** argv) {
-    CLI::App app("Says why an MPI step under Slurm hung or failed, and who held it up.", "pmix-watch");
+    CLI::App app("Says why an MPI or PyTorch step under Slurm hung or failed, and who held it up.",
+                 "pmix-watch");
     app.set_version_flag("-V,--version", "pmix-watch " PMIX_WATCH_VERSION);
     app.get_formatter()->column_width(32);
     app.require_subcommand(0, 1);

@@ -1,5 +1,7 @@
 #include "programs/monitor/launch.h"
 
+#include <csignal>
+
 #include "act/kill.h"
 #include "base/log.h"
 #include "programs/monitor/launch_setup.h"
@@ -31,7 +33,9 @@ Launch::Launch(Context& context, std::shared_ptr<RankSource> source, Messenger::
       controller_(*this, exchange_, *this,
                   make_kill(source_->kill_by(), exchange_, context.step.started.user,
                             [this] { return source_->roster(); }),
-                  context.step.started.settings, blank_history(context.step, source_->origin())) {
+                  context.step.started.settings, blank_history(context.step, source_->origin()),
+                  make_job_control(context.step.started.job, context.step.started.user,
+                                   context.step.started.settings)) {
     source_->listener = [this](RankSource::Event event) { take(event); };
 }
 
@@ -122,6 +126,8 @@ void Launch::look(const Ask& ask, std::function<void(View)> done) {
 void Launch::obey(const Command& command, std::function<void(bool)> done) {
     if (const auto* order = std::get_if<SignalRanks>(&command.what)) {
         messenger_.note_kill_may_follow();
+        if (order->signal != SIGKILL && context_.step.started.settings.ends_job())
+            messenger_.note_job_will_end();
         return observer_.list_programs(
             [this, signal = order->signal, done = std::move(done)](const auto& programs) {
                 signal_own_ranks(
@@ -192,11 +198,17 @@ RecordId Launch::record_id() {
     return record_id_.emplace(RecordId{step.job, slurm::step_name(step.step), static_cast<uint32_t>(number)});
 }
 
+// The directory is known only once a task has started.
+Record Launch::with_directory(Record record) const {
+    record.work_dir = printable(context_.step.directory, 4096);
+    return record;
+}
+
 void Launch::write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done) {
     const std::string& report_dir = context_.step.started.settings.report_dir;
-    record_file_.write(
-        {record, report_dir.empty() ? context_.step.directory : report_dir, !report_dir.empty()}, patience,
-        std::move(done));
+    record_file_.write({with_directory(record), report_dir.empty() ? context_.step.directory : report_dir,
+                        !report_dir.empty()},
+                       patience, std::move(done));
 }
 
 void Launch::look_up_job(std::function<void(std::optional<slurm::JobState>)> done) {

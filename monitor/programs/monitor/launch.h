@@ -38,6 +38,7 @@ public:
 private:
     void take(RankSource::Event event);
     Address named_step() const;
+    Record with_directory(Record record) const;
     void once_named(Callback then);
 
     Instant now() const override { return Clock::now(); }
@@ -54,7 +55,9 @@ private:
     RecordId record_id() override;
     void write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done) override;
     void say(const std::string& text, Callback done) override { messenger_.say(text, std::move(done)); }
-    void announce(const Record& record) override { announce_to_site(context_.step.started.settings, record); }
+    void announce(const Record& record) override {
+        announce_to_site(context_.step.started.settings, with_directory(record));
+    }
     void note_clocks(const Clocks& clocks) override;
     void note_told_of_kill() override { messenger_.note_told_of_kill(); }
     void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) override;

@@ -34,6 +34,8 @@ History blank_history(const StepProfile& step, const RankSource::Origin& origin)
     record.array = step.started.array;
     record.cluster = printable(step.variable("SLURM_CLUSTER_NAME"));
     record.partition = printable(step.variable("SLURM_JOB_PARTITION"));
+    record.account = printable(step.variable("SLURM_JOB_ACCOUNT"));
+    record.qos = printable(step.variable("SLURM_JOB_QOS"));
     record.job_name = printable(step.variable("SLURM_JOB_NAME"));
     record.uid = step.started.user.uid;
     record.command = printable(origin.command, 1024);

@@ -11,6 +11,7 @@
 #include "base/fd_passing.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "programs/monitor/site_policy.h"
 #include "programs/monitor/step.h"
 
 namespace pmix_watch {
@@ -68,8 +69,10 @@ private:
     }
 
     void take(Event event, UniqueFd descriptor) {
-        if (auto* started = std::get_if<StepStarted>(&event); started != nullptr && !step_)
+        if (auto* started = std::get_if<StepStarted>(&event); started != nullptr && !step_) {
+            if (!apply_site_policy(*started)) std::_Exit(EXIT_SUCCESS);
             return void(step_.emplace(std::move(*started), std::move(descriptor)));
+        }
         if (!step_) return;
         if (const auto* forked = std::get_if<TaskForked>(&event)) step_->take(*forked);
         if (const auto* started = std::get_if<TaskStarted>(&event))

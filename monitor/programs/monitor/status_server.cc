@@ -15,9 +15,11 @@ constexpr Millis patience_with_launches = 12s;
 StatusServer::StatusServer(Context& context, Launches& launches)
     : context_(context),
       launches_(launches),
-      inbox_(status_socket_path(context.step.started.user.uid, context.step.address),
-             context.step.started.user.uid, largest_question,
-             [this](std::string_view bytes) { take_from_user(bytes); }) {}
+      inbox_(
+          status_socket_path(context.step.started.user.uid, context.step.address),
+          context.step.started.user.uid, largest_question,
+          [this](std::string_view bytes) { take_from_user(bytes); },
+          [this](std::string_view bytes, uid_t sender) { take_from_stranger(bytes, sender); }) {}
 
 // Asking costs every node a look at every rank.
 bool StatusServer::admit(const status::Question& question) {
@@ -54,6 +56,17 @@ void StatusServer::take_from_user(std::string_view bytes) {
                           });
 }
 
+// Each costs a process and a question to slurmctld. Who comes too soon is not answered, and asks again.
+void StatusServer::take_from_stranger(std::string_view bytes, uid_t sender) {
+    constexpr gid_t no_group = 65534;
+    if (Clock::now() < next_stranger_) return;
+    next_stranger_ = Clock::now() + status::least_interval / 2;
+    call_new_worker({{sender, no_group}}, worker::MayInspect{context_.step.started.job}, patience_with_asker,
+                    lifeline_.guard([this, question = std::string(bytes)](std::optional<bool> may) {
+                        if (may.value_or(false)) take_from_user(question);
+                    }));
+}
+
 void StatusServer::take(const status::Question& question, uint32_t launch) {
     // An mpirun's daemons have their own server, which has kept the rate.
     if (launch != 0 || admit(question)) answer(question, {launch});
@@ -77,9 +90,10 @@ void StatusServer::answer(const status::Question& question, const std::vector<ui
 
 void StatusServer::call_back(const status::Question& question, std::vector<Record> records,
                              std::string refusal) {
+    const bool is_busy = !refusal.empty();
     ask_new_worker({context_.step.started.user},
                    worker::CallBack{question.host, question.port, question.token, std::move(records),
-                                    std::move(refusal)},
+                                    std::move(refusal), is_busy},
                    patience_with_asker, [](const worker::Outcome&) {});
 }
 

@@ -4,7 +4,7 @@
 
 namespace pmix_watch {
 
-// Answers `pmix-watch status`, for the job's owner and root, at a limited rate.
+// Answers `pmix-watch status`, for the job's owner, root and Slurm's operators, at a limited rate.
 class StatusServer {
 public:
     StatusServer(Context& context, Launches& launches);
@@ -14,6 +14,7 @@ public:
 
 private:
     void take_from_user(std::string_view bytes);
+    void take_from_stranger(std::string_view bytes, uid_t sender);
     bool admit(const status::Question& question);
     void refuse(const status::Question& question, std::string why);
     void answer(const status::Question& question, const std::vector<uint32_t>& launches);
@@ -23,7 +24,9 @@ private:
     Launches& launches_;
     Instant next_answer_;
     Instant next_refusal_;
+    Instant next_stranger_;
     Inbox inbox_;
+    Lifeline lifeline_;
 };
 
 }  // namespace pmix_watch

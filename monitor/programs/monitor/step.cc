@@ -55,10 +55,30 @@ void Step::take(const TaskForked& event) {
 void Step::take(const TaskStarted& event, UniqueFd pmi_watch) {
     if (event.task >= profile_.started.local_tasks) return;
     if (profile_.directory.empty()) profile_.directory = event.directory;
+    if (event.task == 0) repeat_requeue_message();
     Task& task = tasks_[event.task];
     task.started = event;
     task.pmi_watch = std::move(pmi_watch);
     list_if_ready(task);
+}
+
+// A requeue has emptied the job's output.
+void Step::repeat_requeue_message() {
+    const StepStarted& step = profile_.started;
+    const bool has_run_before = step.restart_count > 0 || !profile_.variable("SLURM_RESTART_COUNT").empty();
+    if (!has_run_before || step.settings.action != OnStall::requeue || profile_.nodes.at(0) != step.node)
+        return;
+    const std::string& report_dir = step.settings.report_dir;
+    const worker::TakeRequeueNote request{
+        profile_.address.job, report_dir.empty() ? profile_.directory : report_dir, !report_dir.empty()};
+    call_new_worker({step.user}, request, patience_with_workers,
+                    [this](const std::optional<std::string>& note) {
+                        if (!note || note->empty()) return;
+                        Lines lines{"This job runs again after a stall. Its last run was told:"};
+                        for (const std::string_view line : split(*note, '\n'))
+                            lines.push_back("| " + std::string(line));
+                        user_stderr_.say(message_text(std::move(lines), {}, {}), [](bool) {});
+                    });
 }
 
 void Step::list_if_ready(Task& task) {

@@ -25,6 +25,7 @@ private:
         bool is_listed = false;
     };
 
+    void repeat_requeue_message();
     void list_if_ready(Task& task);
     bool add_launch(const std::shared_ptr<RankSource>& source);
     void receive(const Address& from, uint32_t to_launch, Message message);

@@ -23,14 +23,14 @@ namespace {
 constexpr unsigned hook_deadline_seconds = 60;
 
 // The hook may outlast the monitor, so a process of its own keeps its deadline.
-[[noreturn]] void supervise_hook(std::string program, const UniqueFd& input) {
+[[noreturn]] void supervise_hook(std::string program, std::string event, const UniqueFd& input) {
     setsid();
     close(socket_fd);
     const pid_t hook = fork();
     if (hook == 0) {
         char path[] = "PATH=/usr/local/bin:/usr/bin:/bin";
         char* const argv[] = {program.data(), nullptr};
-        char* const environment[] = {path, nullptr};
+        char* const environment[] = {path, event.data(), nullptr};
         dup2(input.get(), STDIN_FILENO);
         std::signal(SIGPIPE, SIG_DFL);
         execve(argv[0], argv, environment);
@@ -81,7 +81,7 @@ Outcome serve(const RunHook& request, UniqueFd /*none*/) {
     if (!write_all(input.get(), finished_json(request.record)) || lseek(input.get(), 0, SEEK_SET) != 0)
         return failure("passing the record");
     const pid_t supervisor = fork();
-    if (supervisor == 0) supervise_hook(request.program, input);
+    if (supervisor == 0) supervise_hook(request.program, "PMIX_WATCH_EVENT=" + request.event, input);
     return supervisor < 0 ? failure("fork") : Outcome{};
 }
 
@@ -92,7 +92,7 @@ Outcome serve(const CallBack& request, UniqueFd /*none*/) {
         return {"not an address: " + request.host};
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(address, freeaddrinfo);
 
-    status::Reply reply{request.token, {}, request.refusal};
+    status::Reply reply{request.token, {}, request.refusal, request.is_busy};
     for (const Record& record : request.records) reply.records.push_back(finished_json(record));
     const UniqueFd connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (connect(connection.get(), address->ai_addr, address->ai_addrlen) != 0 ||

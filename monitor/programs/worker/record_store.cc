@@ -176,7 +176,22 @@ Written store(const WriteRecord& request, const UniqueFd& folder, std::string pa
         !outcome.error.empty())
         return failed(outcome);
     link_array_name(folder, prefix, request.record);
+    const std::string note = requeue_note_name(prefix, request.record.id.job);
+    if (request.record.job_action == JobAction::requeued && !request.record.ended_at)
+        write_atomically(folder, note, join(request.record.message, "\n"), mode);
     return {path, ""};
+}
+
+std::string serve(const TakeRequeueNote& request, UniqueFd /*none*/) {
+    constexpr size_t longest_note = 16 << 10;
+    const std::string path =
+        request.is_report_dir
+            ? request.directory + '/' + user_name(getuid()) + '/' + requeue_note_name("", request.job)
+            : request.directory + '/' + requeue_note_name(working_directory_prefix, request.job);
+    const UniqueFd file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    // Of several steps, only one can remove it.
+    if (status_of(file).st_uid != getuid() || unlink(path.c_str()) != 0) return "";
+    return read_all(file.get(), longest_note).value_or("").substr(0, longest_note);
 }
 
 }  // namespace pmix_watch::worker

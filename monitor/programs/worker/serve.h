@@ -15,6 +15,12 @@ Outcome serve(const SendSignal& request, UniqueFd none);
 Outcome serve(const RunHook& request, UniqueFd none);
 Outcome serve(const CallBack& request, UniqueFd none);
 
+PlanRequeue::Reply serve(const PlanRequeue& request, UniqueFd none);
+EndJob::Reply serve(const EndJob& request, UniqueFd none);
+AddComment::Reply serve(const AddComment& request, UniqueFd none);
+std::string serve(const TakeRequeueNote& request, UniqueFd none);
+bool serve(const MayInspect& request, UniqueFd none);
+
 FactList serve(const InspectDirectories& request, UniqueFd none);
 FactList serve(const InspectMounts& request, UniqueFd root);
 FactList serve(const InspectVersion& request, UniqueFd library);

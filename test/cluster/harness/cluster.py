@@ -65,7 +65,7 @@ class Cluster:
         return self.on(node, f"ls -l /proc/{self.monitor_on(node)}/fd", check=False).count("perf_event")
 
     def sockets_on(self, node):
-        return sorted(path.name for path in self.path_on(node, "/run/pmix-watch").glob("*"))
+        return sorted(path.name for path in self.path_on(node, "/run/pmix-watch").glob("*") if path.is_socket())
 
     def logs(self):
         """Every node's. They have all of slurmstepd's errors, of which a step that is killed passes on only some."""

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <glob.h>
+#include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -104,6 +106,30 @@ Site find_site() {
                 apply_settings(site.settings, line.substr(parts[1].end() - line.data()), Source::site);
     }
     return site;
+}
+
+std::vector<Settings> possible_settings(const Site& site) {
+    std::vector<Settings> all{site.settings};
+    if (!site.settings.policy.empty())
+        for (const PolicyLine& line : read_policy(site.settings.policy).lines)
+            apply_policy_line(all.emplace_back(site.settings), line.settings);
+    return all;
+}
+
+std::string hook_problem(const Site& site) {
+    for (const Settings& settings : possible_settings(site)) {
+        // It may well be meant for on_stall_user alone.
+        struct stat status {};
+        const bool is_there = stat(settings.on_stall.c_str(), &status) == 0;
+        if (!settings.on_stall.empty() && !is_there && errno != EACCES)
+            return "on_stall=" + settings.on_stall + ": " + error_text();
+        if (is_there && (!S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0))
+            return "on_stall=" + settings.on_stall + " is no program";
+        if (getpwnam(settings.on_stall_user.c_str()) == nullptr &&
+            (!settings.on_stall.empty() || settings.on_stall_user != Settings().on_stall_user))
+            return "on_stall_user=" + settings.on_stall_user + " is no user";
+    }
+    return {};
 }
 
 std::string plugin_problem(const Site& site) {

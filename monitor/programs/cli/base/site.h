@@ -17,6 +17,11 @@ struct Site {
 
 Site find_site();
 
+// The site's own, and those that each line of its policy makes of them.
+std::vector<Settings> possible_settings(const Site& site);
+// A hook or its user that this host lacks. Empty if there is none.
+std::string hook_problem(const Site& site);
+
 // Why Slurm on this host cannot load the plugin, or empty if nothing seems to stand in its way.
 std::string plugin_problem(const Site& site);
 

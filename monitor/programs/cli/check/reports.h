@@ -14,6 +14,7 @@ inline constexpr const char* version = "version";      // of the plugin that the
 inline constexpr const char* not_loaded = "unloaded";  // why, where that can be told
 inline constexpr const char* report_dir = "report_dir";
 inline constexpr const char* report_dir_problem = "report_dir_problem";
+inline constexpr const char* hook_problem = "hook_problem";
 inline constexpr const char* name_problem = "name_problem";
 inline constexpr std::string_view address_of = "address ";  // followed by a node's name
 inline constexpr const char* surveyed = "surveyed";         // all of the above has been said

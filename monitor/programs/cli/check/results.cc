@@ -1,11 +1,14 @@
 #include "programs/cli/check/results.h"
 
 #include <fmt/core.h>
+#include <pwd.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
+#include "record/compose.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -126,6 +129,12 @@ Results judge_monitors(const Trial& trial) {
     return results;
 }
 
+Results judge_hook(const Trial& trial) {
+    const Problems problems = problems_under(trial, key::hook_problem);
+    return problems.empty() ? Results()
+                            : graded("hook", problems, "install it there, or correct the setting", "");
+}
+
 Results judge_names(const Trial& trial) {
     Problems problems = problems_under(trial, key::name_problem);
     std::map<std::string, Problems> answers_by_name;
@@ -176,10 +185,49 @@ Results judge_this_host(const Site& site, const std::string& plugin_problem, boo
                   "srun has loaded the plugin");
 }
 
+Results judge_site(const Site& site) {
+    if (site.settings.policy.empty() && site.settings.partitions.empty()) return {};
+    const Policy policy = site.settings.policy.empty() ? Policy() : read_policy(site.settings.policy);
+    const Output sinfo = run_program({"sinfo", "--all", "--noheader", "--format=%R"});
+    const auto lacks_partition = [&](const std::string& name, bool in_any_case) {
+        return sinfo.succeeded && std::ranges::none_of(words(sinfo.out), [&](std::string_view known) {
+                   return in_any_case ? lower_case(known) == lower_case(name) : known == name;
+               });
+    };
+    Problems problems;
+    for (const std::string& error : policy.errors) problems[error];
+    for (const std::string& name : site.settings.partitions)
+        if (lacks_partition(name, false))
+            problems[fmt::format("{}: there is no partition {}", site.plugstack, name)];
+    for (const PolicyLine& line : policy.lines)
+        for (const auto& [key, names] : line.names)
+            for (const std::string& name : names)
+                if (key == "user"
+                        ? getpwnam(name.c_str()) == nullptr && getpwnam(lower_case(name).c_str()) == nullptr
+                        : key == "partition" && lacks_partition(name, true))
+                    problems[fmt::format("{} line {}: there is no {} {}", site.settings.policy, line.number,
+                                         key, name)];
+    return graded("policy", problems, "correct the line", "it parses, and its partitions and users exist");
+}
+
+std::string policy_text(const Site& site) {
+    if (site.plugins.empty()) return {};
+    std::string every_step = site.settings.on_by_default ? "default=on" : "default=off";
+    if (!site.settings.partitions.empty()) every_step += " partitions=" + join(site.settings.partitions, ",");
+    for (const auto& [name, value] : settings_in_force(site.settings))
+        if (name != "asked_by") every_step += fmt::format(" {}={}", name, value);
+    std::vector<TableRow> rows = {{"every step", printable(every_step, 2000)}};
+    if (!site.settings.policy.empty())
+        for (const PolicyLine& line : read_policy(site.settings.policy).lines)
+            rows.push_back({fmt::format("line {}", line.number), line.text()});
+    return "\nPolicy in force, for steps that do not ask\n" + table(rows);
+}
+
 Results judge_trial(const Trial& trial) {
     Results results = judge_launch(trial);
     if (trial.reports.empty()) return results;
-    for (const auto judge : {judge_plugin, judge_report_dir, judge_monitors, judge_names, judge_pmix})
+    for (const auto judge :
+         {judge_plugin, judge_report_dir, judge_monitors, judge_hook, judge_names, judge_pmix})
         for (Result& result : judge(trial)) results.push_back(std::move(result));
     return results;
 }

@@ -27,9 +27,11 @@ ExitCode check(const CheckOptions& options) {
     const bool has_option = srun_has_option();
     const Trial trial = run_trial(options, has_option);
     Results results = judge_this_host(site, plugin_problem(site), has_option);
+    for (Result& result : judge_site(site)) results.push_back(std::move(result));
     for (Result& result : judge_trial(trial)) results.push_back(std::move(result));
 
     for (const Result& result : results) print(result_line(result));
+    print(policy_text(site));
     print(times_table(trial.reports, options.verbose ? SIZE_MAX : usual_timed_nodes));
     if (trial.got_no_nodes) return ExitCode::trouble;
     const auto passed = [](const Result& result) { return result.grade == Result::Grade::pass; };

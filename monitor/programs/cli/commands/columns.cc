@@ -9,6 +9,7 @@
 #include "programs/cli/base/terminal.h"
 #include "programs/cli/base/times.h"
 #include "programs/cli/records/selection.h"
+#include "programs/cli/records/stalls.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -44,6 +45,31 @@ Millis run_time(const Record& record) {
 std::string cause(const Record& record) {
     const bool has_one = !record.findings.empty() && record.findings.front().severity != Severity::info;
     return has_one ? record.findings.front().code : "";
+}
+
+template <std::string (*text)(Millis)>
+std::string longest_length(const Record& record) {
+    const Stall* stall = longest_stall(record);
+    return stall == nullptr ? ""
+                            : text(std::max({stall->duration, passed_lengths(record).longest(),
+                                             unended_lengths(record).longest()}));
+}
+
+std::string longest_kind(const Record& record) {
+    const Stall* stall = longest_stall(record);
+    return stall != nullptr ? std::string(name(stall->kind)) : "";
+}
+
+std::string longest_cause(const Record& record) {
+    const Stall* stall = longest_stall(record);
+    return stall == nullptr ? "" : record.stall && stall == &*record.stall ? cause(record) : stall->cause;
+}
+
+std::string longest_suspects(const Record& record) {
+    const Stall* stall = longest_stall(record);
+    if (stall == nullptr) return "";
+    return record.stall && stall == &*record.stall ? record.suspects.ranks
+                                                   : stall->suspects.value_or(Who()).ranks;
 }
 
 constexpr Column columns[] = {
@@ -83,6 +109,18 @@ constexpr Column columns[] = {
      [](const Record& record) { return record.suspects.ranks + (record.suspects.truncated ? ",..." : ""); }},
     {"SuspectNodes", "suspect_nodes", [](const Record& record) { return record.suspects.nodes; }},
     {"MissingNodes", "missing_nodes", text_of<&Record::missing_nodes>},
+    {"Account", "account", text_of<&Record::account>},
+    {"QOS", "qos", text_of<&Record::qos>},
+    {"WorkDir", "work_dir", text_of<&Record::work_dir>},
+    {"StdOut", "output_file", text_of<&Record::output_file>},
+    {"Runtime", "runtime",
+     [](const Record& record) { return std::string(record.runtime ? name(*record.runtime) : ""); }},
+    {"JobAction", "job_action", name_of<&Record::job_action>},
+    {"Longest", "longest_stall", longest_length<elapsed_text>},
+    {"LongestRaw", "longest_stall_seconds", longest_length<raw_seconds>, true},
+    {"LongestKind", "longest_stall_kind", longest_kind},
+    {"LongestCause", "longest_stall_cause", longest_cause},
+    {"LongestSuspects", "longest_stall_suspects", longest_suspects},
 };
 
 Column parse_column(std::string_view item) {

@@ -19,6 +19,8 @@ struct Column {
 
 inline constexpr std::string_view usual_columns =
     "JobID,User,JobName,End,Elapsed,NTasks,Verdict,Action,Cause,Suspects,SuspectNodes";
+inline constexpr std::string_view columns_at_a_limit =
+    "JobID,User,JobName,End,Verdict,Action,Longest,LongestKind,LongestCause,LongestSuspects";
 
 std::span<const Column> all_columns();
 

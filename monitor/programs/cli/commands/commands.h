@@ -30,6 +30,7 @@ ExitCode list(const ListOptions& options);
 
 struct StatusOptions {
     std::string target;
+    bool all = false;
     bool json = false;
 };
 ExitCode status(const StatusOptions& options);
@@ -51,6 +52,9 @@ ExitCode check(const CheckOptions& options);
 struct SummaryOptions {
     SelectionOptions selection;
     std::string prometheus;  // a file, or "-"
+    std::string html;
+    std::string by;
+    std::optional<std::string> limits_to_try;  // empty to have some proposed
 };
 ExitCode summary(const SummaryOptions& options);
 

@@ -138,7 +138,9 @@ ExitCode list(const ListOptions& options) {
         for (const Column& column : all_columns()) print(fmt::format("{}\n", column.name));
         return ExitCode::ok;
     }
-    const std::vector<std::string> usual = {std::string(options.json ? "all" : usual_columns)};
+    const std::vector<std::string> usual = {std::string(options.json                      ? "all"
+                                                        : options.selection.limit_reached ? columns_at_a_limit
+                                                                                          : usual_columns)};
     const std::vector<Column> columns = parse_columns(options.format.empty() ? usual : options.format);
     const std::vector<Row> rows = collect_rows(options.selection, columns);
     if (options.json)

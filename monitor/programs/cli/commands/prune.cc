@@ -70,7 +70,7 @@ ExitCode prune(const PruneOptions& options) {
         if (options.dry_run || options.verbose) print(printable(folder.path_of(name), 4096) + '\n');
     });
     for (const Root& root : roots)
-        if (!options.dry_run) remove_drafts(root, selection, cutoff);
+        if (!options.dry_run && selection.verdicts.empty()) remove_drafts(root, selection, cutoff);
     print(fmt::format("{} {} from before {} in {}.\n", options.dry_run ? "Would remove" : "Removed",
                       counted(removed, "record"), local_text(cutoff),
                       printable(describe_roots(roots), 4096)));

@@ -6,15 +6,19 @@
 #include <poll.h>
 #include <sys/random.h>
 
+#include <atomic>
 #include <memory>
+#include <thread>
 
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "programs/cli/base/times.h"
+#include "programs/cli/commands/columns.h"
 #include "programs/cli/commands/commands.h"
 #include "programs/cli/show/story.h"
 #include "programs/cli/show/text_report.h"
 #include "slurm/api.h"
+#include "slurm/jobs.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -25,6 +29,7 @@ constexpr size_t largest_reply = 16 << 20;
 struct StatusReply {
     std::vector<std::string> records;  // JSON, one for each running launch
     std::string error;                 // one sentence, if there are none
+    bool is_silent = false;            // some monitor was asked and did not answer
 };
 
 struct Listener {
@@ -70,8 +75,7 @@ bool readable_before(const UniqueFd& fd, Instant deadline) {
     return poll(&readable, 1, static_cast<int>(elapsed(Clock::now(), deadline).count())) > 0;
 }
 
-std::optional<status::Reply> await_reply(const Listener& listener) {
-    const Instant deadline = Clock::now() + patience;
+std::optional<status::Reply> await_reply(const Listener& listener, Instant deadline) {
     while (readable_before(listener.socket, deadline)) {
         const UniqueFd connection(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
         std::string bytes;
@@ -96,13 +100,21 @@ void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusR
         reply.error = fmt::format("cannot open a port on which {} could answer", node);
         return;
     }
-    if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}), encode(listener->question)))
-        return;
-    const auto answer = await_reply(*listener);
+    // A monitor answers only once in a while, and drops what an operator asks too soon.
+    const bool is_operator = getuid() != 0 && getuid() != owner;
+    std::optional<status::Reply> answer;
+    for (const Instant end = Clock::now() + patience; (!answer || answer->is_busy) && Clock::now() < end;) {
+        if (answer) std::this_thread::sleep_for(status::least_interval / 4);
+        if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}),
+                            encode(listener->question)))
+            return;
+        answer = await_reply(*listener, is_operator ? Clock::now() + 2 * status::least_interval : end);
+    }
     if (!answer) {
         reply.error = fmt::format(
             "the monitor of step {} on {} did not answer; it must be able to connect to {} port {}", id, node,
             listener->question.host, listener->question.port);
+        reply.is_silent = true;
         return;
     }
     if (!answer->refusal.empty()) reply.error = fmt::format("step {} {}", id, printable(answer->refusal));
@@ -116,8 +128,9 @@ StatusReply ask_status(uint32_t job, const std::optional<std::string>& step) {
     if (!steps) return {{}, "slurmctld does not answer"};
     if (!state) return {{}, fmt::format("there is no job {}", job)};
     if (!state->running) return {{}, fmt::format("job {} is not running", job)};
-    if (getuid() != 0 && getuid() != state->uid)
-        return {{}, fmt::format("job {} is not yours: only its owner and root may ask", job)};
+    if (getuid() != 0 && getuid() != state->uid && !slurm::may_inspect(job))
+        return {{},
+                fmt::format("job {} is not yours: only its owner, root and Slurm's operators may ask", job)};
 
     StatusReply reply;
     bool found = false;
@@ -152,9 +165,57 @@ std::string status_text(const Record& record) {
     return diagnosis_text(record) + advice_text(record) + launch;
 }
 
+std::vector<StatusReply> ask_every_job() {
+    constexpr size_t asked_at_once = 16;
+    auto jobs = slurm::running_jobs();
+    if (!jobs) throw Failure(ExitCode::trouble, "slurmctld does not answer");
+    const auto is_foreign = [](const auto& job) { return getuid() != 0 && job.second != getuid(); };
+    if (const auto foreign = std::ranges::find_if(*jobs, is_foreign);
+        foreign != jobs->end() && !slurm::may_inspect(foreign->first))
+        std::erase_if(*jobs, is_foreign);
+    std::ranges::sort(*jobs);
+
+    std::vector<StatusReply> replies(jobs->size());
+    std::atomic<size_t> next = 0;
+    std::vector<std::thread> askers;
+    while (askers.size() < std::min(asked_at_once, replies.size()))
+        askers.emplace_back([&] {
+            for (size_t index = 0; (index = next++) < replies.size();)
+                replies[index] = ask_status((*jobs)[index].first, std::nullopt);
+        });
+    for (std::thread& asker : askers) asker.join();
+    return replies;
+}
+
+ExitCode status_of_all(bool as_json) {
+    const std::vector<Column> columns =
+        parse_columns({"JobID,User,JobName,NTasks,Verdict,Cause,Suspects,SuspectNodes"});
+    std::vector<TableRow> rows(1);
+    for (const Column& column : columns) rows[0].emplace_back(column.name);
+    rows[0].emplace_back("LastProgress");
+    for (const StatusReply& reply : ask_every_job()) {
+        if (reply.is_silent && !reply.error.empty()) note(reply.error);
+        for (const std::string& json : reply.records) try {
+                const Record record = parse_record(json, Detail::outline);
+                TableRow& row = rows.emplace_back();
+                for (const Column& column : columns) row.push_back(printable(column.value(record), 40));
+                row.push_back(record.since_progress ? rounded_text(*record.since_progress) + " ago" : "");
+                if (as_json) print(ascii_json(json));
+            } catch (const BadRecord& bad) {
+                note_skipped("an answer", bad.what());
+            }
+    }
+    if (rows.size() == 1) throw Failure(ExitCode::negative, "no job that you may ask runs a watched launch");
+    if (!as_json) print(table(rows, ""));
+    return ExitCode::ok;
+}
+
 }  // namespace
 
 ExitCode status(const StatusOptions& options) {
+    if (options.all) return status_of_all(options.json);
+    if (options.target.empty())
+        throw Failure(ExitCode::usage, "JOB is required, or -a for all; see pmix-watch status --help");
     const JobSpec job = JobSpec::parse_or_fail(options.target);
     const StatusReply reply = ask_status(raw_job_id(job), job.step);
     if (reply.records.empty()) throw Failure(ExitCode::negative, reply.error);

@@ -82,6 +82,7 @@ NodeReport survey_node(const std::string& node) {
         {key::version, variable("SLURM_PMIX_WATCH_VERSION")},
         {key::report_dir, report_dir},
         {key::report_dir_problem, report_dir.empty() ? "" : report_dir_problem(report_dir)},
+        {key::hook_problem, hook_problem(site)},
         {key::name_problem, variable("SLURM_STEP_NUM_NODES") == "1" ? "" : own_name_problem()},
     };
     if (report[key::version].empty()) report[key::not_loaded] = plugin_problem(site);

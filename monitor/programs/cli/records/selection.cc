@@ -11,6 +11,7 @@
 #include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
 #include "programs/cli/base/times.h"
+#include "programs/cli/records/stalls.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -60,7 +61,9 @@ std::vector<std::string> list_items(const std::vector<std::string>& lists) {
 }
 
 Selection Selection::from(const SelectionOptions& options, std::string_view usual_start) {
-    Selection selection{.users = chosen_users(options), .partitions = list_items(options.partitions)};
+    Selection selection{.users = chosen_users(options),
+                        .partitions = list_items(options.partitions),
+                        .limit_reached = options.limit_reached};
     selection.jobs = mapped(list_items(options.jobs), JobSpec::parse_or_fail);
     for (const std::string& nodes : list_items(options.nodes))
         selection.nodes.insert(
@@ -85,8 +88,8 @@ bool Selection::matches(const Record& record) const {
     const auto has_record = [&](const JobSpec& job) { return job.matches(record); };
     return (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), has_record)) &&
            allows(users, record.user) && allows(partitions, record.partition) &&
-           allows(verdicts, record.verdict) && (!start || last_seen(record) >= *start) &&
-           (!end || record.started_at <= *end) &&
+           allows(verdicts, record.verdict) && (!limit_reached || reached_limit(record)) &&
+           (!start || last_seen(record) >= *start) && (!end || record.started_at <= *end) &&
            (nodes.empty() || nodes.overlaps(NodeSet::parse(record.nodes).value_or(NodeSet())));
 }
 

@@ -19,6 +19,7 @@ struct SelectionOptions {
     std::vector<std::string> nodes;
     std::vector<std::string> partitions;
     std::vector<std::string> verdicts;
+    bool limit_reached = false;
 };
 
 struct Selection {
@@ -29,6 +30,7 @@ struct Selection {
     NodeSet nodes;
     std::vector<std::string> partitions;
     std::vector<Verdict> verdicts;
+    bool limit_reached = false;
 
     // `usual_start` holds unless a start, an end or jobs are given.
     static Selection from(const SelectionOptions& options, std::string_view usual_start);

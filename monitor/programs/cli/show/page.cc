@@ -6,7 +6,7 @@
 
 #include "model/names.h"
 #include "programs/cli/base/times.h"
-#include "programs/cli/show/page_style.h"
+#include "programs/cli/show/html.h"
 #include "programs/cli/show/rank_map.h"
 #include "programs/cli/show/stack_tree.h"
 #include "programs/cli/show/story.h"
@@ -16,26 +16,6 @@ namespace pmix_watch::cli {
 namespace {
 
 constexpr size_t most_labelled_tiles = 256;
-
-std::string escaped(std::string_view text) {
-    std::string html;
-    for (const char letter : text)
-        html += contains("<>&\"'", {&letter, 1}) ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
-    return html;
-}
-
-std::string element(std::string_view tag, std::string_view text) {
-    return text.empty() && tag != "td" ? "" : fmt::format("<{0}>{1}</{0}>", tag, escaped(text));
-}
-
-std::string section(std::string_view title, const std::string& html) {
-    return html.empty() ? "" : element("h2", title) + '\n' + html + '\n';
-}
-
-std::string table_of(std::string_view style, const std::string& rows) {
-    return rows.empty() ? ""
-                        : fmt::format("<div class=scroll><table class={}>\n{}</table></div>", style, rows);
-}
 
 std::string_view state_of(const Group* group) {
     return group != nullptr ? name(group->condition.state) : "unlisted";
@@ -155,15 +135,7 @@ std::string facts_html(const Record& record, const Accounting& accounting) {
 }  // namespace
 
 std::string html_page(const std::vector<const Record*>& records, const Accounting& accounting) {
-    std::string html = fmt::format(R"html(<!DOCTYPE html>
-<html lang=en>
-<meta charset=utf-8>
-<meta name=viewport content="width=device-width, initial-scale=1">
-<meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'">
-<title>pmix-watch: {}</title>
-<style>{}</style>
-)html",
-                                   escaped(records.front()->step_name()), page_style);
+    std::string html = page_start(records.front()->step_name());
     for (const Record* record : records)
         html += "<article>\n" + header_html(*record) + section("Ranks", groups_html(*record)) +
                 section("Map", map_html(*record)) + section("Stacks", stacks_html(*record)) +

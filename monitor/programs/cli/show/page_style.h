@@ -38,6 +38,10 @@ i.suspect { outline: 3px solid #cf222e; position: relative }
 .timeline td:last-child { width: 45%; vertical-align: middle; padding-right: 0 }
 .bar { height: 10px; min-width: 2px; background: #8c959f }
 .bar.trouble { background: #cf222e }
+.chart { display: flex; align-items: flex-end; gap: 2px; height: 8rem; border-bottom: 1px solid #8c959f }
+.chart div { flex: 1; max-width: 4rem; height: 100%; display: flex; flex-direction: column; justify-content: flex-end }
+.chart i { display: block; width: 100%; border-radius: 0 }
+.numbers td + td, .numbers th + th { text-align: right }
 )css";
 
 }  // namespace pmix_watch::cli

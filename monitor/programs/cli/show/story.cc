@@ -9,6 +9,7 @@
 #include "programs/cli/base/times.h"
 #include "programs/cli/records/selection.h"
 #include "record/describe.h"
+#include "runtime/torch/calls.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -16,6 +17,11 @@ namespace {
 std::string describe_stall(const Stall& stall) {
     return fmt::format("no progress for {} ({}, in phase {})", rounded_text(stall.duration), name(stall.kind),
                        name(stall.phase));
+}
+
+std::string describe_past_cause(const Stall& stall) {
+    const std::string suspects = describe_who(stall.suspects.value_or(Who()));
+    return stall.cause.empty() ? "" : ": " + stall.cause + (suspects.empty() ? "" : ", " + suspects);
 }
 
 std::string describe_cancel(const std::string& ended_by) {
@@ -36,6 +42,9 @@ std::string outcome(const Record& record) {
         case Verdict::unknown: return "could not be judged";
         case Verdict::stalled: break;
     }
+    if (record.job_action != JobAction::none)
+        return record.job_action == JobAction::failed ? "stalled, and its job was failed"
+                                                      : "stalled, and its job was requeued";
     if (record.action == ActionTaken::killed) return "stalled and was killed";
     if (record.stall && record.stall->limit_reached) return "stalled and would have been killed";
     return record.ended_at ? "stalled" : "is stalled";
@@ -74,7 +83,9 @@ void add_wireup(const Record& record, std::vector<Event>& events) {
 
 std::string describe_evidence(const std::string& key, const std::string& value) {
     // A call's entry lists the ranks that wait in it.
-    const auto ranks = has_word("MPI MPI_* MPIX_* PMI* shmem_*", key) ? RangeSet::parse(value) : std::nullopt;
+    const auto ranks = has_word("MPI MPI_* MPIX_* PMI* shmem_*", key) || torch::is_call(key)
+                           ? RangeSet::parse(value)
+                           : std::nullopt;
     if (!ranks) return fmt::format("{}: {}", key, value);
     return fmt::format("in {}: rank{} {}", key, ranks->size() == 1 ? "" : "s", value);
 }
@@ -115,7 +126,8 @@ std::vector<std::string> caveats(const Record& record) {
                                     record.past_stalls.empty() ? '.' : ':'));
     for (const Stall& stall : record.past_stalls)
         lines.push_back("  " + describe_stall(stall) +
-                        (stall.limit_reached ? ", which was past its limit" : ""));
+                        (stall.limit_reached ? ", which was past its limit" : "") +
+                        describe_past_cause(stall));
     return lines;
 }
 
@@ -126,9 +138,17 @@ std::vector<TableRow> launch_facts(const Record& record, const Accounting& accou
     std::vector<TableRow> facts = {
         {"Job",
          fmt::format("{} \"{}\" of {}{}{}", record.id.job, record.job_name, record.user, place, restarts)},
+        {"Account",
+         record.account +
+             (record.qos.empty() ? "" : (record.account.empty() ? "QOS " : ", QOS ") + record.qos)},
+        {"Kept off", record.excluded_nodes},
         {"Command", record.command},
-        {"Launch", fmt::format("{} on {}, by {}", counted(record.rank_count, "rank"),
-                               printable(record.nodes, 200), name(record.launcher))},
+        {"Directory", record.work_dir},
+        {"Output", record.output_file},
+        {"Launch",
+         fmt::format("{} on {}, by {}", counted(record.rank_count, "rank"), printable(record.nodes, 200),
+                     record.runtime == Runtime::torch && record.id.step == "batch" ? "PyTorch"
+                                                                                   : name(record.launcher))},
         {"Started", local_text(record.started_at)},
         {record.ended_at ? "Ended" : "Last seen", local_text(last_seen(record))},
         {"Exits", describe_exits(record)},

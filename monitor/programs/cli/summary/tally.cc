@@ -16,9 +16,19 @@ std::string cause_of(const Record& record) {
     return has_word(finding_codes, code) ? code : "unknown";
 }
 
-double node_seconds(const Record& record, Millis time) {
-    return static_cast<double>(record.node_count) *
-           std::chrono::duration<double>(std::max(time, Millis(0))).count();
+std::string share_key(const Record& record, std::string_view by) {
+    if (by == "user") return record.user;
+    if (by != "command") return by == "account" ? record.account : record.partition;
+    // Behind an interpreter or a launcher, the script says more.
+    const auto parts = words(record.command);
+    const auto script =
+        std::ranges::find_if(parts, [](std::string_view word) { return word.ends_with(".py"); });
+    return parts.empty() ? "" : std::string(base_name(script != parts.end() ? *script : parts.front()));
+}
+
+// For a job without a limit Slurm gives an end a year after its start, and the first release took that down.
+bool has_time_limit(const Record& record) {
+    return record.time_limit_at && *record.time_limit_at - record.started_at < std::chrono::days(300);
 }
 
 Millis time_past_limit(const Record& record, const Stall& stall) {
@@ -30,6 +40,10 @@ Millis time_past_limit(const Record& record, const Stall& stall) {
 
 }  // namespace
 
+double node_seconds(uint64_t nodes, Millis time) {
+    return static_cast<double>(nodes) * std::chrono::duration<double>(std::max(time, Millis(0))).count();
+}
+
 void Tally::add(const Record& record) {
     ++verdicts[record.verdict];
     passed_stalls += record.past_stall_count;
@@ -40,22 +54,32 @@ void Tally::add(const Record& record) {
     } else if (record.verdict == Verdict::failed) {
         ++failures_by_cause[cause_of(record)];
     }
-    if (record.action == ActionTaken::killed)
-        add_saving(record);
-    else
-        add_spared(record);
+    const bool killed = record.action == ActionTaken::killed;
+    const double saving = killed ? add_saving(record) : 0;
+    if (!killed) add_spared(record);
+    for (Share* share : {&days[std::chrono::floor<std::chrono::days>(last_seen(record))],
+                         &shares[by.empty() ? "" : share_key(record, by)]}) {
+        ++share->steps;
+        share->stalled += record.stall || record.past_stall_count > 0 ? 1 : 0;
+        share->killed += killed ? 1 : 0;
+        share->failed += record.verdict == Verdict::failed ? 1 : 0;
+        share->saved_node_seconds += saving;
+    }
     if (!record.suspects.nodes.empty() && !record.suspects.truncated)
         suspect_nodes.add(NodeSet::parse(record.nodes).value_or(NodeSet()),
                           NodeSet::parse(record.suspects.nodes).value_or(NodeSet()), record.user);
 }
 
-void Tally::add_saving(const Record& record) {
-    if (!record.time_limit_at) {
+double Tally::add_saving(const Record& record) {
+    if (!has_time_limit(record)) {
         ++kills_without_time_limit;
-        return;
+        return 0;
     }
     double& saving = saving_by_run_[{record.uid, record.id.job, record.restart_count}];
-    saving = std::max(saving, node_seconds(record, *record.time_limit_at - last_seen(record)));
+    const double before = saving;
+    saving = std::max(saving, node_seconds(record.node_count,
+                                           record.time_limit_at.value_or(WallTime()) - last_seen(record)));
+    return saving - before;
 }
 
 void Tally::add_spared(const Record& record) {
@@ -66,7 +90,7 @@ void Tally::add_spared(const Record& record) {
     if (recovered)
         ++spared.recovered;
     else
-        spared.node_seconds += node_seconds(record, time_past_limit(record, *record.stall));
+        spared.node_seconds += cli::node_seconds(record.node_count, time_past_limit(record, *record.stall));
 }
 
 double Tally::saved_node_seconds() const {

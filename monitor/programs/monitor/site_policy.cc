@@ -1,0 +1,65 @@
+#include "programs/monitor/site_policy.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
+#include "slurm/api.h"
+#include "wire/socket_paths.h"
+
+namespace pmix_watch {
+namespace {
+
+struct KnownJob {
+    uint32_t job = 0;
+    uint32_t restart_count = 0;
+    int64_t asked_at = 0;
+    PolicyKeys keys;
+    PW_FIELDS(job, restart_count, asked_at, keys)
+};
+
+// A job's steps share one question to slurmctld on each node. Jobs share the files, so none piles up.
+std::optional<PolicyKeys> keys_from_slurm(const StepStarted& step) {
+    constexpr uint32_t files = 256;
+    // A job can be moved to another QOS, and only a batch step is told of a requeue.
+    constexpr int64_t seconds_valid = 600;
+    const std::string path = fmt::format("{}/.job.{}", socket_directory, step.job % files);
+    const int64_t now = time(nullptr);
+    if (const auto known = decode<KnownJob>(read_file(path)); known && known->job == step.job &&
+                                                              known->restart_count >= step.restart_count &&
+                                                              std::abs(now - known->asked_at) < seconds_valid)
+        return known->keys;
+
+    const auto state = slurm::job_state(step.job);
+    if (!state) return std::nullopt;
+    const PolicyKeys keys = {
+        {"partition", state->partition}, {"qos", state->qos}, {"account", state->account}};
+    const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
+    if (file) write_all(file.get(), encode(KnownJob{step.job, step.restart_count, now, keys}));
+    return keys;
+}
+
+}  // namespace
+
+bool apply_site_policy(StepStarted& step) {
+    if (step.settings.policy.empty()) return true;
+    Policy policy = read_policy(step.settings.policy);
+    const auto known = policy.needs_slurm() ? keys_from_slurm(step) : PolicyKeys();
+    if (!known) policy.errors.emplace_back("the policy cannot be applied, since slurmctld does not answer");
+    for (const std::string& error : policy.errors) log_notice(error + ". The step will not be killed.");
+
+    PolicyKeys keys = known.value_or(PolicyKeys());
+    keys["user"] = user_name(step.user.uid);
+    const std::string partition =
+        keys.contains("partition") ? keys["partition"] : value_of(step.variables, "SLURM_JOB_PARTITION");
+    const ResolvedSettings resolved =
+        resolve_settings(step.site_text, step.user_texts, partition, policy.for_job(keys));
+    step.settings = resolved.settings;
+    step.site_errors = resolved.site_errors;
+    return step.settings.watches(partition);
+}
+
+}  // namespace pmix_watch

@@ -1,0 +1,56 @@
+#include "record/job_plan.h"
+
+#include <fmt/core.h>
+
+#include "model/names.h"
+
+namespace pmix_watch {
+namespace {
+
+constexpr std::string_view findings_about_nodes =
+    "connect_blocked daemon_died fd_limit link_stalled name_mismatch no_space pmix_dir_owner "
+    "pmix_unreachable "
+    "rank_not_connected uninterruptible";
+
+}  // namespace
+
+NodeSet nodes_to_avoid(const Record& record) {
+    Who who = record.suspects;
+    if (who.nodes.empty() && !record.findings.empty() &&
+        has_word(findings_about_nodes, record.findings.front().code))
+        who = record.findings.front().who;
+    return who.truncated ? NodeSet() : NodeSet::parse(who.nodes).value_or(NodeSet());
+}
+
+std::string describe_plan(const JobPlan& plan, const Record& record, const Settings& settings) {
+    if (plan.action == JobAction::failed)
+        return "The job ends as failed" +
+               (plan.why_not_requeued.empty() ? " (action=fail)." : ", since " + plan.why_not_requeued + '.');
+    std::string text = fmt::format("The job is requeued ({} of {})", plan.restarts + 1, settings.requeues);
+    if (!plan.excluded.empty()) text += ", and will not run on " + plan.excluded.text();
+    const NodeSet kept = nodes_to_avoid(record).without(plan.excluded);
+    return text + (kept.empty() ? "."
+                                : ". It may get " + kept.text() +
+                                      " again, since it may not be able to run elsewhere.");
+}
+
+std::string comment_on(const Record& record) {
+    const Stall stall = record.stall.value_or(Stall());
+    const bool has_cause = !record.findings.empty() && record.findings.front().severity == Severity::error;
+    return fmt::format(
+        "step {} killed after {} s ({}, {}){}", record.id.step, stall.duration.count() / 1000,
+        name(stall.kind), has_cause ? record.findings.front().code : "unknown",
+        record.job_action == JobAction::none ? "" : ", job " + std::string(name(record.job_action)));
+}
+
+std::optional<std::string> appended_comment(const std::string& before, const std::string& line,
+                                            uint32_t restarts) {
+    const std::string mark = fmt::format("pmix-watch run {}: ", restarts + 1);
+    const std::string_view content = trimmed(before);
+    const bool holds_json = (content.starts_with('{') && content.ends_with('}')) ||
+                            (content.starts_with('[') && content.ends_with(']'));
+    if (holds_json || contains(before, mark)) return std::nullopt;
+    return before + (before.empty() ? "" : "; ") + mark + line;
+}
+
+}  // namespace pmix_watch

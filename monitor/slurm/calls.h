@@ -1,0 +1,46 @@
+// What the files of this folder share in calling libslurm.
+#pragma once
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+#include <cerrno>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace pmix_watch::slurm {
+
+// Reading slurm.conf takes milliseconds, which a step that sends nothing should not pay.
+inline void initialize() {
+    static std::once_flag once;
+    std::call_once(once, [] { slurm_init(nullptr); });
+}
+
+inline std::optional<std::string> error_of(int result) {
+    if (result == SLURM_SUCCESS) return std::nullopt;
+    return slurm_strerror(errno);
+}
+
+inline slurm_step_id_t id_of(uint32_t job, uint32_t step = NO_VAL) {
+    slurm_step_id_t id{};
+    id.job_id = job;
+    id.step_id = step;
+    id.step_het_comp = NO_VAL;
+    return id;
+}
+
+// Slurm's releases declare these calls in different ways. Each takes the form that the header has; `auto`
+// makes it a template, in which the other forms need not compile.
+
+struct JobArgument {
+    uint32_t job;
+    operator uint32_t() const { return job; }
+    operator slurm_step_id_t() const { return id_of(job); }
+};
+
+inline std::string text_of(const char* text) {
+    return text != nullptr ? text : "";
+}
+
+}  // namespace pmix_watch::slurm

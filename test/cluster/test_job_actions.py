@@ -1,0 +1,182 @@
+"""What a kill does to the whole job: action=fail, action=requeue and comment=."""
+import re
+
+import pytest
+
+from harness import TIMEOUT
+from harness.matrix import choices
+from harness.release import needs_accounting
+from harness.training import Training
+from harness.waiting import wait_for
+
+# Slurm holds a requeued job back until its credentials have expired, by default for two minutes.
+requeues_soon = pytest.mark.own_cluster("AuthInfo=cred_expire=15")
+
+
+@pytest.fixture
+def nodes():
+    return 2
+
+
+@pytest.fixture
+def start(launch, via):
+    """The line of a script that starts a program."""
+    srun = f"srun --mpi={launch.mpi.slurm_plugin}"
+    return lambda *command: " ".join([srun, *map(str, command)]) if via == "srun" else launch.mpirun(*command)
+
+
+@pytest.fixture
+def hangs_on_n2(launch):
+    return launch.site.script("solver", f"""
+        rank=${{OMPI_COMM_WORLD_RANK:-${{PMI_RANK:-$SLURM_PROCID}}}}
+        [ $(hostname) = n2 ] || rank=99
+        exec {launch.program('absent_rank')} $rank""")
+
+
+def submit(launch, options, body, watch):
+    return launch.site.sbatch(f"--pmix-watch={TIMEOUT},{watch} {options}", body, launch.mpi.environment)
+
+
+def field_of(site, job, name):
+    return re.search(rf"\b{name}=(\S*)", site.cluster.on("head", f"scontrol show job {job}"))[1]
+
+
+def wait_for_state(site, job, state):
+    wait_for(f"job {job} to be {state}", lambda: field_of(site, job, "JobState") == state)
+
+
+def released(site, job):
+    """Returns the nodes that the requeued job will not get."""
+    wait_for("the requeue", lambda: field_of(site, job, "Restarts") == "1" and field_of(site, job, "Priority") != "0")
+    return field_of(site, job, "ExcNodeList")
+
+
+@pytest.mark.parametrize("via", ["srun", "sbatch"])
+def test_fail_ends_the_job_and_keeps_what_depends_on_it_from_starting(launch, start, hangs_on_n2):
+    site = launch.site
+    job = submit(launch, "-w n[1-2] -n2 -N2", f"{start(hangs_on_n2)}\ntouch went_on", "action=fail")
+    job_id = site.job_id()
+    after = int(site.output(f"sbatch --parsable --dependency=afterok:{job_id} --wrap true"))
+
+    assert job.killed()["job_action"] == "failed" and "The job ends as failed" in job.message
+    wait_for_state(site, job_id, "FAILED")
+    wait_for("the dependency to fail", lambda: field_of(site, after, "Reason") == "DependencyNeverSatisfied")
+
+
+def test_fail_ends_a_training_job(site):
+    job = Training(site, via="batch").start("sleep", watch=f"{TIMEOUT},busy=40,action=fail")
+
+    assert job.wait() == 137 and site.record()["job_action"] == "failed"
+
+
+@requeues_soon
+@choices(via=("srun", "sbatch"))
+def test_a_job_that_hangs_on_one_node_completes_without_it(launch, start, hangs_on_n2):
+    site = launch.site
+    job = submit(launch, "-N2 -n2 --requeue", start(hangs_on_n2), "action=requeue")
+    job_id = site.job_id()
+    wait_for_state(site, job_id, "COMPLETED")
+    second, first = site.records(2)
+
+    assert (first["job_action"], first["suspects"]["nodes"]) == ("requeued", "n2")
+    assert (second["verdict"], second["restart_count"], second["excluded_nodes"]) == ("healthy", 1, "n2")
+    assert "finished with 2 ranks" in job.stdout
+    assert "| The job is requeued (1 of 2), and will not run on n2." in job.message
+
+
+@pytest.mark.parametrize("options, watch, reason", [
+    ("--no-requeue", "action=requeue", "only batch jobs that allow it"),
+    ("--requeue", "action=requeue,requeues=0", "used up its requeues")])
+def test_a_job_that_cannot_be_requeued_fails(launch, start, hangs_on_n2, options, watch, reason):
+    job = submit(launch, f"-w n[1-2] -n2 -N2 {options}", f"{start(hangs_on_n2)}\ntrue", watch)
+
+    assert job.killed()["job_action"] == "failed" and reason in job.message
+
+
+def test_requeue_fails_a_job_of_srun_alone(launch):
+    record = launch.start("absent_rank", watch=f"{TIMEOUT},action=requeue").killed()
+
+    assert record["job_action"] == "failed"
+    wait_for_state(launch.site, record["job_id"], "FAILED")
+
+
+@pytest.mark.parametrize("options", ["-N4 -n4", "-w n[1-2] -N2 -n2"], ids=["no_spare_node", "named_node"])
+def test_a_node_that_the_job_needs_is_not_excluded(launch, start, hangs_on_n2, options):
+    job = submit(launch, f"{options} --requeue", start(hangs_on_n2), "action=requeue")
+
+    assert released(launch.site, launch.site.job_id()) == "(null)" and "It may get n2 again" in job.message
+    assert launch.site.record()["job_action"] == "requeued"
+
+
+def test_of_an_array_only_the_task_that_hangs_is_requeued(launch, start, hangs_on_n2):
+    site = launch.site
+    # The last task has the array's own id.
+    submit(launch, "-N2 -n2 --array=0-1 --requeue", f"""
+        [ $SLURM_ARRAY_TASK_ID = 1 ] || exec sleep 3600
+        {start(hangs_on_n2)}""", "action=requeue")
+    array = site.cluster.on("head", "squeue --noheader --format=%F").split()[0]
+
+    assert released(site, f"{array}_1") == "n2"
+    assert [field_of(site, f"{array}_0", name) for name in ("JobState", "Restarts", "ExcNodeList")] == [
+        "RUNNING", "0", "(null)"]
+    site.cluster.settle()
+    assert site.record()["job_action"] == "requeued"
+
+
+@pytest.mark.parametrize("action", ["fail", "requeue"])
+def test_a_step_in_a_later_component_acts_on_the_whole_job(launch, hangs_on_n2, action):
+    site = launch.site
+    submit(launch, "--requeue -N1 -n1 -w n4 : -N2 -n2",
+           f"srun --pmix-watch={TIMEOUT},action={action} --mpi={launch.mpi.slurm_plugin} --het-group=1 {hangs_on_n2}",
+           "on")
+    leader = min(map(int, site.cluster.on("head", "squeue --noheader --format=%A").split()))
+
+    if action == "fail":
+        wait_for_state(site, f"{leader}+0", "FAILED")
+    else:
+        assert released(site, f"{leader}+1") == "n2" and released(site, f"{leader}+0")
+    site.cluster.settle()
+    assert site.record()["job_action"] == {"fail": "failed", "requeue": "requeued"}[action]
+
+
+def test_two_launches_that_stall_at_once_requeue_the_job_once(launch, hangs_on_n2):
+    site = launch.site
+    srun = f"srun --overlap --mpi={launch.mpi.slurm_plugin} {hangs_on_n2}"
+    submit(launch, "-N2 -n2 --requeue", f"{srun} & {srun} & wait", "action=requeue")
+    job_id = site.job_id()
+
+    assert released(site, job_id) == "n2"
+    assert "requeued" in {record["job_action"] for record in site.records(2)}
+    assert [field_of(site, job_id, name) for name in ("JobState", "Restarts")] == ["PENDING", "1"]
+
+
+@pytest.mark.parametrize("program, lead", [("catch_signal", 2), ("absent_rank", 600)], ids=["stay", "leave"])
+def test_ranks_get_their_signal_before_the_job_is_requeued(launch, start, program, lead):
+    job = submit(launch, "-N2 -n2 --requeue", start(launch.program(program), 1) + "\ntrue",
+                 f"action=requeue,signal=USR1@{lead}")
+    job_id = launch.site.job_id()
+
+    assert released(launch.site, job_id) == "n2"
+    assert ("checkpoint written" in job.stdout) == (program == "catch_signal")
+    assert not re.search(rf"^JobId={job_id} .*JobState=COMPLETED", launch.site.cluster.finished_jobs.read_text(), re.M)
+    assert launch.site.record()["job_action"] == "requeued"
+
+
+@needs_accounting
+@pytest.mark.own_cluster("AccountingStorageType=accounting_storage/slurmdbd", "AccountingStoreFlags=job_comment")
+def test_sacct_says_why_and_keeps_what_was_there(launch, start, hangs_on_n2):
+    site = launch.site
+    line = r"pmix-watch run 1: step 0 killed after \d+ s \(idle, rank_absent\)"
+    for field, before, expected in (
+            ("Comment", "mine", f"mine; {line}"), ("AdminComment", "", line), ("AdminComment", '{"a":1}', '{"a":1}')):
+        site.configure(f"comment={'user' if field == 'Comment' else 'admin'}")
+        job = submit(launch, "-w n[1-2] -n2 -N2 --hold", f"{start(hangs_on_n2)}\n{start(hangs_on_n2)}", "on")
+        job_id = site.job_id()
+        site.cluster.on("head", f"scontrol update JobId={job_id} '{field}={before}'; scontrol release {job_id}")
+        assert job.wait() != 0
+        sacct = f"sacct -nXP -j {job_id} -o State,{field}"
+        wait_for("accounting", lambda: site.output(sacct).startswith("FAILED"))
+
+        assert re.fullmatch(expected, site.output(sacct).strip().partition("|")[2])
+        site.cluster.settle()
+    site.records(6)

@@ -1,0 +1,45 @@
+// What the rule makes of a training job, and how its operations are read.
+#include "catch.h"
+#include "judge/rule.h"
+#include "judge/stall_course.h"
+#include "linux/arch/aarch64.h"
+#include "linux/arch/x86_64.h"
+
+using namespace pmix_watch;
+using namespace std::chrono_literals;
+
+namespace {
+
+View deadlocked_trainers(uint32_t world_size) {
+    const Condition waits{.state = RankState::waiting, .stage = Stage::connected, .call = "all_reduce"};
+    View step{.nodes = NodeSet("n1"), .rank_count = 2, .clocks = {1h, 1h, 1h}};
+    for (const Rank rank : {Rank{0}, Rank{1}}) {
+        step.add(waits, Members::of_rank(rank, "n1", 1h));
+        step.add(fact::Rendezvous{world_size}, Members::of_rank(rank, "n1"));
+    }
+    return step;
+}
+
+}  // namespace
+
+TEST_CASE("a group with members outside the launch is at most idle") {
+    CHECK(rule(deadlocked_trainers(2), {}).due == Due::kill);
+    CHECK(rule(deadlocked_trainers(4), {}).due == Due::warning);
+}
+
+TEST_CASE("a training job on GPUs is killed only with nccl=kill") {
+    View step = deadlocked_trainers(2);
+    step.add(fact::TrainsOnGpu{}, Members::of_node("n1"));
+    const Settings settings{.kills_on_gpus = GENERATE(false, true)};
+    CHECK(StallCourse(settings).report(step, rule(step, settings)) ==
+          (settings.kills_on_gpus ? ActionTaken::killed : ActionTaken::warned));
+}
+
+TEST_CASE("a getter shows where its member lies") {
+    using namespace std::string_view_literals;
+    CHECK(arch::x86_64::member_read_by("\x0f\xb6\x47\x7c\xc3") == 0x7c);
+    CHECK(arch::x86_64::member_read_by("\xf3\x0f\x1e\xfa\x48\x8b\x87\x48\x01\0\0\xc3"sv) == 0x148);
+    CHECK_FALSE(arch::x86_64::member_read_by("\x48\x8b\x47\x08\x48\x8b\x00\xc3"sv));
+    CHECK(arch::aarch64::member_read_by("\x00\xa4\x40\xf9\xc0\x03\x5f\xd6"sv) == 0x148);
+    CHECK(arch::aarch64::member_read_by("\x00\xf0\x41\x39\xc0\x03\x5f\xd6"sv) == 0x7c);
+}

@@ -5,6 +5,7 @@ import pytest
 
 from harness import TIMEOUT
 from harness.matrix import choices
+from harness.record import nodes_of
 from harness.release import needs_accounting
 from harness.training import Training
 from harness.waiting import wait_for
@@ -134,7 +135,9 @@ def test_a_step_in_a_later_component_acts_on_the_whole_job(launch, hangs_on_n2, 
     if action == "fail":
         wait_for_state(site, f"{leader}+0", "FAILED")
     else:
-        assert released(site, f"{leader}+1") == "n2" and released(site, f"{leader}+0")
+        # Slurm itself keeps a component off the nodes that another one names.
+        assert nodes_of({"nodes": released(site, f"{leader}+1")}) - {"n4"} == {"n2"}
+        assert "n2" in nodes_of({"nodes": released(site, f"{leader}+0")})
     site.cluster.settle()
     assert site.record()["job_action"] == {"fail": "failed", "requeue": "requeued"}[action]
 
@@ -147,7 +150,8 @@ def test_two_launches_that_stall_at_once_requeue_the_job_once(launch, hangs_on_n
 
     assert released(site, job_id) == "n2"
     assert "requeued" in {record["job_action"] for record in site.records(2)}
-    assert [field_of(site, job_id, name) for name in ("JobState", "Restarts")] == ["PENDING", "1"]
+    wait_for_state(site, job_id, "PENDING")
+    assert field_of(site, job_id, "Restarts") == "1"
 
 
 @pytest.mark.parametrize("program, lead", [("catch_signal", 2), ("absent_rank", 600)], ids=["stay", "leave"])

@@ -34,6 +34,8 @@ std::vector<Fact> sample_facts() {
             fact::MpiLibrary{"MPICH", "/lib/libmpich.so.12"},
             fact::DirOwner{"/var/spool/pmix.1.0", "root", 0700},
             fact::DaemonExit{"orted", Exit{Exit::Kind::signal, SIGSEGV}},
+            fact::Rendezvous{4, "localhost", 29500},
+            fact::Unfinished{"all_reduce", 11},
             fact::RanksUnseen{}};
 }
 
@@ -42,7 +44,9 @@ std::vector<View> sample_views() {
     sleeper.stack = {{"wait_for_licence", "licence.c", 40, "solver"}};
     View troubled = step_of({in_init(), killed_by(SIGSEGV)});
     for (const Fact& fact : sample_facts()) troubled = with(troubled, fact, 1);
-    return {step_of({waiting(), sleeper}), step_of({waiting("MPI_Barrier"), waiting(), exited(0)}), troubled};
+    return {step_of({waiting(), sleeper}), step_of({waiting("MPI_Barrier"), waiting(), exited(0)}), troubled,
+            with(with(step_of({waiting("init_process_group"), sleeper}), fact::Trains{}, 0),
+                 fact::Rendezvous{4, "n1", 1}, 0)};
 }
 
 }  // namespace pmix_watch

@@ -1,6 +1,8 @@
-// For LD_PRELOAD. With INJECT="RANK FAULT SECONDS", that long after MPI_Init a signal makes that rank's main
-// thread sleep, spin, stop or leave, wherever it is. It prints "injected" first.
+// For LD_PRELOAD. With INJECT="RANK FAULT SECONDS", that long after MPI_Init, or after Gloo has started, a
+// signal makes that rank's main thread sleep, spin, stop or leave, wherever it is. It prints "injected"
+// first.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,7 +40,7 @@ static int arm_after(int result) {
         return result;
     }
     struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN + 5, ._sigev_un._tid = gettid()};
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN + 5, ._sigev_un._tid = getpid()};
     const struct itimerspec when = {.it_value = {(time_t)seconds, (long)(seconds * 1e9) % 1000000000}};
     timer_t timer = NULL;
     is_armed = signal(event.sigev_signo, strike) != SIG_ERR &&
@@ -60,6 +62,12 @@ int MPI_Init(int* argc, char*** argv) {
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
     return arm_after(
         ((__typeof__(MPI_Init_thread)*)in_mpi("PMPI_Init_thread"))(argc, argv, required, provided));
+}
+
+int pthread_setname_np(pthread_t thread, const char* name) {
+    const int result =
+        ((__typeof__(pthread_setname_np)*)dlsym(RTLD_NEXT, "pthread_setname_np"))(thread, name);
+    return strcmp(name, "gloo_tcp_loop") == 0 ? arm_after(result) : result;
 }
 
 int MPI_Finalize(void) {

@@ -67,6 +67,13 @@ size_t find_role(const Frames& frames, Role wanted, size_t from, size_t to) {
     return from;
 }
 
+// Whether a handler runs on top of the frames up to `caller`.
+bool handles_signal(const Frames& frames, size_t caller) {
+    for (size_t index = 1; index < caller; ++index)
+        if (frames[index].instruction == frames[index].pc) return true;
+    return false;
+}
+
 bool started_by_mpi(const Backtrace& trace) {
     const auto root = std::find_if(trace.frames.rbegin(), trace.frames.rend(),
                                    [](const RawFrame& frame) { return frame.role != Role::system; });
@@ -155,7 +162,9 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     if (started_by_mpi(trace) || (!mpi_caller && started_by_torch(trace)))
         position.place = Place::helper;
     else if (caller)
-        position.place = mpi_caller && application < *caller ? Place::callback : Place::in_call;
+        position.place = (mpi_caller ? application < *caller : handles_signal(frames, *caller))
+                             ? Place::callback
+                             : Place::in_call;
     else
         position.place = place_outside_mpi(trace, application);
 

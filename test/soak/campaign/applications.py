@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
+from harness import CONDA
 from harness.applications import intel_benchmarks, write_hpcc_input
 from harness.cluster import output_of
 from harness.mpi import INTEL, OPENMPI4, Mpi
@@ -22,6 +23,7 @@ class Application:
     mpi: Mpi = OPENMPI4
     environment: dict = field(default_factory=dict)
     statuses: tuple = (0,)  # with which a healthy run ends
+    has_mpi: bool = True
 
 
 def copy_of(path):
@@ -66,4 +68,8 @@ APPLICATIONS = {
     # Debian's h5py takes its parallel build by itself only under mpirun.
     "h5py": Application(
         [PYTHON, "snapshots.py", SECONDS], copy_of(INPUTS / "snapshots.py"), environment={"H5PY_ALWAYS_USE_MPI": 1}),
+    "PyTorch": Application(
+        ["sh", "-c", 'MASTER_ADDR=$(scontrol show hostnames | head -1) MASTER_PORT=$((20000 + SLURM_JOB_ID)) exec "$@"',
+         "-", CONDA / "torch/bin/python", "trainer.py", 0, "none", f"--steps={20 * SECONDS}"],
+        copy_of(SOURCES / "trainer.py"), environment={"GLOO_SOCKET_IFNAME": "eth0"}, has_mpi=False),
 }

@@ -43,7 +43,8 @@ def drawn(seed, number):
     (round_number, place), is_hung = divmod(number // 2, len(ways)), number % 2
     random.Random(f"{seed} round {round_number} {is_hung}").shuffle(ways)
     dice = random.Random(f"{seed} {number}")
-    fault = dice.choice(FAULTS) if is_hung else ""
+    # The deadlock is made of MPI's calls.
+    fault = dice.choice(FAULTS if APPLICATIONS[ways[place][0]].has_mpi else FAULTS[:-1]) if is_hung else ""
     # Of two ranks that wait for each other, neither can be singled out.
     nodes, per_node = dice.choice(LAYOUTS[2:] if fault == "deadlock" else LAYOUTS)
     injection = (fault, dice.randrange(nodes * per_node), round(dice.uniform(0.05, 2), 3)) if fault else ()

@@ -2,7 +2,6 @@
 import os
 import random
 import shutil
-import time
 
 import pytest
 

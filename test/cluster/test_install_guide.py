@@ -20,6 +20,9 @@ def test_the_guide_leads_from_a_trial_to_everybody(launch):
     site = launch.site
     prefix, policy = site.cluster.prefix, site.dir / "policy"
 
+    def as_root(command):
+        return site.cluster.on("head", f"PATH=$PATH:{prefix}/bin; {command}")
+
     def use_line(line):
         """Only the paths and the timeout differ from the guide's."""
         for there, here in (("/usr/lib/x86_64-linux-gnu", prefix / "lib"), ("/usr/share", prefix / "share"),
@@ -34,7 +37,7 @@ def test_the_guide_leads_from_a_trial_to_everybody(launch):
     job.wait_while_running("the limit", lambda: site.record(final=False)["stall"]["limit_reached"])
     assert job.cancelled()["action"] == "warned" and job.messages == []
 
-    proposal, tried, listed = (site.cluster.on("head", command) for command in blocks_under("4. ")[0].splitlines())
+    proposal, tried, listed = map(as_root, blocks_under("4. ")[0].splitlines())
     assert "harmed nobody" in proposal and re.search(r"would have been killed +1\n", tried) and "deadlock" in listed
 
     policy.write_text(blocks_under("5. ")[0])
@@ -44,5 +47,5 @@ def test_the_guide_leads_from_a_trial_to_everybody(launch):
     job = site.sbatch("-N2 -n2", f"srun hostname; srun --mpi=pmix {launch.program('wrong_tag')} 1; true")
     sacct = f"sacct -nXP -j {site.job_id()} -o JobID,State,AdminComment"
     wait_for("accounting", lambda: re.search(r"FAILED\|pmix-watch run 1: step 1 killed", site.output(sacct)))
-    assert len(job.kills) == 1 and "Removed 0 records" in site.cluster.on("head", cron.partition("root")[2])
+    assert len(job.kills) == 1 and "Removed 0 records" in as_root(cron.partition("root")[2])
     assert [record["job_action"] for record in site.records(2)] == ["none", "failed"]

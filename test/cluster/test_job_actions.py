@@ -138,6 +138,7 @@ def test_a_step_in_a_later_component_acts_on_the_whole_job(launch, hangs_on_n2, 
         # Slurm itself keeps a component off the nodes that another one names.
         assert nodes_of({"nodes": released(site, f"{leader}+1")}) - {"n4"} == {"n2"}
         assert "n2" in nodes_of({"nodes": released(site, f"{leader}+0")})
+        site.cluster.on("head", f"scancel {leader}")
     site.cluster.settle()
     assert site.record()["job_action"] == {"fail": "failed", "requeue": "requeued"}[action]
 

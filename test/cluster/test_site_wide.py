@@ -55,7 +55,8 @@ def test_a_repeat_is_one_line_and_a_stall_that_passes_says_so(launch):
 
 @pytest.mark.own_cluster("PartitionName=gpu Nodes=n[1-2]")
 def test_a_policy_goes_by_what_slurm_says_and_lies_below_the_option(site):
-    set_policy(site, "\ufeff# GPUs\r\n Partition = GPU\tdefault=on  Timeout = 30m # dear\r\n\r\nUSER=bob,Alice idle=2h\r\n")
+    set_policy(
+        site, "\ufeff# GPUs\r\n Partition = GPU\tdefault=on  Timeout = 30m # dear\r\n\r\nUSER=bob,Alice idle=2h\r\n")
     site.output("srun -p main true")
     site.output("srun -p gpu true")
     site.output("srun -p gpu --pmix-watch=idle=3h true")

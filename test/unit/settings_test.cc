@@ -161,7 +161,7 @@ TEST_CASE("an error names the setting and the accepted forms") {
     CHECK_THAT(complaints("idle=soon"), Contains("idle=\"soon\"") && Contains("never") && Contains(forms));
     CHECK_THAT(complaints("timeuot=5m"),
                Contains("\"timeuot\"") && Contains("timeout=") && !Contains("on_stall"));
-    for (const auto& [text, words] : Pairs{{"action=stop", "kill or warn"},
+    for (const auto& [text, words] : Pairs{{"action=stop", "record, warn, kill, fail or requeue"},
                                            {"signal=USR1", "SIG@DURATION"},
                                            {"signal=FOO@1s", "SIG@DURATION"},
                                            {"signal=0@1s", "SIG@DURATION"},

@@ -126,7 +126,7 @@ TEST_CASE("action=warn tells once, and the record is rewritten when the stall pa
     CHECK(launch.until(5min) == warning);
     launch.condition = [](size_t) { return progressing(); };
     launch.controller.note_stillness(0ms);
-    CHECK(launch.until(6min) == Events{"record running warned"});
+    CHECK(launch.until(6min) == Events{"record running warned", "message"});
 }
 
 TEST_CASE("signal= reaches every node once, and the kill follows after its lead") {

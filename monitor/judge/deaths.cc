@@ -177,7 +177,10 @@ std::optional<Members> deserter(const View& step) {
 
 bool hydra_obeyed_an_abort(const View& step) {
     const std::vector<Exit> helpers = helper_exits(step);
-    const auto has_code = [](const Exit& exit) { return exit.kind == Exit::Kind::code; };
+    // As mpiexec leaves, it may take its proxies' step down before they have exited.
+    const auto has_code = [outlived = code_of_launcher(step).has_value()](const Exit& exit) {
+        return exit.kind == Exit::Kind::code || (outlived && came_from_outside(exit));
+    };
     if (!uses_mpi(step) || step.groups.empty() || !step.missing.empty() || !none_ended_by_itself(step) ||
         !std::all_of(helpers.begin(), helpers.end(), has_code))
         return false;

@@ -97,7 +97,7 @@ void MpirunSource::note_end_of_launcher(const fact::DaemonExit& ending) {
     if (ending.exit == Exit{Exit::Kind::code, 0}) note(fact::LauncherSucceeded{});
     weigh_unseen_ranks(has_reaped_);
     on_launcher_ended();
-    if (!awaits_daemon_step()) return end();
+    if (!awaits_daemon_step()) return end_after_launcher();
     loop().after(patience_with_hello, lifeline_.guard([this] { end(); }));
 }
 

@@ -42,6 +42,13 @@ void RankSource::end() {
     listener(Event::launch_ended);
 }
 
+void RankSource::end_after_launcher() {
+    constexpr Millis patience_with_deaths{3000};
+    if (!is_being_killed_ || roster_.with_live_ranks().empty()) return end();
+    awaits_deaths_ = true;
+    loop().after(patience_with_deaths, lifeline_.guard([this] { end(); }));
+}
+
 RankEntry* RankSource::entry_of(pid_t pid) {
     const auto found = std::find_if(roster_.ranks.begin(), roster_.ranks.end(), [=](const RankEntry& entry) {
         return entry.pid == pid && !entry.ending;
@@ -90,6 +97,7 @@ void RankSource::rank_ended(pid_t pid, Ending ending) {
     followed_.erase(pid);
     listener(Event::process_ended);
     on_rank_ended();
+    if (awaits_deaths_ && roster_.with_live_ranks().empty()) end();
 }
 
 Ending& RankSource::settle_rank(pid_t pid) {

@@ -37,6 +37,7 @@ public:
     bool has_failed() const { return roster_.has_failed(); }
     bool has_ended() const { return ended_; }
     void note_child_step(pid_t parent, ChildStep step);
+    void note_kill() { is_being_killed_ = true; }
     // Takes every rank as ended.
     void end();
 
@@ -62,6 +63,9 @@ protected:
         if (holds) note(fact);
     }
 
+    // For a launcher that has ended. A kill strikes it first, so its ranks then get a moment to be seen dead.
+    void end_after_launcher();
+
     const StepProfile& step_;
     Roster roster_;
     Lifeline lifeline_;
@@ -81,6 +85,8 @@ private:
     std::map<Fact, Instant> facts_;
     std::map<pid_t, Followed> followed_;
     bool ended_ = false;
+    bool is_being_killed_ = false;
+    bool awaits_deaths_ = false;
 };
 
 }  // namespace pmix_watch

@@ -1,5 +1,6 @@
 """`show`, `list`, `summary` and `status` on real jobs."""
 import json
+import time
 
 import pytest
 
@@ -114,15 +115,16 @@ def test_status_answers_root_and_leaves_the_job_alone(launch):
     job.healthy()
 
 
-def test_status_limits_how_often_it_is_asked(launch):
+def test_status_waits_its_turn(launch):
     site = launch.site
     job = launch.start("absent_rank", watch=NOT_SOON)
     job.wait_for_start()
     command = f"pmix-watch status {site.job_id()}"
-    askers = [site.start(command) for _ in range(6)]
+    start = time.monotonic()
+    askers = [site.start(command) for _ in range(3)]
 
-    assert {asker.wait() for asker in askers} == {0, 1}
-    assert all("often" in asker.stderr for asker in askers if asker.wait() == 1)
+    assert [asker.wait() for asker in askers] == [0, 0, 0]
+    assert time.monotonic() - start > 4, "a step answers once in 2 s"
     job.cancelled()
 
 

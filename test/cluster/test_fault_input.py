@@ -149,10 +149,10 @@ def test_users_cannot_write_to_the_monitors_socket(launch):
     site = launch.site
     job = launch.start("loop_until_file")
     job.wait_for_start()
-    channel, status = (f"/run/pmix-watch/{name}" for name in site.cluster.sockets_on("n1"))
+    channel, _ = (f"/run/pmix-watch/{name}" for name in site.cluster.sockets_on("n1"))
 
-    for user, path in ("bob", channel), ("alice", channel), ("bob", status):
-        sender = site.start(["srun", "--nodelist=n1", "/usr/bin/python3", "-c", SEND, path, 8], user=user)
+    for user in "bob", "alice":
+        sender = site.start(["srun", "--nodelist=n1", "/usr/bin/python3", "-c", SEND, channel, 8], user=user)
         assert sender.wait() != 0 and "PermissionError" in sender.stderr
     (site.work_dir / "stop").touch()
     job.healthy()

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import TIMEOUT
+from harness.job import text_of
 from harness.matrix import choices
 from harness.record import nodes_of
 from harness.release import needs_accounting
@@ -64,6 +65,7 @@ def test_fail_ends_the_job_and_keeps_what_depends_on_it_from_starting(launch, st
     wait_for("the dependency to fail", lambda: field_of(site, after, "Reason") == "DependencyNeverSatisfied")
 
 
+@pytest.mark.only_in_full
 def test_fail_ends_a_training_job(site):
     job = Training(site, via="batch").start("sleep", watch=f"{TIMEOUT},busy=40,action=fail")
 
@@ -163,7 +165,7 @@ def test_ranks_get_their_signal_before_the_job_is_requeued(launch, start, progra
 
     assert released(launch.site, job_id) == "n2"
     assert ("checkpoint written" in job.stdout) == (program == "catch_signal")
-    assert not re.search(rf"^JobId={job_id} .*JobState=COMPLETED", launch.site.cluster.finished_jobs.read_text(), re.M)
+    assert not re.search(rf"^JobId={job_id} .*JobState=COMPLETED", text_of(launch.site.cluster.finished_jobs), re.M)
     assert launch.site.record()["job_action"] == "requeued"
 
 

@@ -116,14 +116,12 @@ def test_the_mail_hook_tells_the_owner(launch):
     assert mail.count("Subject:") == 1 and record.leading["summary"] in mail
 
 
-def test_status_waits_its_turn_and_covers_all_jobs(launch):
+def test_status_covers_all_jobs(launch):
     site = launch.site
     job = launch.start("absent_rank", watch="10m")
     job.wait_for_start()
     job_id = site.job_id()
-    askers = [site.start(f"pmix-watch status {job_id}") for _ in range(3)]
 
-    assert [asker.wait() for asker in askers] == [0, 0, 0]
     assert re.search(rf"^{job_id}\.0 +alice +\S+ +2 +running", site.output("pmix-watch status -a"), re.MULTILINE)
     assert site.start("pmix-watch status -a", user="bob").wait() == 1
     job.cancelled()

@@ -44,7 +44,7 @@ def check_blame(training, record, code):
 
 
 @pytest.mark.parametrize("via", [
-    in_full("python"), in_full("static"), "c10d", "batch", in_full("spawn"), in_full("batch_spawn"),
+    in_full("python"), in_full("static"), "c10d", in_full("batch"), in_full("spawn"), in_full("batch_spawn"),
     in_full("container")])
 def test_a_rank_that_sleeps_is_named_by_pytorchs_number(training):
     record = ended(training.start("sleep"))
@@ -92,6 +92,7 @@ def test_a_rank_that_spins_is_busy(training):
     check_place(record.group_of(training.culprit), "search", "while True: pass")
 
 
+@full
 def test_a_stuck_loader_shows_its_workers_line(training):
     job = training.start("loader")
     record = ended(job)
@@ -172,7 +173,7 @@ def test_pytorch_without_a_group_is_left_alone(training):
     assert "runtime" not in record
 
 
-@pytest.mark.parametrize("via", ["batch", in_full("c10d")])
+@pytest.mark.parametrize("via", [in_full("batch"), in_full("c10d")])
 def test_an_elastic_restart_is_no_failure(training, via):
     # A store that outlives the workers would give the new ones the addresses of the old.
     record = training.start(

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "judging.h"
 #include "wire/requests.h"
+#include "target.h"
 
 namespace pmix_watch {
 namespace {
@@ -15,7 +16,7 @@ View view_with(const Reply& reply) {
         for (const Fact& fact : *facts) step.add(fact, member(encode(fact).size() % 2));
     if (const auto* sources = std::get_if<worker::Describe::Reply>(&reply))
         step.add(Condition{.state = RankState::idle,
-                           .stack = mapped(*sources, std::mem_fn(&worker::Source::frame))},
+                           .stack = mapped(*sources, &worker::Source::frame)},
                  member(2));
     if (const auto* positions = std::get_if<worker::Locate::Reply>(&reply))
         for (const Position& position : *positions) step.add(waiting(position.call), member(2));

@@ -59,7 +59,10 @@ private:
         announce_to_site(context_.step.started.settings, with_directory(record));
     }
     void note_clocks(const Clocks& clocks) override;
-    void note_told_of_kill() override { messenger_.note_told_of_kill(); }
+    void note_told_of_kill() override {
+        source_->note_kill();
+        messenger_.note_told_of_kill();
+    }
     void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) override;
 
     Context& context_;

@@ -27,29 +27,36 @@ size_t entry_count(const GElf_Shdr& header) {
     return header.sh_entsize == 0 ? 0 : header.sh_size / header.sh_entsize;
 }
 
-UniqueFd reopen(const UniqueFd& handle) {
+struct Opened {
+    UniqueFd file;
+    off_t size = 0;
+};
+
+Opened reopen(const UniqueFd& handle) {
     struct stat status {};
     errno = EINVAL;
     if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    return UniqueFd(::open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
+    return {UniqueFd(::open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC)), status.st_size};
 }
 
 // A container's FUSE image serves only processes in the container's user namespace, which its owner may join.
-// A child does that, since there is no way back. Once the file is open, anybody can read it.
-UniqueFd reopen_inside(const UniqueFd& user_namespace, const UniqueFd& handle) {
+// A child does that, since there is no way back. Anybody can then read the open file, but not ask for its size.
+Opened reopen_inside(const UniqueFd& user_namespace, const UniqueFd& handle) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends) != 0) return {};
     const UniqueFd ours(ends[0]), theirs(ends[1]);
     const pid_t child = fork();
     if (child == 0) {
-        if (setns(user_namespace.get(), CLONE_NEWUSER) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
-            send_with_fd(theirs.get(), "f", reopen(handle).get());
+        if (setns(user_namespace.get(), CLONE_NEWUSER) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) {
+            const auto [file, size] = reopen(handle);
+            send_with_fd(theirs.get(), {reinterpret_cast<const char*>(&size), sizeof size}, file.get());
+        }
         _exit(EXIT_SUCCESS);
     }
-    UniqueFd file;
-    if (char byte = 0; child > 0 && waitpid(child, nullptr, 0) == child)
-        receive_with_fd(ours.get(), &byte, 1, &file);
-    return file;
+    Opened opened;
+    if (child > 0 && waitpid(child, nullptr, 0) == child)
+        receive_with_fd(ours.get(), reinterpret_cast<char*>(&opened.size), sizeof opened.size, &opened.file);
+    return opened;
 }
 
 }  // namespace
@@ -62,19 +69,15 @@ ElfFile::~ElfFile() {
 
 UniqueFd ElfFile::open() {
     if (image_) return {};
-    UniqueFd file = reopen(handle_);
+    Opened opened = reopen(handle_);
     open_error_ = errno;
-    if (!file && open_error_ == EACCES && user_namespace_) file = reopen_inside(*user_namespace_, handle_);
-    if (file) open_error_ = 0;
+    if (!opened.file && open_error_ == EACCES && user_namespace_) opened = reopen_inside(*user_namespace_, handle_);
+    if (opened.file) open_error_ = 0;
     handle_.reset();
     user_namespace_.reset();
-
-    struct stat status {};
-    void* start = fstat(file.get(), &status) == 0
-                      ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0)
-                      : MAP_FAILED;
-    image_ = start != MAP_FAILED ? std::span(static_cast<char*>(start), status.st_size) : std::span<char>();
-    return file;
+    void* start = mmap(nullptr, opened.size, PROT_READ, MAP_PRIVATE, opened.file.get(), 0);
+    image_ = start != MAP_FAILED ? std::span(static_cast<char*>(start), opened.size) : std::span<char>();
+    return std::move(opened.file);
 }
 
 Elf* ElfFile::elf() {

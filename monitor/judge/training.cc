@@ -49,10 +49,11 @@ MaybeCause variable_differs(const View& step, const std::string& variable) {
                                       variable)};
     std::string odd_value;
     for (const auto& [value, who] : values) {
-        if (cause.evidence.size() < 8) cause.evidence[variable + '=' + value] = Who::of(who, 16).ranks;
+        if (cause.evidence.size() < 8)
+            cause.evidence[fmt::format("{}={}", variable, value)] = Who::of(who, 16).ranks;
         if (value == usual->first) continue;
         cause.who.merge(who);
-        odd_value = odd_value.empty() ? variable + '=' + value : "another " + variable;
+        odd_value = odd_value.empty() ? fmt::format("{}={}", variable, value) : "another " + variable;
     }
     cause.summary =
         fmt::format("{} {} {} where {} {} {}, so the group cannot form.", ranks_subject(cause.who),

@@ -36,11 +36,13 @@ Opened reopen(const UniqueFd& handle) {
     struct stat status {};
     errno = EINVAL;
     if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    return {UniqueFd(::open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC)), status.st_size};
+    return {UniqueFd(::open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC)),
+            status.st_size};
 }
 
 // A container's FUSE image serves only processes in the container's user namespace, which its owner may join.
-// A child does that, since there is no way back. Anybody can then read the open file, but not ask for its size.
+// A child does that, since there is no way back. Anybody can then read the open file, but not ask for its
+// size.
 Opened reopen_inside(const UniqueFd& user_namespace, const UniqueFd& handle) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends) != 0) return {};
@@ -71,7 +73,8 @@ UniqueFd ElfFile::open() {
     if (image_) return {};
     Opened opened = reopen(handle_);
     open_error_ = errno;
-    if (!opened.file && open_error_ == EACCES && user_namespace_) opened = reopen_inside(*user_namespace_, handle_);
+    if (!opened.file && open_error_ == EACCES && user_namespace_)
+        opened = reopen_inside(*user_namespace_, handle_);
     if (opened.file) open_error_ = 0;
     handle_.reset();
     user_namespace_.reset();
@@ -151,9 +154,9 @@ std::optional<ElfFile::Symbol> ElfFile::function_at(uint64_t address) {
     const auto after = std::ranges::upper_bound(all, address, {}, &Function::address);
     if (after == all.begin()) return std::nullopt;
     // Of several names for one address the shortest is the public one.
-    const auto aliases = std::ranges::equal_range(all, std::prev(after)->address, {}, &Function::address);
-    const Function& best =
-        *std::ranges::min_element(aliases, {}, [this](const Function& one) { return name_of(one).size(); });
+    const auto first = std::ranges::lower_bound(all, std::prev(after)->address, {}, &Function::address);
+    const Function& best = *std::ranges::min_element(
+        first, after, {}, [this](const Function& one) { return name_of(one).size(); });
     if (address - best.address >= best.size) return std::nullopt;
     return Symbol{best.address, best.size, name_of(best)};
 }

@@ -8,7 +8,7 @@ NodeSet replaceable_nodes(const slurm::Component& component, const NodeSet& to_a
                           const std::vector<slurm::Node>& nodes, NodeSet& spare) {
     const auto listed = [](const std::string& list) { return NodeSet::parse(list).value_or(NodeSet()); };
     if (component.has_reservation) return {};
-    const NodeSet own =
+    NodeSet own =
         to_avoid.without(to_avoid.without(listed(component.nodes))).without(listed(component.required_nodes));
     NodeSet left = spare.without(listed(component.excluded_nodes)), taken;
     for (const std::string& name : own.names()) {

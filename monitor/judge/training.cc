@@ -53,8 +53,9 @@ MaybeCause variable_differs(const View& step, const std::string& variable) {
             cause.evidence[fmt::format("{}={}", variable, value)] = Who::of(who, 16).ranks;
         if (value == usual->first) continue;
         cause.who.merge(who);
-        odd_value = odd_value.empty() ? fmt::format("{}={}", variable, value) : "another " + variable;
+        odd_value = fmt::format("{}={}", variable, value);
     }
+    if (values.size() > 2) odd_value = fmt::format("another {}", variable);
     cause.summary =
         fmt::format("{} {} {} where {} {} {}, so the group cannot form.", ranks_subject(cause.who),
                     agreeing(cause.who, "has", "have"), odd_value, ranks_counted(usual->second),

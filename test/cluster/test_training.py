@@ -7,6 +7,7 @@ from harness.programs import SHARED
 from harness.record import ranks_of
 from harness.training import ENVIRONMENT, Training, check_place
 
+RELEASES = ("torch", "torch2.5")
 full = pytest.mark.only_in_full
 
 
@@ -14,7 +15,7 @@ def in_full(*values):
     return pytest.param(*values, marks=full)
 
 
-@pytest.fixture(params=["torch", in_full("torch2.5")])
+@pytest.fixture(params=[RELEASES[0], in_full(RELEASES[1])])
 def release(request):
     return request.param
 
@@ -56,8 +57,10 @@ def test_a_rank_that_sleeps_is_named_by_pytorchs_number(training):
 
 
 @full
-@pytest.mark.parametrize("style, calls", [
-    ("fsdp", {"all_gather_into_tensor", "all_gather_single"}), ("plain", {"all_reduce"}), ("ring", {"send", "recv"})])
+@pytest.mark.parametrize("release, style, calls", [
+    ("torch", "fsdp", {"all_gather_into_tensor", "all_gather_single"}),  # 2.5 shards only on GPUs
+    *((release, "plain", {"all_reduce"}) for release in RELEASES),
+    *((release, "ring", {"send", "recv"}) for release in RELEASES)])
 def test_each_style_waits_in_its_own_call(training, style, calls):
     record = ended(training.start("sleep", f"--style={style}"))
 
@@ -153,7 +156,10 @@ def test_a_group_with_members_in_another_step_is_at_most_idle(training):
     assert [record["verdict"] in ("healthy", "degraded") for record in training.site.records(2)] == [True, True]
 
 
-@pytest.mark.parametrize("turn", [in_full("evaluate"), in_full("checkpoint"), in_full("compile")])
+@full
+@pytest.mark.parametrize("release, turn", [
+    ("torch", "compile"),  # 2.5 cannot on Python 3.13
+    *((release, turn) for release in RELEASES for turn in ("evaluate", "checkpoint"))])
 def test_one_rank_may_work_alone(training, turn):
     job = training.start(turn, watch=f"{TIMEOUT},busy=300")
     job.wait(deadline=300)

@@ -77,6 +77,7 @@ MaybeCause deadlock(const Case& facts);
 MaybeCause rendezvous_mismatch(const Case& facts);
 MaybeCause rank_awaited(const Case& facts);       // rank_absent, until the others gave up
 MaybeCause rank_not_joined(const Case& facts);    // rank_not_connected
+MaybeCause trainers_cut_off(const Case& facts);   // connect_blocked
 MaybeCause operation_missing(const Case& facts);  // rank_absent, under NCCL
 MaybeCause member_elsewhere(const Case& facts);   // rank_absent, in another launch
 MaybeCause early_destroy(const Case& facts);      // early_finalize

@@ -27,7 +27,7 @@ constexpr Diagnose in_a_stall[] = {init_twice,     rank_late,           task_not
 constexpr Diagnose in_a_failure[] = {init_twice,   rank_late, rank_deserted,
                                      rank_aborted, rank_died, launcher_failed};
 
-constexpr Diagnose around_training[] = {rendezvous_mismatch, rank_awaited, rank_not_joined, connect_blocked,
+constexpr Diagnose around_training[] = {rendezvous_mismatch, rank_awaited, rank_not_joined, trainers_cut_off,
                                         link_stalled};
 constexpr Diagnose in_a_training_stall[] = {
     task_not_started,  rank_died,      rank_stopped,  uninterruptible,  output_blocked,   trainer_left,

@@ -8,6 +8,7 @@
 #include "judge/query.h"
 #include "judge/traced.h"
 #include "runtime/mpi/calls.h"
+#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -63,7 +64,10 @@ StallKind kind_of(const View& step) {
 }
 
 Millis limit_in(const View& step, StallKind kind, const Settings& settings) {
-    const Millis limit = limit_of(kind, settings);
+    Millis limit = limit_of(kind, settings);
+    if (!step.groups.empty() &&
+        !any_rank(step, [](const Condition& rank) { return rank.call != torch::init_call; }))
+        limit = std::max(limit, std::min(timeouts_for_the_unseen * settings.timeout, time_to_dial_again));
     return reason_to_wait(kind, step).empty() ? limit
                                               : std::max(limit, timeouts_for_the_unseen * settings.timeout);
 }

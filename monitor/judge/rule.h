@@ -11,6 +11,8 @@
 namespace pmix_watch {
 
 inline constexpr int timeouts_for_the_unseen = 6;
+// A rank that dialled PyTorch's store before it was there pauses ever longer between its tries.
+inline constexpr Millis time_to_dial_again = std::chrono::minutes(2);
 
 enum class Due : uint8_t { nothing, warning, kill };
 

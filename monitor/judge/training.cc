@@ -8,6 +8,7 @@
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
+#include "judge/rule.h"
 #include "runtime/torch/calls.h"
 
 namespace pmix_watch {
@@ -148,6 +149,15 @@ MaybeCause rank_not_joined(const Case& facts) {
         calls_as_evidence(facts.step)};
 }
 
+MaybeCause trainers_cut_off(const Case& facts) {
+    if (facts.situation == Situation::stalled && facts.step.clocks.since_busy < time_to_dial_again)
+        return std::nullopt;
+    return with_advice(
+        connect_blocked(facts),
+        "PyTorch uses MASTER_PORT and arbitrary ports between compute nodes. Ask the admins to open the "
+        "firewall between them.");
+}
+
 MaybeCause operation_missing(const Case& facts) {
     const auto unfinished = facts_about<fact::Unfinished>(facts.step);
     const Members who = ranks_where(facts.step, is_absent);
@@ -235,6 +245,10 @@ MaybeCause trainers_disagree(const Case& facts) {
     auto cause = collective_mismatch(facts);
     if (!cause) cause = deadlock(facts);
     if (!cause) return cause;
+    if (ranks_where(facts.step, is_joining).count == facts.step.rank_count)
+        return with_advice(cause,
+                           "If this lasts, check that every node can reach MASTER_ADDR, and that the ranks' "
+                           "numbers differ.");
     for (const auto& [operation, who] : facts_about<fact::Unfinished>(facts.step))
         if (cause->evidence.size() < 16)
             cause->evidence[fmt::format("{} #{}", operation.call, operation.sequence)] =

@@ -10,8 +10,8 @@ using namespace std::chrono_literals;
 
 namespace {
 
-View deadlocked_trainers(uint32_t world_size) {
-    const Condition waits{.state = RankState::waiting, .stage = Stage::connected, .call = "all_reduce"};
+View deadlocked_trainers(uint32_t world_size, const char* call = "all_reduce") {
+    const Condition waits{.state = RankState::waiting, .stage = Stage::connected, .call = call};
     View step{.nodes = NodeSet("n1"), .rank_count = 2, .clocks = {1h, 1h, 1h}};
     for (const Rank rank : {Rank{0}, Rank{1}}) {
         step.add(waits, Members::of_rank(rank, "n1", 1h));
@@ -42,4 +42,11 @@ TEST_CASE("a getter shows where its member lies") {
     CHECK_FALSE(arch::x86_64::member_read_by("\x48\x8b\x47\x08\x48\x8b\x00\xc3"sv));
     CHECK(arch::aarch64::member_read_by("\x00\xa4\x40\xf9\xc0\x03\x5f\xd6"sv) == 0x148);
     CHECK(arch::aarch64::member_read_by("\x00\xf0\x41\x39\xc0\x03\x5f\xd6"sv) == 0x7c);
+}
+
+TEST_CASE("ranks that all join their group get time to dial the store again") {
+    const View step = deadlocked_trainers(2, "init_process_group");
+    CHECK(rule(step, {.timeout = 2s}).limit == 12s);
+    CHECK(rule(step, {.timeout = 1min}).limit == 2min);
+    CHECK(rule(step, {}).limit == 10min);
 }

@@ -124,25 +124,25 @@ std::vector<pid_t> LaunchFinder::orphans() {
 Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     Discovery discovery;
     std::set<pid_t> seen;
-    std::vector<pid_t> queue = tasks;
+    std::vector<std::pair<pid_t, pid_t>> queue;  // each process, and the task or orphan above it
+    queue.reserve(tasks.size());
+    for (const pid_t task : tasks) queue.emplace_back(task, task);
     if (!script_.empty())
-        for (const pid_t orphan : orphans()) queue.push_back(orphan);
-    std::vector<pid_t> tops = queue;  // of each in the queue
+        for (const pid_t orphan : orphans()) queue.emplace_back(orphan, orphan);
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
-        const pid_t pid = queue[next];
+        const auto [pid, top] = queue[next];
         const std::vector<pid_t> children = proc_.children(pid);
         auto launcher = roots_.contains(pid) ? roots_[pid] : launcher_at(proc_, pid);
         // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
         // passes on.
         if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
         if (auto agent = launcher ? std::nullopt : agents_.agent_at(pid, children)) {
-            agent->task = tops[next];
+            agent->task = top;
             discovery.agents.push_back(std::move(*agent));
             continue;
         }
         if (!launcher || !proc_.is_debuggable_by(pid, user_)) {
-            tops.insert(tops.end(), children.size(), pid_t{tops[next]});
-            queue.insert(queue.end(), children.begin(), children.end());
+            for (const pid_t child : children) queue.emplace_back(child, top);
             if (next >= tasks.size()) discovery.script.push_back(pid);
             continue;
         }

@@ -117,8 +117,11 @@ private:
     struct FakeSampler final : Sampler {
         explicit FakeSampler(const Thread& watched) : thread(watched) {}
         std::vector<Snapshot> take() override {
-            const uint64_t pc = thread.doing == Thread::Doing::computing ? own_code : allreduce;
-            return thread.runs() ? std::vector{Snapshot{{{program_counter, pc}}}} : std::vector<Snapshot>();
+            if (!thread.runs()) return {};
+            Snapshot snapshot;
+            snapshot.registers[program_counter] =
+                thread.doing == Thread::Doing::computing ? own_code : allreduce;
+            return {snapshot};
         }
         const Thread& thread;
     };

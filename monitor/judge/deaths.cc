@@ -177,13 +177,17 @@ std::optional<Members> deserter(const View& step) {
 
 bool hydra_obeyed_an_abort(const View& step) {
     const std::vector<Exit> helpers = helper_exits(step);
-    // As mpiexec leaves, it may take its proxies' step down before they have exited.
-    const auto has_code = [outlived = code_of_launcher(step).has_value()](const Exit& exit) {
-        return exit.kind == Exit::Kind::code || (outlived && came_from_outside(exit));
-    };
-    if (!uses_mpi(step) || step.groups.empty() || !step.missing.empty() || !none_ended_by_itself(step) ||
-        !std::all_of(helpers.begin(), helpers.end(), has_code))
+    if (!uses_mpi(step) || step.groups.empty() || !step.missing.empty() || !none_ended_by_itself(step))
         return false;
+    // As mpiexec leaves, Slurm takes the proxies' step down, and may reach some before they have exited. A
+    // proxy that was killed on its own leaves its ranks running.
+    const bool one_left = std::ranges::count(helpers, Exit::Kind::code, &Exit::kind) > 0;
+    for (const auto& [proxy, where] : facts_about<fact::DaemonExit>(step)) {
+        const bool went_with_its_ranks = !where.nodes.overlaps(ranks_where(step, ended_unseen).nodes);
+        const bool followed = code_of_launcher(step) || (one_left && went_with_its_ranks);
+        if (proxy.exit.kind != Exit::Kind::code && !(followed && came_from_outside(proxy.exit))) return false;
+    }
+    if (has_fact<fact::LauncherExit>(step) && !code_of_launcher(step)) return false;
     const auto death = first_death(step);
     if (death ? signal_behind(death->exit) != SIGKILL : !has_fact<fact::RanksLeftBehind>(step)) return false;
     // mpiexec ends with the abort's code. Intel's has this one for a rank that was killed.

@@ -173,6 +173,21 @@ TEST_CASE("a launcher's own code tells an abort, a stop and a lost rank apart") 
     CHECK(ending(Launcher::openmpi, survived, 128 + SIGKILL) == "failed rank_exited");
 }
 
+TEST_CASE("where mpiexec is not seen, one proxy that leaves by itself shows an abort") {
+    const auto ending = [](const Condition& first_proxy, const Condition& second_rank) {
+        View step = deaths({{killed_by(SIGKILL), 20ms}, {second_rank, 10ms}});
+        step = seen_on(0, step, fact::DaemonExit{"proxy", first_proxy.exit.value_or(Exit())}, 10ms);
+        step = seen_on(1, step, fact::DaemonExit{"proxy", {Exit::Kind::signal, SIGKILL}}, 10ms);
+        const auto [verdict, diagnosis] = outcome_of(step, {Launcher::hydra}, false);
+        return std::string(name(verdict)) +
+               (diagnosis.findings.empty() ? "" : ' ' + diagnosis.findings[0].code);
+    };
+    const Condition left_running{.state = RankState::gone, .stage = Stage::connected, .exit = Exit{}};
+    CHECK(ending(exited(7), killed_by(SIGKILL)) == "failed rank_aborted");
+    CHECK(ending(killed_by(SIGKILL), killed_by(SIGKILL)) == "cancelled");
+    CHECK(ending(exited(7), left_running) != "failed rank_aborted");
+}
+
 TEST_CASE("a rank that came after PMIx gave up was late, however it then ended") {
     View step = with(step_of({waiting(), killed_by(SIGSEGV)}), fact::Late{5s}, 1, 14s);
     step.wireup.first_connect = 1s;

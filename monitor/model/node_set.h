@@ -21,6 +21,8 @@ public:
 
     // Nothing if the list is malformed, has more than most_nodes, or holds what no node name does.
     static std::optional<NodeSet> parse(std::string_view host_list);
+    // Empty in those cases.
+    static NodeSet listed(std::string_view host_list) { return parse(host_list).value_or(NodeSet()); }
 
     void insert(std::string_view name);
     void insert(const NodeSet& other);

@@ -35,6 +35,11 @@ struct RankWatch::Tally : RankSigns {
     const ThreadWatch* shown = nullptr;
     pid_t shown_pid = 0;
     int shown_merit = -1;
+
+    // A pool may start such processes for ever, so it is no progress when one enters or leaves MPI_Init.
+    bool is_beside_program(const Process& process) const {
+        return initialized != nullptr && initialized != &process;
+    }
 };
 
 namespace {
@@ -131,6 +136,8 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         program->image = process.image;
         list_entry_points(look, process, *program, tally);
         entry_points = likeliest_first(process.pid, known, program->entry_points.addresses);
+        if (tally.is_beside_program(process))
+            for (const uint64_t init : program->entry_points.inits) std::erase(entry_points, init);
         training_.add_entry_points(look, process, entry_points);
     }
 
@@ -225,13 +232,14 @@ void RankWatch::note_uninterruptible(const Kernel& kernel, const Process& proces
 }
 
 void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally) {
-    // A pool may start such children for ever.
-    const bool inits_again = tally.initialized != nullptr && tally.initialized != &process &&
-                             !thread.position().in_torch && initializes(thread.position().call);
-    progressed_ |= thread.progressed() && !inits_again;
+    const bool is_beside_program = tally.is_beside_program(process);
+    if (!is_beside_program || !thread.only_initialized()) {
+        progressed_ |= thread.progressed();
+        if (thread.landmark()) landmark_ = thread.landmark();
+    }
     if (tally.initialized == &process) tally.program_cpu += thread.cpu_used();
-    tally.inits_again |= inits_again && thread.doing() == Doing::waiting;
-    if (thread.landmark()) landmark_ = thread.landmark();
+    tally.inits_again |= is_beside_program && thread.doing() == Doing::waiting &&
+                         !thread.position().in_torch && initializes(thread.position().call);
     if (!thread.doubt().empty()) tally.doubt = thread.doubt();
     tally.unsettled |= thread.doing() == Doing::unsettled;
     tally.may_be_woken |= thread.may_be_woken_from_outside();

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "runtime/mpi/calls.h"
+#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -26,7 +27,7 @@ proc::Nanos jittered(proc::Nanos period) {
 
 void ThreadWatch::look(const Look& look, const Process& process, const proc::ThreadStatus& status,
                        const std::vector<uint64_t>& entry_points, bool is_foremost) {
-    progressed_ = false;
+    progress_ = Progress::none;
     tripped_ = false;
     landmark_.reset();
     cpu_used_ = proc::Nanos(cpu_.growth(look.kernel.thread_cpu(pid_, tid_).count()));
@@ -48,7 +49,7 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     if (wait_ && !wait_->wires.empty() && asleep_at_position_ && !ran_) wait_->confirmed = true;
     polls_.conclude({look.interval, cpu_used_, status.voluntary_switches, samples_}, look.now,
                     look.pace.window);
-    progressed_ |= polls_.works_under_locks();
+    if (polls_.works_under_locks()) progress_ = Progress::call;
 
     doubt_ = unreadable_in_a_row_ >= unreadable_before_doubt ? "its stack cannot be unwound" : "";
     if (position_.place == Place::helper && tid_ != pid_) {
@@ -151,7 +152,7 @@ void ThreadWatch::follow(const Position& position, const Look& look) {
     wait_ = Wait{position};
     called_back_ = position.place == Place::callback;
     held_since_ = look.now;
-    progressed_ |= is_progress(position.call);  // for all that is known, the call has just begun
+    if (is_progress(position.call)) note_call(position.call);  // for all that is known, it has just begun
 }
 
 bool ThreadWatch::has_tripped() const {
@@ -165,7 +166,7 @@ void ThreadWatch::check_wires(Millis now) {
     for (const auto& wire : entries_)
         if (wire->fired()) {
             tripped_ = true;
-            return note_progress(wire->address);
+            return note_progress(unnamed_call, wire->address);
         }
     if (!wait_ || std::none_of(wait_->wires.begin(), wait_->wires.end(), std::mem_fn(&Tripwire::fired)))
         return;
@@ -174,15 +175,20 @@ void ThreadWatch::check_wires(Millis now) {
 }
 
 void ThreadWatch::end_wait(Millis now) {
-    if (is_progress(wait_->call.call)) return note_progress(wait_->call.reentry);
+    if (is_progress(wait_->call.call)) return note_progress(wait_->call.call, wait_->call.reentry);
     // A lock that was waited for has been let go by another rank.
-    if (wait_->confirmed) return note_progress(0);
+    if (wait_->confirmed) return note_progress(wait_->call.call, 0);
     polls_.note_prompt_lock(wait_->call, now);
     wait_.reset();
 }
 
-void ThreadWatch::note_progress(uint64_t address) {
-    progressed_ = true;
+void ThreadWatch::note_call(std::string_view call) {
+    progress_ =
+        std::max(progress_, initializes(call) && call != torch::init_call ? Progress::init : Progress::call);
+}
+
+void ThreadWatch::note_progress(std::string_view call, uint64_t address) {
+    note_call(call);
     if (address != 0) landmark_ = Landmark{pid_, tid_, address};
     if (wait_) position_ = {};
     wait_.reset();

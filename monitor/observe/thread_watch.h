@@ -53,7 +53,8 @@ public:
 
     // All of these describe the last look.
     Doing doing() const { return doing_; }
-    bool progressed() const { return progressed_; }
+    bool progressed() const { return progress_ != Progress::none; }
+    bool only_initialized() const { return progress_ == Progress::init; }
     std::optional<Landmark> landmark() const { return landmark_; }
     proc::Nanos cpu_used() const { return cpu_used_; }
     bool counts_as_work() const;
@@ -72,6 +73,8 @@ public:
     const std::string& doubt() const { return doubt_; }
 
 private:
+    enum class Progress : uint8_t { none, init, call };
+
     struct Wait {
         Position call;
         std::vector<std::unique_ptr<Tripwire>> wires;
@@ -84,7 +87,8 @@ private:
     void follow(const Position& position, const Look& look);
     void check_wires(Millis now);
     void end_wait(Millis now);
-    void note_progress(uint64_t address);
+    void note_call(std::string_view call);
+    void note_progress(std::string_view call, uint64_t address);
     bool take_turn(bool is_foremost);
     void arm_wait(Kernel& kernel);
     void arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry_points);
@@ -96,7 +100,7 @@ private:
     Turns::Ticket ticket_;
     bool wants_probes_ = false;
     Doing doing_ = Doing::unsettled;
-    bool progressed_ = false;
+    Progress progress_ = Progress::none;
     std::optional<Landmark> landmark_;
     std::string doubt_;
 

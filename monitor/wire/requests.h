@@ -107,7 +107,8 @@ struct EntryPoints {
     bool has_connected_out = false;   // and lazy binding shows that it has called one
     std::string unreadable;           // a file of the process, and why
     bool binds_lazily = false;        // so the order changes as it makes new calls
-    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily)
+    std::vector<uint64_t> inits;      // those of the addresses that start MPI
+    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily, inits)
 };
 
 struct ListEntryPoints {
@@ -227,8 +228,7 @@ struct CallBack {
     std::string token;
     std::vector<Record> records;
     std::string refusal;
-    bool is_busy = false;
-    PW_FIELDS(host, port, token, records, refusal, is_busy)
+    PW_FIELDS(host, port, token, records, refusal)
 };
 
 using Request =

@@ -23,9 +23,8 @@ struct Question {
 struct Reply {
     std::string token;
     std::vector<std::string> records;
-    std::string refusal;
-    bool is_busy = false;  // so the question is worth repeating
-    PW_FIELDS(token, records, refusal, is_busy)
+    std::string refusal;  // it is too busy, so the question is worth repeating
+    PW_FIELDS(token, records, refusal)
 };
 
 }  // namespace pmix_watch::status

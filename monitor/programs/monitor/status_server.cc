@@ -90,10 +90,9 @@ void StatusServer::answer(const status::Question& question, const std::vector<ui
 
 void StatusServer::call_back(const status::Question& question, std::vector<Record> records,
                              std::string refusal) {
-    const bool is_busy = !refusal.empty();
     ask_new_worker({context_.step.started.user},
                    worker::CallBack{question.host, question.port, question.token, std::move(records),
-                                    std::move(refusal), is_busy},
+                                    std::move(refusal)},
                    patience_with_asker, [](const worker::Outcome&) {});
 }
 

@@ -20,12 +20,6 @@ bool is_mpi_own(const RawFrame& frame) {
     return frame.role == Role::mpi || frame.role == Role::transport;
 }
 
-std::string_view symbol_of(const RawFrame& frame) {
-    if (frame.module == nullptr) return {};
-    const auto function = frame.module->file->function_at(frame.instruction - frame.module->bias());
-    return function ? function->name : std::string_view();
-}
-
 uint64_t entry_point_of(const RawFrame& frame) {
     const uint64_t bias = frame.module->bias();
     const auto function = frame.module->file->function_at(frame.instruction - bias);
@@ -207,9 +201,9 @@ EntryPoints entry_points(const AddressSpace& space) {
         for (const Module& module : space.modules()) {
             const auto address =
                 module.role == Role::mpi ? module.file->address_of_function(import.symbol) : std::nullopt;
-            if (address &&
-                std::count(points.addresses.begin(), points.addresses.end(), module.bias() + *address) == 0)
-                points.addresses.push_back(module.bias() + *address);
+            if (!address || std::ranges::count(points.addresses, module.bias() + *address) > 0) continue;
+            points.addresses.push_back(module.bias() + *address);
+            if (initializes(import.call)) points.inits.push_back(points.addresses.back());
         }
     }
     return points;

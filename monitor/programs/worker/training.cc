@@ -17,9 +17,8 @@ constexpr size_t longest_variable = 256;
 
 // Other libraries' symbols are never read for this.
 std::string_view torch_symbol_of(const RawFrame& frame) {
-    if (frame.module == nullptr || !frame.module->file->traits().has_c10d) return {};
-    const auto function = frame.module->file->function_at(frame.instruction - frame.module->bias());
-    return function ? function->name : std::string_view();
+    return frame.module != nullptr && frame.module->file->traits().has_c10d ? symbol_of(frame)
+                                                                            : std::string_view();
 }
 
 uint64_t address_of(const AddressSpace& space, Mark mark) {

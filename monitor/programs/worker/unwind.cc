@@ -331,6 +331,12 @@ private:
 
 }  // namespace
 
+std::string_view symbol_of(const RawFrame& frame) {
+    if (frame.module == nullptr) return {};
+    const auto function = frame.module->file->function_at(frame.instruction - frame.module->bias());
+    return function ? function->name : std::string_view();
+}
+
 Backtrace unwind(const AddressSpace& space, const Snapshot& snapshot) {
     State state;
     for (const auto& [key, value] : snapshot.registers) {

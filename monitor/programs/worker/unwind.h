@@ -16,6 +16,8 @@ struct RawFrame {
     Role role = Role::application;   // on this stack; locate() fills it in
 };
 
+std::string_view symbol_of(const RawFrame& frame);
+
 struct Backtrace {
     std::vector<RawFrame> frames;  // innermost first
     bool complete = false;         // it reaches the start of the thread

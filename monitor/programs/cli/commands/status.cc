@@ -94,7 +94,7 @@ std::optional<status::Reply> await_reply(const Listener& listener, Instant deadl
 // Adds the step's records to `reply`, or says why there are none.
 void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusReply& reply) {
     const std::string id = fmt::format("{}.{}", job, slurm::step_name(step.step));
-    const std::string node = NodeSet::parse(step.nodes).value_or(NodeSet()).at(0);
+    const std::string node = NodeSet::listed(step.nodes).at(0);
     const auto listener = listen_for(node);
     if (!listener) {
         reply.error = fmt::format("cannot open a port on which {} could answer", node);
@@ -103,7 +103,8 @@ void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusR
     // A monitor answers only once in a while, and drops what an operator asks too soon.
     const bool is_operator = getuid() != 0 && getuid() != owner;
     std::optional<status::Reply> answer;
-    for (const Instant end = Clock::now() + patience; (!answer || answer->is_busy) && Clock::now() < end;) {
+    for (const Instant end = Clock::now() + patience;
+         (!answer || !answer->refusal.empty()) && Clock::now() < end;) {
         if (answer) std::this_thread::sleep_for(status::least_interval / 4);
         if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}),
                             encode(listener->question)))

@@ -20,8 +20,8 @@ namespace {
 constexpr std::string_view step_variables =
     "SLURM_JOB_ID SLURM_STEP_NUM_TASKS SLURM_CLUSTER_NAME SLURM_JOB_PARTITION SLURM_JOB_NAME SLURM_MPI_TYPE "
     "SLURM_PMIX_TMPDIR SLURM_PMIX_TIMEOUT SLURM_PMIXP_ABORT_AGENT_PORT SLURM_PMIX_WATCH_ORIGIN "
-    "SLURM_PMIX_WATCH_PARENT "
-    "SLURM_JOB_ACCOUNT SLURM_JOB_QOS SLURM_RESTART_COUNT PATH LD_LIBRARY_PATH TMPDIR SLURM_STEP_NODELIST";
+    "SLURM_PMIX_WATCH_PARENT SLURM_JOB_ACCOUNT SLURM_JOB_QOS SLURM_RESTART_COUNT PATH LD_LIBRARY_PATH TMPDIR "
+    "SLURM_STEP_NODELIST";
 constexpr std::string_view task_variables =
     "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI* PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
 
@@ -125,7 +125,9 @@ void wait_for_go() {
 void step_starts(spank_t spank, int argc, char** argv) {
     if (item<uint32_t>(spank, S_JOB_STEPID) == slurm::extern_step) return;
     const std::string partition = job_variable(spank, "SLURM_JOB_PARTITION").value_or("");
-    const ResolvedSettings resolved = resolve_settings(site_text(argc, argv), user_texts(spank), partition);
+    const std::string of_site = site_text(argc, argv);
+    const std::vector<std::string> of_user = user_texts(spank);
+    const ResolvedSettings resolved = resolve_settings(of_site, of_user, partition);
     // A policy takes a file and slurmctld, for which no step should wait. So the monitor applies it.
     const bool policy_decides = !resolved.settings.policy.empty() && !resolved.settings.off;
     if (!resolved.settings.watches(partition) && !policy_decides) return;
@@ -133,8 +135,8 @@ void step_starts(spank_t spank, int argc, char** argv) {
     for (const std::string& error : resolved.user_errors) slurm_error("pmix-watch: %s", error.c_str());
 
     StepStarted step = describe_step(spank, resolved);
-    step.site_text = site_text(argc, argv);
-    for (const std::string& text : user_texts(spank))
+    step.site_text = of_site;
+    for (const std::string& text : of_user)
         step.user_texts.push_back(text.substr(0, longest_settings_text + 1));
     monitor = spawn_monitor();
     if (!monitor) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "judge/diagnose.h"
+#include "judge/query.h"
 
 namespace pmix_watch {
 
@@ -85,6 +86,10 @@ MaybeCause trainer_left(const Case& facts);       // rank_exited, without an err
 MaybeCause trainer_absent(const Case& facts);     // rank_absent
 MaybeCause trainers_disagree(const Case& facts);  // collective_mismatch or deadlock
 
+// An early_finalize of the ranks that leave, if others still wait.
+MaybeCause left_too_early(const View& step, const ConditionTest& leaves, const std::string& deed,
+                          const char* advice);
+
 // ", and 127 ranks wait in MPI_Allreduce", or nothing if nobody waits.
 std::string who_waits(const View& step);
 std::map<std::string, std::string> calls_as_evidence(const View& step);
@@ -93,6 +98,11 @@ std::map<std::string, std::string> calls_as_evidence(const View& step);
 std::string ranks_subject(const Members& members);
 inline const char* agreeing(const Members& members, const char* singular, const char* plural) {
     return members.count == 1 ? singular : plural;
+}
+// Such as "127 ranks".
+inline std::string count_of(const Members& members, const char* singular = "rank",
+                            const char* plural = "ranks") {
+    return std::to_string(members.count) + ' ' + agreeing(members, singular, plural);
 }
 std::string nodes_text(const NodeSet& nodes);
 

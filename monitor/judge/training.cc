@@ -16,15 +16,10 @@ namespace {
 
 constexpr const char* advice_on_absence =
     "The line above shows what the rank does instead. If that is meant to take this long, as an evaluation "
-    "or a "
-    "checkpoint on one rank may, raise idle= or busy=.";
+    "or a checkpoint on one rank may, raise idle= or busy=.";
 
 bool is_joining(const Condition& rank) {
     return rank.call == torch::init_call;
-}
-
-std::string ranks_counted(const Members& who) {
-    return fmt::format("{} {}", who.count, agreeing(who, "rank", "ranks"));
 }
 
 // The ranks by their value of one variable. Those that do not have it are left out.
@@ -59,7 +54,7 @@ MaybeCause variable_differs(const View& step, const std::string& variable) {
     if (values.size() > 2) odd_value = fmt::format("another {}", variable);
     cause.summary =
         fmt::format("{} {} {} where {} {} {}, so the group cannot form.", ranks_subject(cause.who),
-                    agreeing(cause.who, "has", "have"), odd_value, ranks_counted(usual->second),
+                    agreeing(cause.who, "has", "have"), odd_value, count_of(usual->second),
                     agreeing(usual->second, "has", "have"), usual->first);
     return cause;
 }
@@ -85,7 +80,7 @@ MaybeCause rendezvous_mismatch(const Case& facts) {
             "rendezvous_mismatch",
             joining,
             fmt::format("WORLD_SIZE is {}, but this launch has {}, and no others have joined.",
-                        step.rank_count + missing, ranks_counted(joining)),
+                        step.rank_count + missing, count_of(joining)),
             "Set WORLD_SIZE to the number of ranks on all nodes together. If the rest are started by another "
             "command, look at its output.",
             {{"WORLD_SIZE", std::to_string(step.rank_count + missing)}},
@@ -129,7 +124,7 @@ MaybeCause rank_awaited(const Case& facts) {
         call == torch::init_call ? "rank_not_connected" : "rank_absent",
         who,
         fmt::format("{} never reached the {} that {} waited in until {} failed, as at PyTorch's own timeout.",
-                    ranks_subject(who), call, ranks_counted(waited), agreeing(waited, "it", "they")),
+                    ranks_subject(who), call, count_of(waited), agreeing(waited, "it", "they")),
         "PyTorch's error names a rank that waited, and not this one. If what it does is meant to take this "
         "long, raise the timeout of init_process_group.",
         {{call, Who::of(waited, 16).ranks}, {"exit", death->exit.text()}}};
@@ -166,7 +161,7 @@ MaybeCause operation_missing(const Case& facts) {
         *std::ranges::max_element(unfinished, {}, [](const auto& one) { return one.second.count; });
     Cause cause{"rank_absent", who,
                 fmt::format("{} never issued {} #{}, which has not finished on {}.", ranks_subject(who),
-                            operation.call, operation.sequence, ranks_counted(waiters)),
+                            operation.call, operation.sequence, count_of(waiters)),
                 advice_on_absence, calls_as_evidence(facts.step)};
     cause.evidence["sequence"] = std::to_string(operation.sequence);
     return cause;
@@ -191,28 +186,18 @@ MaybeCause early_destroy(const Case& facts) {
     const auto destroys = [](const Condition& rank) {
         return is_live(rank) && rank.call == torch::destroy_call;
     };
-    View rest = facts.step;
-    std::erase_if(rest.groups, [&](const auto& group) { return destroys(group.first); });
-    const Members who = ranks_where(facts.step, destroys);
-    if (who.empty() || !any_rank(rest, is_held)) return std::nullopt;
-    std::string exception;
+    std::string raised;
     for (const auto& [rank, members] : facts.step.groups)
-        if (destroys(rank) && !rank.exception.empty()) exception = rank.exception;
-    return Cause{"early_finalize", who,
-                 fmt::format("{} on {} {}went on to destroy_process_group{}.", ranks_subject(who),
-                             nodes_text(who.nodes), exception.empty() ? "" : "raised " + exception + " and ",
-                             who_waits(rest)),
-                 "destroy_process_group waits for unfinished operations, so the traceback is never printed. "
-                 "Do not call "
-                 "it after an exception.",
-                 calls_as_evidence(facts.step)};
+        if (destroys(rank) && !rank.exception.empty()) raised = "raised " + rank.exception + " and ";
+    return left_too_early(facts.step, destroys, raised + "went on to destroy_process_group",
+                          "destroy_process_group waits for unfinished operations, so the traceback is never "
+                          "printed. Do not call it after an exception.");
 }
 
 MaybeCause trainer_left(const Case& facts) {
     constexpr const char* advice =
         "Every rank must make the same calls up to the end. Look for an early return or exit, or for a rank "
-        "that "
-        "runs out of batches first.";
+        "that runs out of batches first.";
     if (facts.situation == Situation::stalled) return with_advice(rank_left(facts), advice);
     // The others fail on losing their connections to it. Of two ranks, the other may have had work of its
     // own.
@@ -255,8 +240,7 @@ MaybeCause trainers_disagree(const Case& facts) {
                 Who::of(who, 16).ranks;
     cause->advice =
         "Every rank must make the same calls on the same groups in the same order, and each recv needs its "
-        "send. "
-        "Look for a branch on the rank or on the data, and for ranks with fewer batches than the rest.";
+        "send. Look for a branch on the rank or on the data, and for ranks with fewer batches than the rest.";
     return cause;
 }
 

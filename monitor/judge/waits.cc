@@ -31,10 +31,6 @@ std::pair<std::string, Members> largest(const std::map<std::string, Members>& ca
     });
 }
 
-std::string count_of(const Members& members, const char* singular, const char* plural) {
-    return fmt::format("{} {}", members.count, agreeing(members, singular, plural));
-}
-
 std::string awaited_in(const std::string& call) {
     if (takes_window_lock(call)) return "for a window's lock, or for its target";
     const bool is_message =
@@ -62,8 +58,7 @@ std::string advice_on_deadlock(const View& step, const std::map<std::string, Mem
             return !is_collective(call) && !initializes(call) && !finalizes(call) && !is_file_call(call);
         }))
         return "Check that every receive has a matching send, that no cycle of blocking sends can form, and "
-               "that "
-               "all ranks order their collectives alike.";
+               "that all ranks order their collectives alike.";
     if (any_call(is_file_call))
         return "Check the file system, and that all ranks make the same calls on the same file.";
     if (!all_wait) return "Look at the ranks that are not seen to wait.";
@@ -238,22 +233,27 @@ MaybeCause rank_at_work(const Case& facts) {
     return std::nullopt;
 }
 
+MaybeCause left_too_early(const View& step, const ConditionTest& leaves, const std::string& deed,
+                          const char* advice) {
+    View rest = step;
+    std::erase_if(rest.groups, [&](const auto& group) { return leaves(group.first); });
+    const Members who = ranks_where(step, leaves);
+    if (who.empty() || !any_rank(rest, is_held)) return std::nullopt;
+    return Cause{
+        "early_finalize", who,
+        fmt::format("{} on {} {}{}.", ranks_subject(who), nodes_text(who.nodes), deed, who_waits(rest)),
+        advice, calls_as_evidence(step)};
+}
+
 MaybeCause early_finalize(const Case& facts) {
     const auto is_finalizing = [](const Condition& rank) {
         return is_live(rank) &&
                (finalizes(rank.call) || (rank.stage == Stage::finalized && rank.call.empty()));
     };
-    View rest = facts.step;
-    std::erase_if(rest.groups, [&](const auto& group) { return is_finalizing(group.first); });
-    const Members who = ranks_where(facts.step, is_finalizing);
-    if (who.empty() || !any_rank(rest, is_held)) return std::nullopt;
-    return Cause{
-        "early_finalize", who,
-        fmt::format("{} on {} went on to MPI_Finalize{}.", ranks_subject(who), nodes_text(who.nodes),
-                    who_waits(rest)),
+    return left_too_early(
+        facts.step, is_finalizing, "went on to MPI_Finalize",
         "Look for an early return, or for a traceback in the job's output: Python finalizes after an "
-        "exception unless it is run with -m mpi4py. Use MPI_Abort where one rank gives up.",
-        calls_as_evidence(facts.step)};
+        "exception unless it is run with -m mpi4py. Use MPI_Abort where one rank gives up.");
 }
 
 MaybeCause collective_mismatch(const Case& facts) {
@@ -271,8 +271,8 @@ MaybeCause collective_mismatch(const Case& facts) {
     Cause cause{
         "collective_mismatch",
         odd,
-        fmt::format("{} called {} where {} called {}", ranks_subject(others), other,
-                    count_of(majority, "rank", "ranks"), usual),
+        fmt::format("{} called {} where {} called {}", ranks_subject(others), other, count_of(majority),
+                    usual),
         "Every rank of a communicator must make the same collective calls in the same order. Compare the "
         "branches that lead to the lines above.",
         calls_as_evidence(facts.step),

@@ -20,6 +20,10 @@ struct StepProfile {
     std::string variable(std::string_view name) const { return value_of(started.variables, name); }
 
     ProgramPath program() const;
+    bool has_report_dir() const { return !started.settings.report_dir.empty(); }
+    const std::string& record_folder() const {
+        return has_report_dir() ? started.settings.report_dir : directory;
+    }
 
     StepStarted started;
     Tasks tasks = Tasks::ranks;

@@ -51,6 +51,7 @@ struct StallLengths {
     Millis& of(StallKind kind) {
         return kind == StallKind::deadlock ? deadlock : kind == StallKind::idle ? idle : busy;
     }
+    void raise(StallKind kind, Millis length) { of(kind) = std::max(of(kind), length); }
     Millis longest() const { return std::max({deadlock, idle, busy}); }
     void merge(const StallLengths& other) {
         *this = {std::max(deadlock, other.deadlock), std::max(idle, other.idle), std::max(busy, other.busy)};

@@ -16,9 +16,9 @@ struct LocalRank {
     Stage stage = Stage::unconnected;
     std::optional<Instant> connected_at;
     bool stage_is_inferred = false;  // from a closed socket
-    std::pair<unsigned, size_t>
-        noted;                 // its program's layout and the files known, when its libraries were last noted
-    bool had_program = false;  // some process of it has used MPI
+    // Its program's layout and the files known, when its libraries were last noted.
+    std::pair<unsigned, size_t> noted;
+    bool had_program = false;        // some process of it has used MPI
     bool program_is_client = false;  // of the PMIx server
     bool has_own_pmi = false;
     bool speaks_only_pmix = false;
@@ -34,6 +34,12 @@ struct LocalRank {
         return has_own_pmi || (entry.unwatched_socket != 0 && !speaks_only_pmix);
     }
     Stage shown_stage() const { return trains ? Stage::connected : stage; }
+    // The process of the thread that says most about the rank, and that thread.
+    std::pair<const Process*, pid_t> shown_thread() const {
+        const auto [pid, tid] = watch ? watch->shown_thread() : std::pair(0, 0);
+        const auto process = std::ranges::find(tree.processes(), pid, &Process::pid);
+        return {process != tree.processes().end() ? &*process : nullptr, tid};
+    }
     bool is_live() const { return !entry.ending; }
 };
 

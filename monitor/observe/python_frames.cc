@@ -55,10 +55,8 @@ std::vector<Frame> mixed_stack(const std::vector<Frame>& native, const worker::P
 
 std::optional<fact::Blind> add_python_frames(StackReader& reader, const LocalRank& rank,
                                              Condition& condition) {
-    if (!rank.watch || condition.reason == Reason::suspended) return std::nullopt;
-    const auto [pid, tid] = rank.watch->shown_thread();
-    const auto process = std::ranges::find(rank.tree.processes(), pid, &Process::pid);
-    if (process == rank.tree.processes().end()) return std::nullopt;
+    const auto [process, tid] = rank.shown_thread();
+    if (process == nullptr || condition.reason == Reason::suspended) return std::nullopt;
 
     const worker::PythonStack python = reader.python_stack(*process, tid);
     condition.exception = python.exception;

@@ -54,10 +54,8 @@ void note_membership(StackReader& reader, uint64_t rank_count, LocalRank& rank) 
 }
 
 bool describe_trainer(StackReader& reader, SleepReader& sleeps, const LocalRank& rank, Condition& condition) {
-    if (!rank.watch) return false;
-    const auto [pid, tid] = rank.watch->shown_thread();
-    const auto process = std::ranges::find(rank.tree.processes(), pid, &Process::pid);
-    if (process == rank.tree.processes().end()) return false;
+    const auto [process, tid] = rank.shown_thread();
+    if (!rank.watch || process == nullptr) return false;
     worker::PythonStack python = reader.python_stack(*process, tid);
     if (python.frames.empty()) return false;
 
@@ -69,7 +67,7 @@ bool describe_trainer(StackReader& reader, SleepReader& sleeps, const LocalRank&
     // A trainer has pools of children that it does not wait for.
     if (!has_word("subprocess.* *system *wait4 *waitpid", condition.inside)) condition.child.clear();
     if (python.awaits_batch && condition.call.empty())
-        show_loader_worker(reader, sleeps, rank, pid, condition);
+        show_loader_worker(reader, sleeps, rank, process->pid, condition);
     return true;
 }
 

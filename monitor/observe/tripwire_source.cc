@@ -157,11 +157,10 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
 }
 
 // Without an MPI program, it is the deepest process that all the others wait for.
-std::string TripwireSource::blocked_on(const LocalRank& rank, const RankWatch& watch) {
-    const auto [pid, tid] = watch.shown_thread();
+std::string TripwireSource::blocked_on(const LocalRank& rank) {
+    if (const auto [process, tid] = rank.shown_thread(); process != nullptr)
+        return sleeps_.blocked_on(*process, tid);
     const auto& processes = rank.tree.processes();
-    for (const Process& process : processes)
-        if (process.pid == pid) return sleeps_.blocked_on(process, tid);
     return processes.empty() ? "" : sleeps_.blocked_on(processes.back(), processes.back().pid);
 }
 
@@ -174,7 +173,7 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
                                : condition.state == RankState::busy && condition.call.empty();
-    if (may_sleep || rank.watch->is_blocked_outside()) condition.blocked_on = blocked_on(rank, *rank.watch);
+    if (may_sleep || rank.watch->is_blocked_outside()) condition.blocked_on = blocked_on(rank);
     if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
         rank.tree.program() == nullptr)
         condition.reason = Reason::program_ended;

@@ -32,7 +32,7 @@ private:
     void follow_trainer(LocalRank& rank);
     bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
-    std::string blocked_on(const LocalRank& rank, const RankWatch& watch);
+    std::string blocked_on(const LocalRank& rank);
     Condition condition_of(const LocalRank& rank);
 
     WatchContext& context_;

@@ -43,7 +43,7 @@ void History::lengthen_stall(StallKind kind, Millis duration, bool is_outside) {
     if (kind == record_.stall->kind) record_.stall->duration = std::max(record_.stall->duration, duration);
     StallLengths& lengths =
         record_.longest_unended ? *record_.longest_unended : record_.longest_unended.emplace();
-    if (!is_outside) lengths.of(kind) = std::max(lengths.of(kind), duration);
+    if (!is_outside) lengths.raise(kind, duration);
 }
 
 // It ended somewhere between two surveys. Limits are chosen from its length, so that errs on the long side.

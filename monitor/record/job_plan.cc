@@ -9,8 +9,7 @@ namespace {
 
 constexpr std::string_view findings_about_nodes =
     "connect_blocked daemon_died fd_limit link_stalled name_mismatch no_space pmix_dir_owner "
-    "pmix_unreachable "
-    "rank_not_connected uninterruptible";
+    "pmix_unreachable rank_not_connected uninterruptible";
 
 }  // namespace
 
@@ -19,7 +18,7 @@ NodeSet nodes_to_avoid(const Record& record) {
     if (who.nodes.empty() && !record.findings.empty() &&
         has_word(findings_about_nodes, record.findings.front().code))
         who = record.findings.front().who;
-    return who.truncated ? NodeSet() : NodeSet::parse(who.nodes).value_or(NodeSet());
+    return who.truncated ? NodeSet() : NodeSet::listed(who.nodes);
 }
 
 std::string describe_plan(const JobPlan& plan, const Record& record, const Settings& settings) {

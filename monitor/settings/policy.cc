@@ -37,7 +37,8 @@ std::vector<std::string> fill(PolicyLine& line, std::string_view text) {
         if (names.empty() || contains(item.value, "=")) errors.push_back(key + "= names nothing");
     }
     Settings scratch;
-    for (std::string& error : apply_policy_line(scratch, line.settings)) errors.push_back(std::move(error));
+    for (std::string& error : apply_items(scratch, line.settings, Source::policy))
+        errors.push_back(std::move(error));
     if (line.settings.empty() && errors.empty()) errors.emplace_back("it has no setting");
     return errors;
 }

@@ -195,16 +195,13 @@ std::vector<std::string> apply_settings(Settings& settings, std::string_view tex
         settings.on_by_default |= std::any_of(items.begin(), items.end(),
                                               [](const Item& item) { return item.name == "partitions"; });
 
+    return apply_items(settings, items, source);
+}
+
+std::vector<std::string> apply_items(Settings& settings, const std::vector<Item>& items, Source source) {
     std::vector<std::string> errors;
     for (const Item& item : items)
         if (auto error = apply_item(settings, item, source)) errors.push_back(std::move(*error));
-    return errors;
-}
-
-std::vector<std::string> apply_policy_line(Settings& settings, const std::vector<Item>& items) {
-    std::vector<std::string> errors;
-    for (const Item& item : items)
-        if (auto error = apply_item(settings, item, Source::policy)) errors.push_back(std::move(*error));
     return errors;
 }
 
@@ -213,7 +210,7 @@ ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::
     ResolvedSettings resolved;
     resolved.site_errors = apply_settings(resolved.settings, site, Source::site);
     resolved.site_errors.insert(resolved.site_errors.end(), policy.errors.begin(), policy.errors.end());
-    for (const PolicyLine& line : policy.lines) apply_policy_line(resolved.settings, line.settings);
+    for (const PolicyLine& line : policy.lines) apply_items(resolved.settings, line.settings, Source::policy);
     resolved.settings.help = false;
     const bool site_watches = resolved.settings.watches(partition);
     for (const std::string& layer : user_layers)

@@ -71,8 +71,7 @@ struct Settings {
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.
 std::vector<std::string> apply_settings(Settings& settings, std::string_view text, Source source);
-
-std::vector<std::string> apply_policy_line(Settings& settings, const std::vector<Item>& items);
+std::vector<std::string> apply_items(Settings& settings, const std::vector<Item>& items, Source source);
 
 struct ResolvedSettings {
     Settings settings;

@@ -116,13 +116,10 @@ std::optional<std::string> notify_job(uint32_t job, std::string text) {
 }
 
 std::optional<JobState> job_state(uint32_t job) {
-    initialize();
-    job_info_msg_t* reply = nullptr;
-    if (slurm_load_job(&reply, JobArgument{job}, SHOW_ALL) != SLURM_SUCCESS) return std::nullopt;
+    const Jobs jobs = load_job(job);
     std::optional<JobState> state;
     // The id of an array's last task also brings up its siblings.
-    for (uint32_t index = 0; index < reply->record_count; ++index) {
-        slurm_job_info_t& info = reply->job_array[index];
+    for (slurm_job_info_t& info : entries_of(jobs)) {
         if (info.job_id != job) continue;
         const uint32_t base = info.job_state & JOB_STATE_BASE;
         state.emplace();
@@ -139,7 +136,6 @@ std::optional<JobState> job_state(uint32_t job) {
         if (info.time_limit < minutes_in_a_century && info.start_time != 0)
             state->time_limit_at = info.start_time + time_t{info.time_limit} * 60;
     }
-    slurm_free_job_info_msg(reply);
     return state;
 }
 

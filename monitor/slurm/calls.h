@@ -5,8 +5,10 @@
 #include <slurm/slurm_errno.h>
 
 #include <cerrno>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace pmix_watch::slurm {
@@ -38,6 +40,19 @@ struct JobArgument {
     operator uint32_t() const { return job; }
     operator slurm_step_id_t() const { return id_of(job); }
 };
+
+using Jobs = std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)>;
+
+inline Jobs load_job(uint32_t job) {
+    initialize();
+    job_info_msg_t* reply = nullptr;
+    const bool loaded = slurm_load_job(&reply, JobArgument{job}, SHOW_ALL) == SLURM_SUCCESS;
+    return {loaded ? reply : nullptr, slurm_free_job_info_msg};
+}
+
+inline std::span<slurm_job_info_t> entries_of(const Jobs& jobs) {
+    return jobs ? std::span(jobs->job_array, jobs->record_count) : std::span<slurm_job_info_t>();
+}
 
 inline std::string text_of(const char* text) {
     return text != nullptr ? text : "";

@@ -12,19 +12,6 @@
 namespace pmix_watch::slurm {
 namespace {
 
-using Jobs = std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)>;
-
-Jobs load_job(uint32_t job) {
-    initialize();
-    job_info_msg_t* reply = nullptr;
-    const bool loaded = slurm_load_job(&reply, JobArgument{job}, SHOW_ALL) == SLURM_SUCCESS;
-    return {loaded ? reply : nullptr, slurm_free_job_info_msg};
-}
-
-std::span<const slurm_job_info_t> entries_of(const Jobs& jobs) {
-    return jobs ? std::span(jobs->job_array, jobs->record_count) : std::span<slurm_job_info_t>();
-}
-
 // A bare id may mean all of an array's tasks, or all components.
 std::string address_of_entry(const slurm_job_info_t& info) {
     if (info.het_job_id != 0)

@@ -205,10 +205,9 @@ Record Launch::with_directory(Record record) const {
 }
 
 void Launch::write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done) {
-    const std::string& report_dir = context_.step.started.settings.report_dir;
-    record_file_.write({with_directory(record), report_dir.empty() ? context_.step.directory : report_dir,
-                        !report_dir.empty()},
-                       patience, std::move(done));
+    record_file_.write(
+        {with_directory(record), context_.step.record_folder(), context_.step.has_report_dir()}, patience,
+        std::move(done));
 }
 
 void Launch::look_up_job(std::function<void(std::optional<slurm::JobState>)> done) {

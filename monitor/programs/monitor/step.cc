@@ -68,9 +68,8 @@ void Step::repeat_requeue_message() {
     const bool has_run_before = step.restart_count > 0 || !profile_.variable("SLURM_RESTART_COUNT").empty();
     if (!has_run_before || step.settings.action != OnStall::requeue || profile_.nodes.at(0) != step.node)
         return;
-    const std::string& report_dir = step.settings.report_dir;
-    const worker::TakeRequeueNote request{
-        profile_.address.job, report_dir.empty() ? profile_.directory : report_dir, !report_dir.empty()};
+    const worker::TakeRequeueNote request{profile_.address.job, profile_.record_folder(),
+                                          profile_.has_report_dir()};
     call_new_worker({step.user}, request, patience_with_workers,
                     [this](const std::optional<std::string>& note) {
                         if (!note || note->empty()) return;

@@ -1,11 +1,11 @@
 // Fails, requeues or comments on a whole job.
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <syslog.h>
 
 #include <thread>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "programs/worker/serve.h"
 #include "programs/worker/spare_nodes.h"
 
@@ -14,12 +14,8 @@ namespace {
 
 constexpr std::chrono::minutes patience_with_a_release{10};
 
-NodeSet nodes_in(const std::string& list) {
-    return NodeSet::parse(list).value_or(NodeSet());
-}
-
 void log_failure(const std::optional<std::string>& error, const char* what, uint32_t job) {
-    if (error) syslog(LOG_DAEMON | LOG_NOTICE, "job %u could not be %s: %s", job, what, error->c_str());
+    if (error) log_notice(fmt::format("job {} could not be {}: {}", job, what, *error));
 }
 
 void exclude(const slurm::WholeJob& job, const NodeSet& nodes) {
@@ -27,7 +23,7 @@ void exclude(const slurm::WholeJob& job, const NodeSet& nodes) {
         auto all = NodeSet::parse(component.excluded_nodes);
         if (nodes.empty() || (!all && !component.excluded_nodes.empty())) continue;
         NodeSet wanted = all.value_or(NodeSet());
-        wanted.insert(nodes.without(nodes_in(component.required_nodes)));
+        wanted.insert(nodes.without(NodeSet::listed(component.required_nodes)));
         log_failure(slurm::set_excluded_nodes(component.address, wanted.text()), "kept off its nodes",
                     job.leader);
     }
@@ -88,9 +84,9 @@ PlanRequeue::Reply serve(const PlanRequeue& request, UniqueFd /*none*/) {
     if (request.to_avoid.empty()) return plan;
     const std::vector<slurm::Node> nodes = slurm::all_nodes();
     NodeSet used;
-    for (const slurm::Component& component : job->components) used.insert(nodes_in(component.nodes));
+    for (const slurm::Component& component : job->components) used.insert(NodeSet::listed(component.nodes));
     for (const slurm::Component& component : job->components) {
-        const NodeSet free = nodes_in(slurm::nodes_of_partition(component.partition)).without(used);
+        const NodeSet free = NodeSet::listed(slurm::nodes_of_partition(component.partition)).without(used);
         NodeSet spare = free;
         plan.excluded.insert(replaceable_nodes(component, request.to_avoid, nodes, spare));
         used.insert(free.without(spare));

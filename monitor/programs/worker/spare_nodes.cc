@@ -6,11 +6,10 @@ namespace pmix_watch::worker {
 
 NodeSet replaceable_nodes(const slurm::Component& component, const NodeSet& to_avoid,
                           const std::vector<slurm::Node>& nodes, NodeSet& spare) {
-    const auto listed = [](const std::string& list) { return NodeSet::parse(list).value_or(NodeSet()); };
     if (component.has_reservation) return {};
-    NodeSet own =
-        to_avoid.without(to_avoid.without(listed(component.nodes))).without(listed(component.required_nodes));
-    NodeSet left = spare.without(listed(component.excluded_nodes)), taken;
+    NodeSet own = to_avoid.without(to_avoid.without(NodeSet::listed(component.nodes)))
+                      .without(NodeSet::listed(component.required_nodes));
+    NodeSet left = spare.without(NodeSet::listed(component.excluded_nodes)), taken;
     for (const std::string& name : own.names()) {
         const auto bad = std::ranges::find(nodes, name, &slurm::Node::name);
         if (bad == nodes.end()) return {};

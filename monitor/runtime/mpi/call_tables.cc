@@ -98,18 +98,15 @@ constexpr CallRow mpi_calls[] = {
      "Address Get_address Get_count Get_elements Get_elements_x Get_processor_name Get_version "
      "Get_library_version Get_hw_resource_info F_sync_reg "
      "Send_init Ssend_init Bsend_init Rsend_init Recv_init Request_free Test_cancelled Buffer_attach "
-     "Comm_attach_buffer Session_attach_buffer "
-     "Comm_group Comm_compare Comm_test_inter Comm_remote_group Comm_remote_size Comm_get_parent "
-     "Comm_get_failed Comm_ack_failed Comm_failure_ack Comm_failure_get_acked "
-     "Topo_test Dims_create Cart_rank Cart_coords Cart_shift Cart_get Cart_map Cartdim_get Graph_get "
-     "Graph_map Graph_neighbors Graph_neighbors_count Graphdims_get Dist_graph_neighbors "
-     "Dist_graph_neighbors_count "
-     "Win_sync Win_attach Win_detach Win_shared_query Win_get_group "
-     "File_seek File_get_amode File_get_atomicity File_get_byte_offset File_get_group File_get_position "
-     "File_get_size File_get_type_extent File_get_view Register_datarep "
-     "Session_get_num_psets Session_get_nth_pset Session_get_pset_info Session_set_info "
-     "Stream_create Stream_free Comm_get_stream Comm_test_threadcomm Start_progress_thread "
-     "Stop_progress_thread"},
+     "Comm_attach_buffer Session_attach_buffer Comm_group Comm_compare Comm_test_inter Comm_remote_group "
+     "Comm_remote_size Comm_get_parent Comm_get_failed Comm_ack_failed Comm_failure_ack "
+     "Comm_failure_get_acked Topo_test Dims_create Cart_rank Cart_coords Cart_shift Cart_get Cart_map "
+     "Cartdim_get Graph_get Graph_map Graph_neighbors Graph_neighbors_count Graphdims_get "
+     "Dist_graph_neighbors Dist_graph_neighbors_count Win_sync Win_attach Win_detach Win_shared_query "
+     "Win_get_group File_seek File_get_amode File_get_atomicity File_get_byte_offset File_get_group "
+     "File_get_position File_get_size File_get_type_extent File_get_view Register_datarep "
+     "Session_get_num_psets Session_get_nth_pset Session_get_pset_info Session_set_info Stream_create "
+     "Stream_free Comm_get_stream Comm_test_threadcomm Start_progress_thread Stop_progress_thread"},
 };
 
 // By operation: see shmem_operation.

@@ -89,6 +89,14 @@ std::string library_problem(const std::string& path) {
         path, built_for, installed);
 }
 
+// The site's own, and those that each line of its policy makes of them.
+std::vector<Settings> possible_settings(const Site& site) {
+    std::vector<Settings> all{site.settings};
+    for (const PolicyLine& line : site.policy.lines)
+        apply_items(all.emplace_back(site.settings), line.settings, Source::policy);
+    return all;
+}
+
 }  // namespace
 
 Site find_site() {
@@ -105,15 +113,8 @@ Site find_site() {
             site.errors =
                 apply_settings(site.settings, line.substr(parts[1].end() - line.data()), Source::site);
     }
+    if (!site.settings.policy.empty()) site.policy = read_policy(site.settings.policy);
     return site;
-}
-
-std::vector<Settings> possible_settings(const Site& site) {
-    std::vector<Settings> all{site.settings};
-    if (!site.settings.policy.empty())
-        for (const PolicyLine& line : read_policy(site.settings.policy).lines)
-            apply_policy_line(all.emplace_back(site.settings), line.settings);
-    return all;
 }
 
 std::string hook_problem(const Site& site) {

@@ -12,13 +12,12 @@ struct Site {
     std::string plugstack;  // the path of plugstack.conf; empty if Slurm's configuration is not here
     std::vector<std::string> plugins;  // the path on each line that names the plugin; one is right
     Settings settings;
+    Policy policy;
     std::vector<std::string> errors;
 };
 
 Site find_site();
 
-// The site's own, and those that each line of its policy makes of them.
-std::vector<Settings> possible_settings(const Site& site);
 // A hook or its user that this host lacks. Empty if there is none.
 std::string hook_problem(const Site& site);
 

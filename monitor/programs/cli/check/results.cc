@@ -51,7 +51,7 @@ Problems findings_of(const Record& record, std::string_view code) {
         for (const auto& [name, value] : finding.evidence)
             if (finding.code == code)
                 problems[name == "error" ? value : fmt::format("{}: {}", name, value)] =
-                    NodeSet::parse(finding.who.nodes).value_or(NodeSet());
+                    NodeSet::listed(finding.who.nodes);
     return problems;
 }
 
@@ -113,7 +113,7 @@ Results judge_monitors(const Trial& trial) {
         return {{Grade::skip, "monitors", "they, the nodes' settings and the kernel need the step's record"}};
     Problems silent;
     if (!trial.record->missing_nodes.empty())
-        silent["no monitor answered"] = NodeSet::parse(trial.record->missing_nodes).value_or(NodeSet());
+        silent["no monitor answered"] = NodeSet::listed(trial.record->missing_nodes);
     Results results = graded("monitors", silent, "see slurmd's log there, and install the whole package",
                              "every node's monitor answered");
     for (const Results& more :
@@ -187,7 +187,7 @@ Results judge_this_host(const Site& site, const std::string& plugin_problem, boo
 
 Results judge_site(const Site& site) {
     if (site.settings.policy.empty() && site.settings.partitions.empty()) return {};
-    const Policy policy = site.settings.policy.empty() ? Policy() : read_policy(site.settings.policy);
+    const Policy& policy = site.policy;
     const Output sinfo = run_program({"sinfo", "--all", "--noheader", "--format=%R"});
     const auto lacks_partition = [&](const std::string& name, bool in_any_case) {
         return sinfo.succeeded && std::ranges::none_of(words(sinfo.out), [&](std::string_view known) {
@@ -217,9 +217,8 @@ std::string policy_text(const Site& site) {
     for (const auto& [name, value] : settings_in_force(site.settings))
         if (name != "asked_by") every_step += fmt::format(" {}={}", name, value);
     std::vector<TableRow> rows = {{"every step", printable(every_step, 2000)}};
-    if (!site.settings.policy.empty())
-        for (const PolicyLine& line : read_policy(site.settings.policy).lines)
-            rows.push_back({fmt::format("line {}", line.number), line.text()});
+    for (const PolicyLine& line : site.policy.lines)
+        rows.push_back({fmt::format("line {}", line.number), line.text()});
     return "\nPolicy in force, for steps that do not ask\n" + table(rows);
 }
 

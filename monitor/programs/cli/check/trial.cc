@@ -89,7 +89,7 @@ std::string first_value(const Reports& reports, const std::string& key) {
 
 NodeSet step_nodes(const Reports& reports, const std::string& asked_for) {
     const std::string told = first_value(reports, key::step_nodes);
-    NodeSet nodes = NodeSet::parse(told.empty() ? asked_for : told).value_or(NodeSet());
+    NodeSet nodes = NodeSet::listed(told.empty() ? asked_for : told);
     for (const auto& [node, report] : reports) nodes.insert(node);
     return nodes;
 }

@@ -90,7 +90,7 @@ bool Selection::matches(const Record& record) const {
            allows(users, record.user) && allows(partitions, record.partition) &&
            allows(verdicts, record.verdict) && (!limit_reached || reached_limit(record)) &&
            (!start || last_seen(record) >= *start) && (!end || record.started_at <= *end) &&
-           (nodes.empty() || nodes.overlaps(NodeSet::parse(record.nodes).value_or(NodeSet())));
+           (nodes.empty() || nodes.overlaps(NodeSet::listed(record.nodes)));
 }
 
 }  // namespace pmix_watch::cli

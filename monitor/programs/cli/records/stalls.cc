@@ -9,22 +9,18 @@ bool has_lengths(const Record& record) {
     return record.longest_passed || record.longest_unended;
 }
 
-void add_length(StallLengths& lengths, const Stall& stall) {
-    lengths.of(stall.kind) = std::max(lengths.of(stall.kind), stall.duration);
-}
-
 }  // namespace
 
 StallLengths passed_lengths(const Record& record) {
     StallLengths lengths = record.longest_passed.value_or(StallLengths());
     if (!has_lengths(record))
-        for (const Stall& stall : record.past_stalls) add_length(lengths, stall);
+        for (const Stall& stall : record.past_stalls) lengths.raise(stall.kind, stall.duration);
     return lengths;
 }
 
 StallLengths unended_lengths(const Record& record) {
     StallLengths lengths = record.longest_unended.value_or(StallLengths());
-    if (!has_lengths(record) && record.stall) add_length(lengths, *record.stall);
+    if (!has_lengths(record) && record.stall) lengths.raise(record.stall->kind, record.stall->duration);
     return lengths;
 }
 

@@ -57,12 +57,12 @@ std::string row_title(std::string_view members, uint64_t per_tile) {
 }
 
 TileRow node_row(const Record& record) {
-    const std::vector<std::string> names = NodeSet::parse(record.nodes).value_or(NodeSet()).names();
+    const std::vector<std::string> names = NodeSet::listed(record.nodes).names();
     std::map<std::string_view, uint32_t> position_of;
     for (uint32_t position = 0; position < names.size(); ++position) position_of[names[position]] = position;
     const auto positions = [&](const Who& who) {
         RangeSet found;
-        for (const std::string& node : NodeSet::parse(who.nodes).value_or(NodeSet()).names())
+        for (const std::string& node : NodeSet::listed(who.nodes).names())
             if (position_of.contains(node)) found.insert(position_of[node]);
         return found;
     };

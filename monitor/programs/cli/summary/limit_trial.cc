@@ -65,10 +65,15 @@ void LimitTrial::add(const Record& record) {
                             unended_lengths(record)});
 }
 
-// Lower limits would also cover the states in which no rank waits, of which a trial records nothing.
-StallLengths LimitTrial::lowest_harmless() const {
+StallLengths LimitTrial::longest_passed() const {
     StallLengths longest;
     for (const StalledStep& step : stalled_) longest.merge(step.passed);
+    return longest;
+}
+
+// Lower limits would also cover the states in which no rank waits, of which a trial records nothing.
+StallLengths LimitTrial::lowest_harmless() const {
+    const StallLengths longest = longest_passed();
     const Millis timeout =
         longest.deadlock >= trial_timeout() ? round_limit_above(longest.deadlock) : trial_timeout();
     return {timeout, round_limit_above(std::max(longest.idle, timeout)),
@@ -109,19 +114,15 @@ std::string LimitTrial::effect_of(StallLengths limits) const {
         limits.busy <= 6 * limits.deadlock)
         text += fmt::format(
             "Limits this low could kill more: the trial saw no stall under {}, and an idle= of at most "
-            "timeout, or a busy= of "
-            "at most six,\nalso ends steps in which no rank waits.\n",
+            "timeout, or a busy= of at most six,\nalso ends steps in which no rank waits.\n",
             format_duration(trial_timeout()));
     return text;
 }
 
 std::string LimitTrial::evidence() const {
-    StallLengths longest;
-    uint64_t passed = 0;
-    for (const StalledStep& step : stalled_) {
-        longest.merge(step.passed);
-        passed += step.passed.longest() > 0ms ? 1 : 0;
-    }
+    StallLengths longest = longest_passed();
+    const auto passed =
+        std::ranges::count_if(stalled_, [](const StalledStep& step) { return step.passed.longest() > 0ms; });
     std::string text =
         fmt::format("This rests on {} of {}, with {} node-hours. {} stalled, and {} of those went on.\n",
                     counted(steps_, "step"), counted(users_.size(), "user"), node_hours(node_seconds_),

@@ -23,6 +23,7 @@ private:
         StallLengths passed, unended;
     };
 
+    StallLengths longest_passed() const;
     StallLengths lowest_harmless() const;
     std::string effect_of(StallLengths limits) const;
     std::string evidence() const;

@@ -66,8 +66,7 @@ void Tally::add(const Record& record) {
         share->saved_node_seconds += saving;
     }
     if (!record.suspects.nodes.empty() && !record.suspects.truncated)
-        suspect_nodes.add(NodeSet::parse(record.nodes).value_or(NodeSet()),
-                          NodeSet::parse(record.suspects.nodes).value_or(NodeSet()), record.user);
+        suspect_nodes.add(NodeSet::listed(record.nodes), NodeSet::listed(record.suspects.nodes), record.user);
 }
 
 double Tally::add_saving(const Record& record) {

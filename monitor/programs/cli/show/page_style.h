@@ -41,6 +41,7 @@ i.suspect { outline: 3px solid #cf222e; position: relative }
 .chart { display: flex; align-items: flex-end; gap: 2px; height: 8rem; border-bottom: 1px solid #8c959f }
 .chart div { flex: 1; max-width: 4rem; height: 100%; display: flex; flex-direction: column; justify-content: flex-end }
 .chart i { display: block; width: 100%; border-radius: 0 }
+.numbers td { white-space: pre-wrap }
 .numbers td + td, .numbers th + th { text-align: right }
 )css";
 

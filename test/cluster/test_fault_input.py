@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import TIMEOUT
+from harness import DEADLINE, SEVERAL_TIMEOUTS, TIMEOUT
 from harness.cluster import output_of
 from harness.mpi import MPICH5, NO_MPI, OPENMPI4
 from harness.programs import SHARED
@@ -156,6 +156,19 @@ def test_users_cannot_write_to_the_monitors_socket(launch):
         assert sender.wait() != 0 and "PermissionError" in sender.stderr
     (site.work_dir / "stop").touch()
     job.healthy()
+
+
+def test_a_monitor_answers_its_owner_and_no_other_user(launch):
+    site = launch.site
+    job = launch.start("absent_rank", watch="10m")
+    job.wait_for_start()
+    _, status = site.cluster.sockets_on("n1")
+    program = site.work_dir / site.program(NO_MPI, "ask_status.py")
+    ask = ["srun", "--nodelist=n1", "/usr/bin/python3", program, f"/run/pmix-watch/{status}"]
+
+    assert site.start([*ask, SEVERAL_TIMEOUTS], user="bob").output() == "no answer\n"
+    assert "absent_rank" in site.start([*ask, DEADLINE]).output()
+    job.cancelled()
 
 
 def test_nonsense_of_any_size_does_not_upset_a_monitor(launch):

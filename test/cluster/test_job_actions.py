@@ -72,6 +72,16 @@ def test_fail_ends_a_training_job(site):
     assert job.wait() == 137 and site.record()["job_action"] == "failed"
 
 
+@pytest.mark.only_in_full
+def test_requeue_puts_a_training_job_back(site):
+    training = Training(site, via="batch")
+    training.start("sleep", watch=f"{TIMEOUT},busy=40,action=requeue")
+
+    assert released(site, site.job_id()) == "(null)", "the job names its node"
+    site.cluster.settle()
+    assert (site.record()["job_action"], site.record()["suspects"]["ranks"]) == ("requeued", str(training.culprit))
+
+
 @requeues_soon
 @choices(via=("srun", "sbatch"))
 def test_a_job_that_hangs_on_one_node_completes_without_it(launch, start, hangs_on_n2):

@@ -22,6 +22,13 @@ void cue(Cue cue) {
 
 }  // namespace
 
+void unpark(UniqueFd& parked) {
+    shutdown(parked.get(), SHUT_RD);
+    char byte = 0;
+    receive_with_fd(parked.get(), &byte, 1, nullptr);
+    parked.reset();
+}
+
 void UserStderr::say(const std::string& text, Done done) {
     UniqueFd stderr_of_user;
     if (char byte = 0; is_open() && route_ != Route::nowhere)
@@ -58,9 +65,14 @@ void UserStderr::say_as_rank(std::vector<pid_t> ranks, const std::string& text, 
 }
 
 void UserStderr::last_task_exited(bool holding) {
-    if (state_ != State::closed) state_ = holding ? State::held : State::closed;
-    if (!holding) parked_.reset();  // slurmstepd may have died
-    if (holding) loop().after(longest_hold, [this] { state_ = State::closed; });
+    if (!holding || state_ == State::closed) return close();
+    state_ = State::held;
+    loop().after(longest_hold, [this] { close(); });
+}
+
+void UserStderr::close() {
+    state_ = State::closed;
+    unpark(parked_);
 }
 
 void UserStderr::set_needed(bool needed) {
@@ -68,7 +80,7 @@ void UserStderr::set_needed(bool needed) {
     if (state_ == State::tasks_run && changed) cue(needed ? Cue::hold : Cue::no_hold);
     if (state_ != State::held || needed || writing_ > 0) return;
     cue(Cue::go);
-    state_ = State::closed;
+    close();
 }
 
 }  // namespace pmix_watch

@@ -6,9 +6,12 @@
 
 namespace pmix_watch {
 
+// Drops what is parked there, and whatever is still to come.
+void unpark(UniqueFd& parked);
+
 // The way to the user's stderr on this node. The step cannot end while anyone holds that. So the plugin parks
 // it in a socket until the last task's exit hook, and the monitor takes a copy only for the moment of
-// writing.
+// writing. Slurm may skip that hook or kill it midway, so the monitor unparks it too.
 class UserStderr {
 public:
     // Where the step's output goes.
@@ -29,6 +32,7 @@ public:
     void say_as_rank(std::vector<pid_t> ranks, const std::string& text, Done done);
 
     void last_task_exited(bool holding);
+    void close();
     // Asks the plugin to hold the last task's exit, or lets it go.
     void set_needed(bool needed);
 

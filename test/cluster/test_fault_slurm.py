@@ -166,3 +166,12 @@ def test_a_process_that_gets_a_ranks_pid_is_left_alone(launch):
 
     assert job.wait() != 0 and site.record().suspects == {0}
     assert site.cluster.on("n1", f"ps --no-headers -o state,comm {pid}").split() == ["S", "sleep"]
+
+
+@pytest.mark.own_cluster
+def test_a_step_ends_though_slurm_skips_the_exit_hook(launch):
+    launch.site.add_plugin("failing_exit_hook")
+
+    assert "finished with 2 ranks" in launch.start("hello", watch="10m").output()
+    assert launch.site.record()["verdict"] == "unknown"
+    assert "Abandoning IO" not in launch.site.cluster.logs(), "slurmstepd waited a minute for its stderr"

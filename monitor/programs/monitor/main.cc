@@ -70,8 +70,10 @@ private:
 
     void take(Event event, UniqueFd descriptor) {
         if (auto* started = std::get_if<StepStarted>(&event); started != nullptr && !step_) {
-            if (!apply_site_policy(*started)) std::_Exit(EXIT_SUCCESS);
-            return void(step_.emplace(std::move(*started), std::move(descriptor)));
+            if (apply_site_policy(*started))
+                return void(step_.emplace(std::move(*started), std::move(descriptor)));
+            unpark(descriptor);
+            std::_Exit(EXIT_SUCCESS);
         }
         if (!step_) return;
         if (const auto* forked = std::get_if<TaskForked>(&event)) step_->take(*forked);

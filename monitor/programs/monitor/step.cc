@@ -1,5 +1,7 @@
 #include "programs/monitor/step.h"
 
+#include <csignal>
+
 #include "slurm/api.h"
 #include "transport/worker_process.h"
 
@@ -11,6 +13,8 @@ using Tasks = StepProfile::Tasks;
 constexpr Millis patience_with_workers = 2s;
 constexpr Millis first_pause_between_job_checks = 5s;
 constexpr Millis longest_pause_between_job_checks = 2min;
+// Twice this is well within Slurm's UnkillableStepTimeout, after which it drains the node.
+constexpr Millis pause_between_task_checks = 10s;
 constexpr size_t most_launches = 256;
 
 // Open MPI sends the output of its daemons' step to /dev/null.
@@ -36,6 +40,7 @@ Step::Step(StepStarted started, UniqueFd parked_stderr)
                {[this](const auto& source) { return add_launch(source); },
                 [this] { return ranks_ && launches_.contains(0) && launches_.at(0).is_wired_up(); }}),
       status_server_(std::in_place, context_, launches_) {
+    look_for_untold_exits(false);
     if (ranks_) launches_.try_emplace(0, context_, ranks_, Messenger::Duty::after_failure);
     if (!daemon_) return;
     const auto duty = profile_.origin ? Messenger::Duty::none : Messenger::Duty::after_failure;
@@ -98,6 +103,20 @@ void Step::take(const TaskExited& event) {
     if (++tasks_exited_ < profile_.started.local_tasks) return;
     user_stderr_.last_task_exited(event.holding);
     tasks_ended();
+}
+
+// An exit is told after the task's epilog, which may take long. So only stderr is let go, and no status
+// guessed.
+void Step::look_for_untold_exits(bool were_gone) {
+    loop().after(pause_between_task_checks, [this, were_gone] {
+        const auto is_gone = [](const auto& task) {
+            return task.second.forked && kill(task.second.forked->pid, 0) != 0;
+        };
+        const bool are_gone =
+            tasks_.size() == profile_.started.local_tasks && std::ranges::all_of(tasks_, is_gone);
+        if (tasks_ended_) return;
+        return are_gone && were_gone ? user_stderr_.close() : look_for_untold_exits(are_gone);
+    });
 }
 
 void Step::plugin_left() {

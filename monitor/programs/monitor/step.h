@@ -30,6 +30,7 @@ private:
     bool add_launch(const std::shared_ptr<RankSource>& source);
     void receive(const Address& from, uint32_t to_launch, Message message);
     bool leads_for_mpirun(const Address& from, pid_t launcher) const;
+    void look_for_untold_exits(bool were_gone);
     void tasks_ended();
     void leave_with_job(Millis pause);
     void review();

@@ -74,6 +74,17 @@ bool dump(uint8_t family, const netlink::Take& take, uint32_t states = ~0U) {
            netlink::receive(socket, take);
 }
 
+// Keeps those whose field of this size and offset passes the comparison.
+void filter_notices(const UniqueFd& subscription, uint16_t size, size_t offset, uint16_t comparison,
+                    uint32_t value) {
+    sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_ABS | size, static_cast<uint32_t>(sizeof(nlmsghdr) + offset)),
+        BPF_JUMP(BPF_JMP | BPF_K | comparison, value, 0, 1), BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+        BPF_STMT(BPF_RET | BPF_K, 0)};
+    const sock_fprog program{std::size(filter), filter};
+    setsockopt(subscription.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program);
+}
+
 }  // namespace
 
 std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice) {
@@ -116,16 +127,14 @@ ClosedSockets ClosedSockets::subscribe() {
     ClosedSockets closed;
     closed.subscription_ = netlink::open(
         NETLINK_SOCK_DIAG, 1U << (SKNLGRP_INET_TCP_DESTROY - 1) | 1U << (SKNLGRP_INET6_TCP_DESTROY - 1));
+    // UCX opens hundreds of sockets only to ask about devices. Their notices would crowd out the rest.
+    constexpr size_t both_ports = offsetof(inet_diag_msg, id.idiag_sport);
+    filter_notices(closed.subscription_, BPF_W, both_ports, BPF_JGT, 0);
     return closed;
 }
 
 void ClosedSockets::keep_only_calls_to(uint16_t port) const {
-    constexpr uint32_t peer_port = sizeof(nlmsghdr) + offsetof(inet_diag_msg, id.idiag_dport);
-    sock_filter filter[] = {BPF_STMT(BPF_LD | BPF_H | BPF_ABS, peer_port),
-                            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, port, 0, 1),
-                            BPF_STMT(BPF_RET | BPF_K, UINT32_MAX), BPF_STMT(BPF_RET | BPF_K, 0)};
-    const sock_fprog program{std::size(filter), filter};
-    setsockopt(subscription_.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program);
+    filter_notices(subscription_, BPF_H, offsetof(inet_diag_msg, id.idiag_dport), BPF_JEQ, port);
 }
 
 std::vector<TcpSocket> ClosedSockets::take(Millis patience) {

@@ -113,7 +113,7 @@ def test_a_daemon_crashes_on_a_node_with_another_library(launch, library, functi
 
 
 @pytest.mark.own_cluster
-@choices(nodes=(4,))
+@choices(mpi=(OPENMPI4, MPICH5), nodes=(4,))
 @pytest.mark.parametrize("direct", ["true", "false"], ids=["step_daemons", "ranks"])
 @pytest.mark.parametrize("verdict", ["drop", "reject"])
 def test_a_firewall_passes_only_slurms_ports(launch, verdict, direct):

@@ -51,6 +51,19 @@ TEST_CASE("of other programs' closed sockets only some are kept, and of the want
     CHECK(count(other.port()) <= 51);  // with the listener
 }
 
+TEST_CASE("sockets that never had a port do not crowd out the notice of a call") {
+    ClosedSockets closed = ClosedSockets::subscribe();
+    Listener called;
+    for (int count = 0; count < 5000; ++count) REQUIRE(UniqueFd(socket(AF_INET, SOCK_STREAM, 0)));
+    called.call(1);
+    const auto is_the_call = [&](const TcpSocket& socket) { return socket.peer.port == called.port(); };
+    for (bool has_come = false; !has_come;) {
+        const std::vector<TcpSocket> notices = closed.take(1min);
+        REQUIRE_FALSE(notices.empty());
+        has_come = std::ranges::any_of(notices, is_the_call);
+    }
+}
+
 TEST_CASE("a subscription for one port brings the calls to that port alone") {
     ClosedSockets closed = ClosedSockets::subscribe();
     REQUIRE(closed.works());

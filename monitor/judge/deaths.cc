@@ -11,6 +11,7 @@ namespace {
 constexpr Millis same_moment = 250ms;
 constexpr Millis crash_takes = 1s;
 constexpr int shell_offset = 128;
+constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
 // Open MPI's launchers pause for a second before they send SIGTERM.
 constexpr Millis time_to_strike_the_rest = 2500ms;
 
@@ -103,7 +104,7 @@ bool ended_in_full_view(const View& step) {
 bool none_ended_by_itself(const View& step) {
     return !any_rank(step, [](const Condition& rank) {
         return !rank.exit || rank.reason == Reason::unseen ||
-               (!ended_unseen(rank) && !came_from_outside(*rank.exit));
+               (!ended_unseen(rank) && !came_from_outside(*rank.exit) && !lost_a_peer(rank));
     });
 }
 
@@ -141,7 +142,8 @@ bool launcher_was_stopped(const View& step, Launcher launcher) {
     if (launcher == Launcher::hydra)
         return !death->alone ||
                (has_fact<fact::RanksLeftBehind>(step) && !launcher_reports_signal(step, signal));
-    return code_of_launcher(step) && !launcher_reports_signal(step, signal);
+    const auto code = code_of_launcher(step);
+    return code && code != open_mpi_lost_a_peer.value && !launcher_reports_signal(step, signal);
 }
 
 bool is_crash(const Exit& exit) {
@@ -155,8 +157,11 @@ bool came_from_outside(const Exit& exit) {
 }
 
 bool may_follow_from_a_loss(const Exit& exit) {
-    constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
     return came_from_outside(exit) || exit == open_mpi_lost_a_peer || signal_behind(exit) == SIGPIPE;
+}
+
+bool lost_a_peer(const Condition& rank) {
+    return rank.exit == open_mpi_lost_a_peer;
 }
 
 std::optional<Death> first_death(const View& step) {

@@ -16,6 +16,8 @@ bool is_crash(const Exit& exit);
 bool came_from_outside(const Exit& exit);
 // As ranks end when the launch has lost another.
 bool may_follow_from_a_loss(const Exit& exit);
+// By its exit code, which only Open MPI has for that.
+bool lost_a_peer(const Condition& rank);
 
 // Among ranks that exited with an error or were killed.
 std::optional<Death> first_death(const View& step);

@@ -39,6 +39,10 @@ MaybeCause rank_aborted(const Case& facts) {
     const auto death = first_death(facts.step);
     // MPI itself aborts on losing a peer.
     if (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))) who = {};
+    if (death && !may_follow_from_a_loss(death->exit) &&
+        who.nodes.without(ranks_where(facts.step, lost_a_peer).nodes).empty() &&
+        !death->who.nodes.overlaps(who.nodes))
+        who = {};
     // mpirun takes it as an error if a rank just leaves, and ends with the code of an abort.
     if (const auto left = deserter(facts.step); left && has_fact<fact::LauncherSucceeded>(facts.step))
         who = *left;

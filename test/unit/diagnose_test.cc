@@ -168,9 +168,19 @@ TEST_CASE("a launcher's own code tells an abort, a stop and a lost rank apart") 
     CHECK(ending(Launcher::openmpi, terminated, 1) == "cancelled");
     CHECK(ending(Launcher::openmpi, terminated, 128 + SIGTERM) == "failed rank_exited");
 
+    const View overtaken = deaths({{killed_by(SIGTERM), 30ms}, {exited(14, Stage::connected), 20ms}});
+    CHECK(ending(Launcher::openmpi, overtaken, 1) == "cancelled");
+    CHECK(ending(Launcher::openmpi, overtaken, 14).starts_with("failed"));
+
     const View survived = deaths({{killed_by(SIGKILL), 1min}, {exited(0), 1s}});
     CHECK(ending(Launcher::openmpi, survived, 0) == "degraded rank_exited");
     CHECK(ending(Launcher::openmpi, survived, 128 + SIGKILL) == "failed rank_exited");
+}
+
+TEST_CASE("a rank that aborts on losing its peer is not the cause, however soon it does") {
+    const View step = deaths({{exited(14, Stage::connected), 20ms}, {exited(3, Stage::connected), 30ms}});
+    CHECK(in_failure(seen_on(0, step, fact::Aborted{})) == "rank_exited @1");
+    CHECK(in_failure(seen_on(1, step, fact::Aborted{})) == "rank_aborted @1");
 }
 
 TEST_CASE("where mpiexec is not seen, one proxy that leaves by itself shows an abort") {

@@ -53,7 +53,7 @@ constexpr CallRow mpi_calls[] = {
      "Comm_create_from_group Comm_set_info Comm_free Comm_disconnect Cart_create Cart_sub Graph_create "
      "Dist_graph_create Dist_graph_create_adjacent Intercomm_create Intercomm_create_from_groups "
      "Intercomm_merge Comm_agree Comm_shrink"},
-    {CallClass::individual, "Comm_idup Comm_idup_with_info Comm_iagree Comm_revoke"},
+    {CallClass::individual, "Comm_idup Comm_idup_with_info Comm_iagree Comm_ishrink Comm_revoke"},
 
     // Windows
     {CallClass::collective,

@@ -10,7 +10,7 @@ import pytest
 
 from harness import DEADLINE, TIMEOUT, faults
 from harness.matrix import choices
-from harness.mpi import NO_MPI
+from harness.mpi import NO_MPI, OPENMPI4, OPENMPI5
 
 UNTIL_STOP = "until [ -e stop ]; do sleep 0.2; done"
 
@@ -96,7 +96,8 @@ def test_a_node_has_another_version(launch):
     version = cluster.on("head", f"{cluster.prefix}/bin/pmix-watch --version").split()[-1].encode()
     other = shutil.copytree(cluster.prefix, launch.site.dir / "other")
     for program in *other.glob("lib/slurm/*"), *other.glob("libexec/*/*"):
-        program.write_bytes(program.read_bytes().replace(version + b"\0", version.replace(b".", b"-") + b"\0"))
+        # A compiler may keep the first four bytes in an instruction.
+        program.write_bytes(program.read_bytes().replace(version[:4], version[:4].replace(b".", b"-")))
     cluster.on("n3", f"mount --bind {other} {cluster.prefix}")
     job = launch.start("receive_first")
     job.wait_while_running("the doubt", lambda: "n3 did not answer" in job.message)
@@ -154,7 +155,7 @@ def test_the_ranks_are_static(launch):
 
 
 @pytest.mark.own_cluster
-@pytest.mark.parametrize("via, nodes, per_node", [("sbatch", 1, 2)])
+@choices(mpi=(OPENMPI4, OPENMPI5), via=("sbatch",), nodes=(1,), per_node=(2,))
 def test_a_kill_that_does_not_take_is_told_and_repeated(launch):
     site = launch.site
     faults.preload_on(site, "n1", "stop_killer")

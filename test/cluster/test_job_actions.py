@@ -167,10 +167,12 @@ def test_two_launches_that_stall_at_once_requeue_the_job_once(launch, hangs_on_n
     assert field_of(site, job_id, "Restarts") == "1"
 
 
-@pytest.mark.parametrize("program, lead", [("catch_signal", 2), ("absent_rank", 600)], ids=["stay", "leave"])
-def test_ranks_get_their_signal_before_the_job_is_requeued(launch, start, program, lead):
+# MPICH itself catches USR1.
+@pytest.mark.parametrize("program, signal", [("catch_signal", "USR1@2"), ("absent_rank", "USR2@600")],
+                         ids=["stay", "leave"])
+def test_ranks_get_their_signal_before_the_job_is_requeued(launch, start, program, signal):
     job = submit(launch, "-N2 -n2 --requeue", start(launch.program(program), 1) + "\ntrue",
-                 f"action=requeue,signal=USR1@{lead}")
+                 f"action=requeue,signal={signal}")
     job_id = launch.site.job_id()
 
     assert released(launch.site, job_id) == "n2"

@@ -1,9 +1,11 @@
 """Ranks that start steps, ranks or MPI programs of their own, and launchers that start nothing."""
 import os
+import re
 
 import pytest
 
 from harness import SEVERAL_TIMEOUTS, TIMEOUT
+from harness.job import text_of
 from harness.matrix import choices
 from harness.mpi import INTEL, MPICH5, OPENMPI4
 from harness.record import nodes_of
@@ -77,16 +79,16 @@ def test_an_mpirun_that_is_held_up_before_its_first_rank(launch):
     os.mkfifo(launch.site.work_dir / "hosts")
     job = launch.run("--hostfile", "hosts", launch.program("hello"))
 
-    assert job.killed().codes() == ["blocked_outside"] and "opening hosts" in job.message
+    assert job.killed().codes() == ["blocked_outside"] and re.search(r"opening \S*hosts", job.message)
 
 
 def test_a_node_whose_task_slurm_cannot_start_is_named(launch):
     output = launch.site.work_dir / "output.1"
     os.mkfifo(output)
     output.chmod(0o666)
-    job = launch.run("--output=output.%n", "--error=all", launch.program("hello"))
+    job = launch.run("--output=output.%n", launch.program("hello"))
     try:
-        job.wait_while_running("a warning", lambda: job.warnings)
+        job.wait_while_running("a warning", lambda: "tasks on n2" in text_of(output.with_suffix(".0")))
         record = launch.site.record(final=False)
     finally:
         output.read_text()

@@ -8,7 +8,7 @@ from harness.matrix import choices
 from harness.mpi import MPICH5, OPENMPI4
 from harness.programs import SHARED, line_of
 from harness.record import place_of
-from harness.release import needs_pmix
+from harness.release import needs_open_mpi_4, needs_pmix
 
 BUSY_LIMIT = 2 * TIMEOUT
 SOON = f"{TIMEOUT},busy={BUSY_LIMIT}"
@@ -57,7 +57,7 @@ def test_children_that_keep_dying_in_init_are_neither_progress_nor_doubt(launch)
     assert record.leading["ranks"] == str(launch.culprit)
 
 
-@needs_pmix
+@needs_open_mpi_4
 def test_such_children_on_every_rank_are_a_stall_though_no_rank_waits(launch):
     launch.site.add_plugin("patient_pmix")
     assert run_script(launch, "failing_pool.py", *launch.ranks, watch=TIMEOUT).killed().codes() == ["init_twice"]

@@ -1,13 +1,9 @@
 """Fixtures and hooks for the scenarios that run inside a guest. They stand on the harness of test/cluster."""
-import harness
 import pytest
 
-# Before the harness's modules take their copies of it.
-harness.DEADLINE = 180
-
-from guest import FOLDER, PREFIX, Prebuilt  # noqa: E402
-from harness.cluster import Cluster  # noqa: E402
-from harness.site import Site  # noqa: E402
+from guest import FOLDER, PREFIX, Prebuilt
+from harness.cluster import Cluster
+from harness.site import Site
 
 FAILED = pytest.StashKey[bool]()
 

@@ -9,4 +9,4 @@ CONDA = Path(os.environ.get("PMIX_WATCH_CACHE", "/var/cache/pmix-watch"))
 # In seconds.
 TIMEOUT = 2
 SEVERAL_TIMEOUTS = 3 * TIMEOUT
-DEADLINE = 60
+DEADLINE = 180

@@ -20,7 +20,7 @@ namespace {
 constexpr std::string_view step_variables =
     "SLURM_JOB_ID SLURM_STEP_NUM_TASKS SLURM_CLUSTER_NAME SLURM_JOB_PARTITION SLURM_JOB_NAME SLURM_MPI_TYPE "
     "SLURM_PMIX_TMPDIR SLURM_PMIX_TIMEOUT SLURM_PMIXP_ABORT_AGENT_PORT SLURM_PMIX_WATCH_ORIGIN "
-    "SLURM_PMIX_WATCH_PARENT SLURM_JOB_ACCOUNT SLURM_JOB_QOS SLURM_RESTART_COUNT PATH LD_LIBRARY_PATH TMPDIR "
+    "SLURM_PMIX_WATCH_PARENT SLURM_JOB_ACCOUNT SLURM_JOB_QOS PATH LD_LIBRARY_PATH TMPDIR "
     "SLURM_STEP_NODELIST";
 constexpr std::string_view task_variables =
     "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI* PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
@@ -41,6 +41,11 @@ T item(spank_t spank, spank_item_t which) {
 
 uint32_t task_index(spank_t spank) {
     return static_cast<uint32_t>(item<int>(spank, S_TASK_ID));
+}
+
+// SPANK's own item is always 0. A batch step has the variable only once its task starts.
+uint32_t restart_count(spank_t spank) {
+    return parse_number<uint32_t>(job_variable(spank, "SLURM_RESTART_COUNT").value_or("")).value_or(0);
 }
 
 Variables variables_of(spank_t spank, std::string_view names) {
@@ -86,7 +91,7 @@ StepStarted describe_step(spank_t spank, const ResolvedSettings& resolved) {
     step.site_errors = resolved.site_errors;
     step.job = item<uint32_t>(spank, S_JOB_ID);
     step.step = item<uint32_t>(spank, S_JOB_STEPID);
-    step.restart_count = item<uint32_t>(spank, S_SLURM_RESTART_COUNT);
+    step.restart_count = restart_count(spank);
     const auto array_job = item<uint32_t>(spank, S_JOB_ARRAY_ID);
     const auto array_task = item<uint32_t>(spank, S_JOB_ARRAY_TASK_ID);
     if (array_job != 0 && array_job < slurm::no_value && array_task < slurm::no_value)
@@ -165,7 +170,7 @@ void task_starts(spank_t spank) {
     char directory[PATH_MAX];
     const bool known = getcwd(directory, sizeof directory) != nullptr;
     const TaskStarted started{task_index(spank), Clock::now(), known ? directory : "",
-                              variables_of(spank, task_variables)};
+                              variables_of(spank, task_variables), restart_count(spank)};
     const auto pmi_socket = parse_number<int>(job_variable(spank, "PMI_FD").value_or(""));
     const UniqueFd pmi = pmi_socket ? watch_pmi_socket(*pmi_socket) : UniqueFd();
     if (!tell(started, pmi.get())) tell(started);  // a low descriptor limit refuses the descriptor

@@ -67,7 +67,8 @@ struct TaskStarted {
     Instant at;
     std::string directory;
     Variables variables;
-    PW_FIELDS(task, at, directory, variables)
+    uint32_t restart_count = 0;
+    PW_FIELDS(task, at, directory, variables, restart_count)
 };
 
 struct TaskExited {

@@ -5,7 +5,6 @@ import pytest
 
 from harness import TIMEOUT
 from harness.job import text_of
-from harness.matrix import choices
 from harness.record import nodes_of
 from harness.release import needs_accounting
 from harness.training import Training
@@ -83,7 +82,7 @@ def test_requeue_puts_a_training_job_back(site):
 
 
 @requeues_soon
-@choices(via=("srun", "sbatch"))
+@pytest.mark.parametrize("via", ["srun", "sbatch"])
 def test_a_job_that_hangs_on_one_node_completes_without_it(launch, start, hangs_on_n2):
     site = launch.site
     job = submit(launch, "-N2 -n2 --requeue", start(hangs_on_n2), "action=requeue")

@@ -28,9 +28,7 @@ LaunchSetup setup_of(const StepProfile& step, const RankSource::Origin& origin) 
 
 History blank_history(const StepProfile& step, const RankSource::Origin& origin) {
     Record record;
-    // Slurm tells only a batch step of earlier runs.
-    record.restart_count = std::max(step.started.restart_count,
-                                    parse_number<uint32_t>(step.variable("SLURM_RESTART_COUNT")).value_or(0));
+    record.restart_count = step.started.restart_count;
     record.array = step.started.array;
     record.cluster = printable(step.variable("SLURM_CLUSTER_NAME"));
     record.partition = printable(step.variable("SLURM_JOB_PARTITION"));

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "slurm/api.h"
+#include "slurm/step_id.h"
 #include "wire/socket_paths.h"
 
 namespace pmix_watch {
@@ -24,13 +25,14 @@ struct KnownJob {
 // A job's steps share one question to slurmctld on each node. Jobs share the files, so none piles up.
 std::optional<PolicyKeys> keys_from_slurm(const StepStarted& step) {
     constexpr uint32_t files = 256;
-    // A job can be moved to another QOS, and only a batch step is told of a requeue.
+    // A job can be moved to another QOS.
     constexpr int64_t seconds_valid = 600;
     const std::string path = fmt::format("{}/.job.{}", socket_directory, step.job % files);
     const int64_t now = time(nullptr);
-    if (const auto known = decode<KnownJob>(read_file(path)); known && known->job == step.job &&
-                                                              known->restart_count >= step.restart_count &&
-                                                              std::abs(now - known->asked_at) < seconds_valid)
+    // A batch step begins a run, which may be in another partition than the last.
+    const auto known = step.step == slurm::batch_step ? std::nullopt : decode<KnownJob>(read_file(path));
+    if (known && known->job == step.job && known->restart_count >= step.restart_count &&
+        std::abs(now - known->asked_at) < seconds_valid)
         return known->keys;
 
     const auto state = slurm::job_state(step.job);

@@ -60,6 +60,7 @@ void Step::take(const TaskForked& event) {
 void Step::take(const TaskStarted& event, UniqueFd pmi_watch) {
     if (event.task >= profile_.started.local_tasks) return;
     if (profile_.directory.empty()) profile_.directory = event.directory;
+    profile_.started.restart_count = event.restart_count;
     if (event.task == 0) repeat_requeue_message();
     Task& task = tasks_[event.task];
     task.started = event;
@@ -70,8 +71,8 @@ void Step::take(const TaskStarted& event, UniqueFd pmi_watch) {
 // A requeue has emptied the job's output.
 void Step::repeat_requeue_message() {
     const StepStarted& step = profile_.started;
-    const bool has_run_before = step.restart_count > 0 || !profile_.variable("SLURM_RESTART_COUNT").empty();
-    if (!has_run_before || step.settings.action != OnStall::requeue || profile_.nodes.at(0) != step.node)
+    if (step.restart_count == 0 || step.settings.action != OnStall::requeue ||
+        profile_.nodes.at(0) != step.node)
         return;
     const worker::TakeRequeueNote request{profile_.address.job, profile_.record_folder(),
                                           profile_.has_report_dir()};

@@ -199,17 +199,17 @@ MaybeCause trainer_left(const Case& facts) {
         "Every rank must make the same calls up to the end. Look for an early return or exit, or for a rank "
         "that runs out of batches first.";
     if (facts.situation == Situation::stalled) return with_advice(rank_left(facts), advice);
-    // The others fail on losing their connections to it. Of two ranks, the other may have had work of its
-    // own.
+    // The others fail on losing their connections to it, and may be gone before it is. Of two ranks, the
+    // other may have had work of its own.
     constexpr Millis time_to_fail{5000};
     const Members left = ranks_where(facts.step, exited_cleanly);
     const auto death = first_death(facts.step);
     if (left.count != 1 || facts.step.rank_count < 3 || !death || death->exit.kind != Exit::Kind::code ||
-        left.age() < death->who.age() || left.age() - death->who.age() > time_to_fail)
+        std::chrono::abs(left.age() - death->who.age()) > time_to_fail)
         return std::nullopt;
     return Cause{"rank_exited",
                  left,
-                 fmt::format("{} on {} exited early with code 0, and the others failed right after.",
+                 fmt::format("{} on {} exited early with code 0, and the others failed at about that time.",
                              ranks_subject(left), nodes_text(left.nodes)),
                  advice,
                  {{"code", "0"}}};

@@ -1,9 +1,11 @@
 // What the rule makes of a training job, and how its operations are read.
 #include "catch.h"
+#include "judge/diagnose.h"
 #include "judge/rule.h"
 #include "judge/stall_course.h"
 #include "linux/arch/aarch64.h"
 #include "linux/arch/x86_64.h"
+#include "steps.h"
 
 using namespace pmix_watch;
 using namespace std::chrono_literals;
@@ -33,6 +35,13 @@ TEST_CASE("a training job on GPUs is killed only with nccl=kill") {
     const Settings settings{.kills_on_gpus = GENERATE(false, true)};
     CHECK(StallCourse(settings).report(step, rule(step, settings)) ==
           (settings.kills_on_gpus ? ActionTaken::killed : ActionTaken::warned));
+}
+
+TEST_CASE("a rank that leaves is the suspect, though those that lose it may be gone first") {
+    const Millis age = GENERATE(1s, 3s);
+    View step = node_view(2, exited(0, Stage::connected), age);
+    for (const size_t rank : {0, 1}) step.merge(node_view(rank, exited(1, Stage::connected), 2s));
+    CHECK(outcome_of(with(step, fact::Trains{}), {}, false).diagnosis.suspects.ranks.text() == "2");
 }
 
 TEST_CASE("a getter shows where its member lies") {

@@ -57,7 +57,8 @@ def test_a_rank_that_waits_for_a_file_lock_inside_mpi_is_only_warned_of(launch):
 @under_srun(per_node=(1,))
 def test_a_step_whose_output_is_not_read_is_not_killed(launch):
     site = launch.site
-    command = [f"--mpi={launch.mpi.slurm_plugin}", *launch.options(), launch.program("sleep_on"), "1", "0", "print"]
+    command = [f"--mpi={launch.mpi.slurm_plugin}", *launch.options(f"{TIMEOUT},busy=10m"), launch.program("sleep_on"),
+               "1", "0", "print"]
     reader = "until [ -e go ]; do sleep 0.1; done; grep --count ^0"
     job = site.start(["bash", "-o", "pipefail", "-c", f"srun {shlex.join(command)} | {{ {reader}; }}"])
     # The rank counts as busy for a while after it has filled the pipes.

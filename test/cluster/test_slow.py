@@ -127,7 +127,8 @@ def test_another_thread_waits_and_then_sends(launch, event):
 
 @under_srun(nodes=(2,))
 def test_a_reduction_computes_for_long(launch):
-    record = launch.start("slow_reduction", SEVERAL_TIMEOUTS, watch=PATIENT_WITH_BUSY).survived()
+    # Where every rank computes at once, none waits, and only outside= makes that a stall.
+    record = launch.start("slow_reduction", SEVERAL_TIMEOUTS, watch=f"{PATIENT_WITH_BUSY},outside=10m").survived()
 
     assert stall_kinds(record) == {"busy"}
 

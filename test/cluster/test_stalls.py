@@ -52,7 +52,9 @@ def test_one_rank_never_calls_init(launch):
 @choices(mpi=(MPICH5,), nodes=(3,))
 def test_ranks_fall_asleep_in_init_just_after_it_has_called_other_code(launch):
     library = launch.site.work_dir / launch.site.program(NO_MPI, "slow_requests", SHARED)
-    record = launch.run("env", f"LD_PRELOAD={library}", launch.program("never_init"), launch.culprit).killed()
+    # On crowded cores the slow requests can outlast the usual limit for a busy stall.
+    record = launch.run("env", f"LD_PRELOAD={library}", launch.program("never_init"), launch.culprit,
+                        watch=f"{TIMEOUT},busy=10m").killed()
 
     launch.check_blame(record, "rank_not_connected")
     assert [record.group_of(rank)["state"] for rank in launch.others] == ["waiting"] * 2

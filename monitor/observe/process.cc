@@ -8,6 +8,7 @@ namespace pmix_watch {
 namespace {
 
 constexpr size_t most_processes = 1024;
+constexpr unsigned most_looks_between_maps = 16;
 
 // Roughly, with what is kept for each of its threads.
 size_t bytes_for(const Process& process) {
@@ -32,7 +33,8 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
     const auto now = proc.stat(pid);
     if (!now || now->is_dead() || (image != 0 && now->start_time != stat.start_time)) return false;
     const bool execed = image == 0 || now->stack_start != stat.stack_start || now->name != stat.name;
-    const bool remapped = execed || now->mapped_bytes != stat.mapped_bytes || maps.code.empty();
+    const bool remapped = execed || now->mapped_bytes != stat.mapped_bytes || maps.code.empty() ||
+                          (now->page_faults != maps_read.page_faults && ++maps_read.looks >= maps_read.pause);
     stat = *now;
     if (execed) image = next_serial();
     debuggable = proc.is_debuggable_by(pid, user);
@@ -41,6 +43,8 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
     proc::Maps fresh = debuggable ? proc.maps(pid, user) : proc::Maps();
     const bool has_same_layout = fresh.code == maps.code && fresh.devices == maps.devices && !execed;
     maps = std::move(fresh);
+    maps_read = {stat.page_faults, 0,
+                 has_same_layout ? std::min(2 * maps_read.pause, most_looks_between_maps) : 1};
     if (has_same_layout) return true;
     layout = next_serial();
     has_torch = false;

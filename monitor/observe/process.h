@@ -19,6 +19,13 @@ struct Process {
     unsigned image = 0;      // differs after each exec, and from every other process's
     unsigned layout = 0;     // likewise, whenever its code mappings change
 
+    // Libraries can come and go and leave its size as it was. None is loaded without a page fault.
+    struct MapsRead {
+        uint64_t page_faults = 0;
+        unsigned looks = 0;  // since the first fault after that
+        unsigned pause = 1;  // in looks; it grows while nothing changes
+    } maps_read;
+
     // False once it is gone, or its pid is another's.
     bool refresh(const proc::Reader& proc, const Identity& user);
     bool is_examined() const { return uses_mpi || has_torch; }

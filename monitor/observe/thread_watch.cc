@@ -39,7 +39,7 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     check_wires(look.now);
     if (!positions.empty()) {
         called_back_ = false;
-        idles_in_openmp_ = true;
+        idles_in_openmp_ = std::ranges::count(positions, Place::openmp, &Position::place) > 0;
         // Not all: a loop that waits for the GPU also comes up for air.
         stays_in_gpu_library_ =
             4 * static_cast<size_t>(std::ranges::count_if(positions, &Position::in_gpu_library)) >=

@@ -27,6 +27,7 @@ public:
         std::string call = "-1";  // in which it sleeps
         proc::Nanos cpu{};
         uint64_t calls = 0;
+        uint64_t page_faults = 1;
 
         bool runs() const { return doing != Doing::asleep && !stopped; }
     };
@@ -178,7 +179,8 @@ private:
             fmt::format("Name:\tsolver\nState:\t{0}\nTracerPid:\t{1}\nUid:\t{2} {2} {2} {2}\nGid:\t1 1 1 1\n",
                         state, thread.traced ? 1 : 0, getuid());
         std::string stat = fmt::format("{} (solver) {}", pid, state);
-        for (int column = 4; column <= 52; ++column) stat += " 1";
+        for (int column = 4; column <= 52; ++column)
+            stat += fmt::format(" {}", column == 10 ? thread.page_faults : 1);
         put(process + "stat", stat);
         put(process + "status", status);
         put(process + "mem", "");

@@ -116,11 +116,32 @@ TEST_CASE("a rank that cannot be probed or read is in doubt, which bars the kill
     node.add_rank(Doing::spinning_in_mpi);
     const bool lacks_breakpoints = GENERATE(false, true);
     (lacks_breakpoints ? node.refuses_breakpoints : node.worker_fails) = true;
-    const Ruling ruling = rule(node.run(60s), node.settings);
+    const View view = node.run(60s);
+    CHECK(states_in(view) == (lacks_breakpoints ? "0 waiting MPI_Allreduce" : "0 busy"));
+    const Ruling ruling = rule(view, node.settings);
     CHECK(ruling.due == Due::warning);
     REQUIRE(ruling.doubts.size() == 1);
     CHECK_THAT(ruling.doubts[0],
                Contains(lacks_breakpoints ? "no hardware breakpoint" : "cannot be unwound"));
+}
+
+TEST_CASE("a library is seen though loading it left the process's size as it was") {
+    FakeNode node;
+    FakeNode::Thread& thread = node.add_rank(Doing::spinning_in_mpi);
+    ProcessTree tree(100);
+    const auto look = [&](int times, int faults) {
+        for (int done = 0; done < times; ++done) {
+            thread.page_faults += faults;
+            node.sleep(200ms);
+            tree.refresh(node, {getuid(), 1});
+        }
+        return tree.processes().at(0).holds_code_at(0x8000);
+    };
+    const auto [looks_before, looks_after] = GENERATE(std::pair(1, 1), std::pair(100, 15));
+    REQUIRE(!look(looks_before, 1));
+    node.more_maps = "8000-9000 r-xp 0 fe:01 9 /lib/mca_coll_tuned.so\n";
+    look(1, 1);
+    CHECK(look(looks_after, 0));
 }
 
 TEST_CASE("a lasting wait in state D, or in Lustre's I, bars the kill and names its file") {

@@ -48,7 +48,7 @@ def test_apptainer_with_an_mpi_that_the_host_lacks(launch, options):
     launch.site.cluster.on("n2", f"test ! -e {IMAGE_MPI_PREFIX}")
     container = apptainer_exec(launch.site, *options)
     # Ranks in separate user namespaces cannot reach into each other's memory.
-    over_tcp = {"UCX_TLS": "tcp,self", "MPIR_CVAR_NOLOCAL": int(launch.per_node > 1)}
+    over_tcp = {"UCX_TLS": "tcp,self", "MPIR_CVAR_NOLOCAL": 1}
     job = launch.run(*container, launch.program("absent_rank"), launch.culprit, environment=over_tcp)
 
     check_sleeper_is_found(launch, job.killed())

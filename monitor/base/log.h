@@ -10,7 +10,7 @@
 namespace pmix_watch {
 
 inline void log_notice(std::string_view text) {
-    syslog(LOG_NOTICE, "%s", printable(text, 1024).c_str());
+    syslog(LOG_DAEMON | LOG_NOTICE, "%s", printable(text, 1024).c_str());
 }
 
 [[noreturn]] inline void die(std::string_view why) {

@@ -187,18 +187,18 @@ bool hydra_obeyed_an_abort(const View& step) {
     // As mpiexec leaves, Slurm takes the proxies' step down, and may reach some before they have exited. A
     // proxy that was killed on its own leaves its ranks running.
     const bool one_left = std::ranges::count(helpers, Exit::Kind::code, &Exit::kind) > 0;
+    const Members left_running = ranks_where(step, ended_unseen);
+    const auto code = code_of_launcher(step);
     for (const auto& [proxy, where] : facts_about<fact::DaemonExit>(step)) {
-        const bool went_with_its_ranks = !where.nodes.overlaps(ranks_where(step, ended_unseen).nodes);
-        const bool followed = code_of_launcher(step) || (one_left && went_with_its_ranks);
+        const bool followed = code || (one_left && !where.nodes.overlaps(left_running.nodes));
         if (proxy.exit.kind != Exit::Kind::code && !(followed && came_from_outside(proxy.exit))) return false;
     }
-    if (has_fact<fact::LauncherExit>(step) && !code_of_launcher(step)) return false;
+    if (has_fact<fact::LauncherExit>(step) && !code) return false;
     const auto death = first_death(step);
     if (death ? signal_behind(death->exit) != SIGKILL : !has_fact<fact::RanksLeftBehind>(step)) return false;
     // mpiexec ends with the abort's code. Intel's has this one for a rank that was killed.
     constexpr int intel_lost_a_rank = 255;
-    if (const auto code = code_of_launcher(step))
-        return !launcher_reports_signal(step, SIGKILL) && code != intel_lost_a_rank;
+    if (code) return !launcher_reports_signal(step, SIGKILL) && code != intel_lost_a_rank;
     // A proxy whose only rank was killed by somebody else has not failed itself.
     const Members all = ranks_where(step, [](const Condition&) { return true; });
     return all.nodes.without(witnesses<fact::DaemonExit>(step).nodes).empty() &&

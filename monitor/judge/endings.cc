@@ -22,6 +22,13 @@ std::string advice_on(const Exit& exit) {
            "--kill-on-bad-exit, Slurm ends such a step at once.";
 }
 
+// MPI itself aborts on losing a peer.
+bool abort_followed(const Death& death, const Members& who, const View& step) {
+    if (is_crash(death.exit) || (death.alone && death.who.nodes != who.nodes)) return true;
+    return !may_follow_from_a_loss(death.exit) && !death.who.nodes.overlaps(who.nodes) &&
+           who.nodes.without(ranks_where(step, lost_a_peer).nodes).empty();
+}
+
 }  // namespace
 
 MaybeCause rank_aborted(const Case& facts) {
@@ -37,12 +44,7 @@ MaybeCause rank_aborted(const Case& facts) {
                      false};
     Members who = witnesses<fact::Aborted>(facts.step);
     const auto death = first_death(facts.step);
-    // MPI itself aborts on losing a peer.
-    if (death && (is_crash(death->exit) || (death->alone && death->who.nodes != who.nodes))) who = {};
-    if (death && !may_follow_from_a_loss(death->exit) &&
-        who.nodes.without(ranks_where(facts.step, lost_a_peer).nodes).empty() &&
-        !death->who.nodes.overlaps(who.nodes))
-        who = {};
+    if (death && abort_followed(*death, who, facts.step)) who = {};
     // mpirun takes it as an error if a rank just leaves, and ends with the code of an abort.
     if (const auto left = deserter(facts.step); left && has_fact<fact::LauncherSucceeded>(facts.step))
         who = *left;

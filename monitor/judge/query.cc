@@ -38,6 +38,10 @@ uint64_t members_elsewhere(const View& view) {
     return size - view.rank_count;
 }
 
+bool is_joining(const Condition& rank) {
+    return rank.call == torch::init_call;
+}
+
 bool failed_waiting(const Condition& rank) {
     return !is_live(rank) && !rank.call.empty() && !finalizes(rank.call);
 }

@@ -8,7 +8,6 @@
 #include "judge/query.h"
 #include "judge/traced.h"
 #include "runtime/mpi/calls.h"
-#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -65,8 +64,7 @@ StallKind kind_of(const View& step) {
 
 Millis limit_in(const View& step, StallKind kind, const Settings& settings) {
     Millis limit = limit_of(kind, settings);
-    if (!step.groups.empty() &&
-        !any_rank(step, [](const Condition& rank) { return rank.call != torch::init_call; }))
+    if (!step.groups.empty() && !any_rank(step, std::not_fn(is_joining)))
         limit = std::max(limit, std::min(timeouts_for_the_unseen * settings.timeout, time_to_dial_again));
     return reason_to_wait(kind, step).empty() ? limit
                                               : std::max(limit, timeouts_for_the_unseen * settings.timeout);

@@ -18,10 +18,6 @@ constexpr const char* advice_on_absence =
     "The line above shows what the rank does instead. If that is meant to take this long, as an evaluation "
     "or a checkpoint on one rank may, raise idle= or busy=.";
 
-bool is_joining(const Condition& rank) {
-    return rank.call == torch::init_call;
-}
-
 // The ranks by their value of one variable. Those that do not have it are left out.
 std::map<std::string, Members> by_value(const View& step, std::string_view variable) {
     std::map<std::string, Members> values;

@@ -56,7 +56,7 @@ std::vector<Frame> mixed_stack(const std::vector<Frame>& native, const worker::P
 std::optional<fact::Blind> add_python_frames(StackReader& reader, const LocalRank& rank,
                                              Condition& condition) {
     const auto [process, tid] = rank.shown_thread();
-    if (process == nullptr || condition.reason == Reason::suspended) return std::nullopt;
+    if (process == nullptr) return std::nullopt;
 
     const worker::PythonStack python = reader.python_stack(*process, tid);
     condition.exception = python.exception;

@@ -186,9 +186,10 @@ bool SleepReader::is_outside_wait(const Process& process, const proc::SystemCall
 bool SleepReader::output_is_blocked(const LocalRank& rank) const {
     const Kernel& kernel = context_.kernel;
     const auto& processes = rank.tree.processes();
+    const auto shown = rank.shown_thread();
     return std::any_of(processes.begin(), processes.end(), [&](const Process& process) {
-        const auto [shown, tid] = rank.shown_thread();
-        const auto call = kernel.system_call(process.pid, &process == shown ? tid : process.pid);
+        const auto call =
+            kernel.system_call(process.pid, &process == shown.first ? shown.second : process.pid);
         if (!call || sleep_of(*call) != Sleep::write) return false;
         // A file's trouble is a file system's, and a pipe within the rank is the rank's own.
         const std::string target = kernel.link(process.pid, "fd/" + std::to_string(call->arguments[0]));

@@ -110,12 +110,12 @@ void Step::take(const TaskExited& event) {
 // guessed.
 void Step::look_for_untold_exits(bool were_gone) {
     loop().after(pause_between_task_checks, [this, were_gone] {
+        if (tasks_ended_) return;
         const auto is_gone = [](const auto& task) {
             return task.second.forked && kill(task.second.forked->pid, 0) != 0;
         };
         const bool are_gone =
             tasks_.size() == profile_.started.local_tasks && std::ranges::all_of(tasks_, is_gone);
-        if (tasks_ended_) return;
         return are_gone && were_gone ? user_stderr_.close() : look_for_untold_exits(are_gone);
     });
 }

@@ -99,7 +99,7 @@ std::vector<Settings> possible_settings(const Site& site) {
 
 }  // namespace
 
-Site find_site() {
+Site find_site_without_policy() {
     const std::string slurm_conf = find_slurm_conf();
     Site site;
     if (access(slurm_conf.c_str(), R_OK) != 0) return site;
@@ -113,6 +113,11 @@ Site find_site() {
             site.errors =
                 apply_settings(site.settings, line.substr(parts[1].end() - line.data()), Source::site);
     }
+    return site;
+}
+
+Site find_site() {
+    Site site = find_site_without_policy();
     if (!site.settings.policy.empty()) site.policy = read_policy(site.settings.policy);
     return site;
 }

@@ -17,6 +17,7 @@ struct Site {
 };
 
 Site find_site();
+Site find_site_without_policy();
 
 // A hook or its user that this host lacks. Empty if there is none.
 std::string hook_problem(const Site& site);

@@ -52,7 +52,7 @@ std::vector<Root> find_roots(const std::string& named_dir) {
         if (Folder::open({named_dir}, "")) return {{named_dir}};
         throw Failure(ExitCode::trouble, fmt::format("cannot read {}: {}", named_dir, error_text()));
     }
-    const std::string report_dir = find_site().settings.report_dir;
+    const std::string report_dir = find_site_without_policy().settings.report_dir;
     std::vector<Root> roots = {report_dir.empty() ? Root{".", false} : Root{report_dir}};
     if (access(roots[0].path.c_str(), X_OK) != 0)
         note(fmt::format("cannot read {}: {}", roots[0].path, error_text()));

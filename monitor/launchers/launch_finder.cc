@@ -73,6 +73,19 @@ std::optional<Launcher> LaunchFinder::launcher_by_children(pid_t pid,
     return std::nullopt;
 }
 
+// Until its exec, a rank too is a copy of the daemon. A process keeps its name when it dies.
+std::shared_ptr<ExitWatch> LaunchFinder::forked_self(const FoundLaunch& launch) {
+    if (launch.launcher != Launcher::openmpi) return nullptr;
+    auto& [pid, exit] = forked_selves_[launch.root];
+    const auto name = [&](pid_t of) { return proc_.stat(of).value_or(proc::Stat()).name; };
+    if (const std::string now = exit ? name(pid) : ""; !now.empty() && !is_daemon(now)) exit.reset();
+    if (!exit && launch.launchers.size() > 1 && is_daemon(name(launch.launchers[1]))) {
+        pid = launch.launchers[1];
+        exit = std::make_shared<ExitWatch>(pid);
+    }
+    return exit;
+}
+
 void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen) {
     launch.launchers = {root};
     for (size_t next = 0; next < std::min(launch.launchers.size(), most_searched); ++next) {
@@ -90,9 +103,6 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
                 launch.unwatched = "a child of the launcher is not dumpable, or has gained privileges";
             } else if (launcher_at(proc_, child)) {
                 launch.launchers.push_back(child);
-                if (launch.launchers.size() == 2 && is_daemon(stat->name) &&
-                    forked_selves_.insert(root).second)
-                    launch.forked_self = std::make_shared<ExitWatch>(child);
             } else if (stat->name == "srun") {
                 launch.srun = proc_.command(child, user_);
             } else if (auto rank = identify(child, launch.launcher, launcher, sockets)) {
@@ -156,9 +166,10 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         seen.insert(pid);
         roots_[pid] = *launcher;
         explore(pid, launch, seen);
+        launch.forked_self = forked_self(launch);
         discovery.launches.push_back(std::move(launch));
     }
-    std::erase_if(forked_selves_, [&](pid_t root) { return !seen.contains(root); });
+    std::erase_if(forked_selves_, [&](const auto& self) { return !seen.contains(self.first); });
     std::erase_if(roots_, [&](const auto& root) { return !seen.contains(root.first); });
     reported_ = std::move(seen);
     agents_.keep_only(discovery.agents);

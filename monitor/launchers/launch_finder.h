@@ -20,7 +20,7 @@ struct FoundLaunch {
     std::string srun;       // the command of one that it runs
     std::string unwatched;  // why some of its ranks cannot be found
     bool has_reaped = false;
-    std::shared_ptr<ExitWatch> forked_self;  // at first sight of it
+    std::shared_ptr<ExitWatch> forked_self;
 
     // Only at first sight.
     std::shared_ptr<ExitWatch> exit;
@@ -42,6 +42,7 @@ public:
 
 private:
     std::vector<pid_t> orphans();
+    std::shared_ptr<ExitWatch> forked_self(const FoundLaunch& launch);
     void explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen);
     std::optional<FoundRank> identify(pid_t pid, Launcher launcher, pid_t parent,
                                       std::optional<std::set<uint64_t>>& parents_sockets) const;
@@ -53,8 +54,8 @@ private:
     std::string script_;
     std::map<pid_t, bool> orphans_;  // whether each is the script's
     std::map<pid_t, Launcher> roots_;
-    std::set<pid_t> forked_selves_;  // by their parents
-    std::set<pid_t> reported_;       // launchers and ranks
+    std::map<pid_t, std::pair<pid_t, std::shared_ptr<ExitWatch>>> forked_selves_;  // by their parents
+    std::set<pid_t> reported_;                                                     // launchers and ranks
 };
 
 }  // namespace pmix_watch

@@ -22,7 +22,7 @@ bool LauncherSource::update(FoundLaunch& found) {
         name_ = base_name(found.program.name);
     }
     roster_.launchers = found.launchers;
-    if (found.forked_self) forked_self_ = found.forked_self;
+    forked_self_ = found.forked_self;
     for (FoundRank& rank : found.new_ranks) {
         if (const std::string directory = value_of(rank.variables, "PMIX_SERVER_TMPDIR"); !directory.empty())
             roster_.directories.server = directory;

@@ -41,8 +41,7 @@ def test_a_waiting_rank_that_is_ended_by_its_own_timeout_is_not_the_suspect(laun
 
 @choices(mpi=(MPICH5,), via=("sbatch", "salloc"))
 def test_an_abort_under_hydra(launch):
-    # mpiexec kills its srun, and an srun that writes to a closed pipe kills its step. Where mpiexec is not seen, this
-    # keeps Slurm's kill from overtaking every proxy.
+    # mpiexec kills its srun. Where mpiexec is not seen, this keeps Slurm's kill from overtaking every proxy.
     shield = {"HYDRA_LAUNCHER_EXEC": launch.site.script("srun", 'srun "$@" <&0 &>srun.log & wait')}
     job = launch.start("abort_midway", 3, environment=shield if launch.via == "salloc" else {})
 

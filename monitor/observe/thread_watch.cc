@@ -69,6 +69,14 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     doing_ = conclude();
 }
 
+bool ThreadWatch::slept_on_a_file(const Look& look, const proc::ThreadStatus& status,
+                                  bool sleeps_on_one_now) {
+    const bool has_slept = sleeps_.growth(status.voluntary_switches) > 0;
+    if (!wait_ || !wait_->call.call.starts_with("MPI_File_")) return false;
+    if (status.state != 'R') wait_->last_slept_elsewhere = !sleeps_on_one_now;
+    return has_slept && !wait_->last_slept_elsewhere && cpu_used_ < look.interval / 10;
+}
+
 // A turn lasts from one look to the next, unless it has found the thread in MPI.
 bool ThreadWatch::take_turn(bool is_foremost) {
     const bool keeps = is_foremost || wait_ || polls_.wants_wire() || polls_.only_polls();

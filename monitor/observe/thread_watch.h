@@ -47,6 +47,9 @@ public:
     void look(const Look& look, const Process& process, const proc::ThreadStatus& status,
               const std::vector<uint64_t>& entry_points, bool is_foremost);
 
+    // On a crowded node, a thread that sleeps on a file again and again can be runnable at every look.
+    bool slept_on_a_file(const Look& look, const proc::ThreadStatus& status, bool sleeps_on_one_now);
+
     void drop_probes();
 
     pid_t tid() const { return tid_; }
@@ -79,6 +82,7 @@ private:
         Position call;
         std::vector<std::unique_ptr<Tripwire>> wires;
         bool confirmed = false;
+        bool last_slept_elsewhere = false;  // than on a file
         CopyWatch copy;
     };
 
@@ -105,6 +109,7 @@ private:
     std::string doubt_;
 
     Counter cpu_;
+    Counter sleeps_;
     proc::Nanos cpu_used_{};
     bool ran_ = true;
     bool asleep_at_position_ = false;  // it has not run since it was read there

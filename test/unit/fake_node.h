@@ -28,6 +28,8 @@ public:
         proc::Nanos cpu{};
         uint64_t calls = 0;
         uint64_t page_faults = 1;
+        uint64_t sleeps = 0;
+        int share_of_core = 100;  // in percent, while it runs
 
         bool runs() const { return doing != Doing::asleep && !stopped; }
     };
@@ -85,7 +87,7 @@ public:
         now_ += time;
         each_moment();
         for (auto& [pid, thread] : threads) {
-            if (thread.runs()) thread.cpu += time;
+            if (thread.runs()) thread.cpu += proc::Nanos(time) * thread.share_of_core / 100;
             if (thread.runs() && thread.doing == Thread::Doing::looping) ++thread.calls;
             write_files(pid);
         }
@@ -99,6 +101,7 @@ public:
     std::vector<QueuePair> pairs;
     std::vector<fact::Blind> lacks;
     std::string more_maps;
+    std::string mpi_call = "MPI_Allreduce";
     Callback each_moment = [] {};
     bool refuses_breakpoints = false;
     bool refuses_samplers = false;
@@ -135,13 +138,13 @@ private:
         unsigned generation() const override { return 0; }
 
     private:
-        static std::vector<Position> reply(const worker::Locate& request) {
+        std::vector<Position> reply(const worker::Locate& request) const {
             std::vector<Position> positions;
             positions.reserve(request.snapshots.size());
             for (const Snapshot& snapshot : request.snapshots)
                 positions.push_back(
                     snapshot.registers.at(program_counter) == allreduce
-                        ? Position{Place::in_call, "MPI_Allreduce", after_call, 0x7000, call_site, true}
+                        ? Position{Place::in_call, node_.mpi_call, after_call, 0x7000, call_site, true}
                         : Position{.place = Place::application, .exact = true, .trail = {own_code}});
             return positions;
         }
@@ -158,7 +161,7 @@ private:
                                               Millis /*patience*/) override {
             const auto request = decode<worker::Request>(bytes);
             if (node_.worker_fails || !request) return std::nullopt;
-            return std::visit([](const auto& asked) { return encode(reply(asked)); }, *request);
+            return std::visit([&](const auto& asked) { return encode(reply(asked)); }, *request);
         }
 
         const FakeNode& node_;
@@ -175,9 +178,10 @@ private:
         const char state = thread.stopped ? 'T' : thread.runs() ? 'R' : thread.sleep_state;
         const std::string process = fmt::format("/proc/{}/", pid),
                           task = fmt::format("{}task/{}/", process, pid);
-        const std::string status =
-            fmt::format("Name:\tsolver\nState:\t{0}\nTracerPid:\t{1}\nUid:\t{2} {2} {2} {2}\nGid:\t1 1 1 1\n",
-                        state, thread.traced ? 1 : 0, getuid());
+        const std::string status = fmt::format(
+            "Name:\tsolver\nState:\t{0}\nTracerPid:\t{1}\nUid:\t{2} {2} {2} {2}\nGid:\t1 1 1 1\n"
+            "voluntary_ctxt_switches:\t{3}\n",
+            state, thread.traced ? 1 : 0, getuid(), thread.sleeps);
         std::string stat = fmt::format("{} (solver) {}", pid, state);
         for (int column = 4; column <= 52; ++column)
             stat += fmt::format(" {}", column == 10 ? thread.page_faults : 1);

@@ -163,6 +163,19 @@ TEST_CASE("a lasting wait in state D, or in Lustre's I, bars the kill and names 
     CHECK(rule(node.run(1s), node.settings).due == Due::kill);
 }
 
+TEST_CASE("a rank that keeps sleeping in MPI's file calls is at work, though it is runnable at every look") {
+    const std::string call = GENERATE("MPI_File_write_at_all", "MPI_Allreduce");
+    const auto [sleeps, share] = GENERATE(std::pair(1, 1), std::pair(0, 1), std::pair(1, 100));
+    FakeNode node;
+    node.mpi_call = call;
+    FakeNode::Thread& thread = node.add_rank(Doing::spinning_in_mpi);
+    thread.share_of_core = share;
+    node.each_moment = [&thread, more = sleeps] { thread.sleeps += more; };
+
+    const bool writes = call != "MPI_Allreduce" && sleeps > 0 && share < 10;
+    CHECK(states_in(node.run(20s)) == (writes ? "0 busy file_system " : "0 waiting ") + call);
+}
+
 TEST_CASE("a lack that has a known cause is told by that cause") {
     FakeNode node;
     node.add_rank(Doing::spinning_in_mpi);

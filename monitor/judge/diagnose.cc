@@ -60,6 +60,9 @@ bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
     // Or if the troubled rank itself is stuck in MPI, and those who are named only went on without it.
     const RangeSet in_mpi = ranks_where(step, [](const Condition& rank) { return !rank.call.empty(); }).ranks;
     if (symptom.code == "early_finalize" && trouble.who.ranks.overlaps(in_mpi)) return true;
+    // Or if they only lost a peer.
+    if (!symptom.who.ranks.empty() && symptom.who.ranks.without(ranks_where(step, lost_a_peer).ranks).empty())
+        return true;
     if (!symptom.who.nodes.overlaps(trouble.who.nodes)) return false;
     if (!symptom.who.eldest) return true;
     const uint32_t suspect = number(symptom.who.eldest->rank);

@@ -396,6 +396,10 @@ TEST_CASE("no_space leads only where it explains the trouble") {
     CHECK(in_failure(seen_on(1, step_of({exited(0), killed_by(SIGBUS)}), full)) == "no_space");
     CHECK(in_failure(seen_on(0, step_of({exited(0), killed_by(SIGBUS)}), full)) ==
           "rank_exited no_space(warning) @1");
+    const Condition lost{.state = RankState::gone, .exit = Exit{}};
+    const View peer_lost = deaths({{lost, 20ms}, {exited(14, Stage::connected), 30ms}});
+    CHECK(in_failure(peer_lost) == "rank_exited @1");
+    CHECK(in_failure(seen_on(0, peer_lost, full)) == "no_space");
     CHECK(in_stall(seen_on(1, step_of({waiting(), asleep()}), full)) == "rank_absent no_space(warning) @1");
     CHECK(in_health(seen_on(0, step_of({exited(0, Stage::unconnected)}), full)).empty());
 }

@@ -32,10 +32,12 @@ def sole_cause(record, code):
 @choices()
 @needs_pmix
 def test_heterogeneous_components_out_of_order(launch):
+    is_fixed = launch.site.cluster.slurm_version() >= HET_ORDER_FIXED_IN
     job = launch.site.run_heterogeneous(
-        f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 srun --mpi=pmix : {launch.program('hello')}"
+        f"salloc --pmix-watch={'1m' if is_fixed else TIMEOUT} --nodelist=n2 : --nodelist=n1 "
+        f"srun --mpi=pmix : {launch.program('hello')}"
     )
-    if launch.site.cluster.slurm_version() >= HET_ORDER_FIXED_IN:
+    if is_fixed:
         job.healthy()
         return
 

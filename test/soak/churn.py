@@ -12,6 +12,7 @@ from harness.standalone import standalone_site
 
 STEPS, PERIODS, STALLS = 1000, 1000, 100
 PERIOD = 0.2  # at timeout=1
+STALL_SECONDS = 2.5
 MOST_GROWTH_KIB = 256
 MOST_GROWTH_IN_DESCRIPTORS = 2
 
@@ -32,20 +33,20 @@ def short_steps():
         return len(records) == STEPS and job.wait() == 0
 
 
-def stays_flat(what, program, arguments, is_enough):
+def stays_flat(what, pause, seconds, stalls):
     """Compares the least use in the second tenth of the run with that in the last, as use rises in each stall."""
     with standalone_site() as site:
         launch = Launch(site, OPENMPI4, "srun", 2, 1)
-        job = launch.start(program, *arguments, watch="1,idle=1h,busy=1h", environment=YIELDING)
+        job = launch.start("stall_often", pause, watch="1,idle=1h,busy=1h", environment=YIELDING)
         job.wait_for_start()
         began, monitors, samples = time.monotonic(), usage.monitors_of(site.cluster), []
-        while not is_enough(job, time.monotonic() - began):
+        while time.monotonic() - began < seconds:
             samples.append([(usage.kib_of(pid, "Anonymous"), usage.descriptors_of(pid)) for pid in monitors])
             time.sleep(0.1)
         (site.work_dir / "stop").touch()
         record = job.completed()
 
-    tenth, flat = len(samples) // 10, True
+    tenth, flat = len(samples) // 10, record["past_stall_count"] >= stalls
     for history in zip(*samples):
         early, late = ([min(each) for each in zip(*part)] for part in (history[tenth:2 * tenth], history[-tenth:]))
         print(f"{what} ({record['past_stall_count']} stalls passed): a monitor went from {early[0]} to {late[0]} KiB, "
@@ -57,10 +58,8 @@ def stays_flat(what, program, arguments, is_enough):
 def main():
     with ThreadPoolExecutor() as pool:
         results = [
-            pool.submit(stays_flat, f"{PERIODS} probe periods", "stall_often", [0.01],
-                        lambda job, seconds: seconds > PERIODS * PERIOD),
-            pool.submit(stays_flat, f"{STALLS} stalls", "stall_often", [2.5],
-                        lambda job, seconds: len(job.warnings) >= STALLS),
+            pool.submit(stays_flat, f"{PERIODS} probe periods", 0.01, PERIODS * PERIOD, 0),
+            pool.submit(stays_flat, f"{STALLS} stalls", STALL_SECONDS, 1.2 * STALLS * STALL_SECONDS, STALLS),
         ]
         flat = [result.result() for result in results]
     return not all([*flat, short_steps()])

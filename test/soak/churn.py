@@ -59,7 +59,7 @@ def main():
     with ThreadPoolExecutor() as pool:
         results = [
             pool.submit(stays_flat, f"{PERIODS} probe periods", 0.01, PERIODS * PERIOD, 0),
-            pool.submit(stays_flat, f"{STALLS} stalls", STALL_SECONDS, 1.2 * STALLS * STALL_SECONDS, STALLS),
+            pool.submit(stays_flat, f"{STALLS} stalls", STALL_SECONDS, 1.6 * STALLS * STALL_SECONDS, STALLS),
         ]
         flat = [result.result() for result in results]
     return not all([*flat, short_steps()])

@@ -200,15 +200,21 @@ MaybeCause trainer_left(const Case& facts) {
     constexpr Millis time_to_fail{5000};
     const Members left = ranks_where(facts.step, exited_cleanly);
     const auto death = first_death(facts.step);
-    if (left.count != 1 || facts.step.rank_count < 3 || !death || death->exit.kind != Exit::Kind::code ||
-        std::chrono::abs(left.age() - death->who.age()) > time_to_fail)
+    if (left.count != 1 || facts.step.rank_count < 3 || !death || death->exit.kind != Exit::Kind::code)
         return std::nullopt;
-    return Cause{"rank_exited",
-                 left,
-                 fmt::format("{} on {} exited early with code 0, and the others failed at about that time.",
-                             ranks_subject(left), nodes_text(left.nodes)),
-                 advice,
-                 {{"code", "0"}}};
+    // They notice only at their next call, which may be far off. Then it takes all of them to show it.
+    const Millis lead = left.age() - death->who.age();
+    const Members alike =
+        ranks_where(facts.step, [&](const Condition& rank) { return rank.exit == death->exit; });
+    if (lead < -time_to_fail || (lead > time_to_fail && alike.count + 1 < facts.step.rank_count))
+        return std::nullopt;
+    return Cause{
+        "rank_exited",
+        left,
+        fmt::format("{} on {} exited early with code 0, and the others failed {}.", ranks_subject(left),
+                    nodes_text(left.nodes), lead > time_to_fail ? "later" : "at about that time"),
+        advice,
+        {{"code", "0"}}};
 }
 
 MaybeCause trainer_absent(const Case& facts) {

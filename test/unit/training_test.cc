@@ -38,10 +38,17 @@ TEST_CASE("a training job on GPUs is killed only with nccl=kill") {
 }
 
 TEST_CASE("a rank that leaves is the suspect, though those that lose it may be gone first") {
-    const Millis age = GENERATE(1s, 3s);
+    const Millis age = GENERATE(1s, 3s, 60s);
     View step = node_view(2, exited(0, Stage::connected), age);
     for (const size_t rank : {0, 1}) step.merge(node_view(rank, exited(1, Stage::connected), 2s));
     CHECK(outcome_of(with(step, fact::Trains{}), {}, false).diagnosis.suspects.ranks.text() == "2");
+}
+
+TEST_CASE("a rank that was done long before is not the suspect where only one other fails by itself") {
+    View step = node_view(2, exited(0, Stage::connected), 60s);
+    step.merge(node_view(0, exited(1, Stage::connected), 2s));
+    step.merge(node_view(1, killed_by(SIGTERM), 1s));
+    CHECK(outcome_of(with(step, fact::Trains{}), {}, false).diagnosis.suspects.ranks.text() == "0");
 }
 
 TEST_CASE("a getter shows where its member lies") {

@@ -32,7 +32,7 @@ constexpr Diagnose around_training[] = {rendezvous_mismatch, rank_awaited, rank_
 constexpr Diagnose in_a_training_stall[] = {
     task_not_started,  rank_died,      rank_stopped,  uninterruptible,  output_blocked,   trainer_left,
     operation_missing, trainer_absent, early_destroy, member_elsewhere, trainers_disagree};
-constexpr Diagnose in_a_training_failure[] = {trainer_left, rank_died, launcher_failed};
+constexpr Diagnose in_a_training_failure[] = {trainer_left, trainer_died, launcher_failed};
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};
 

@@ -217,6 +217,19 @@ MaybeCause trainer_left(const Case& facts) {
         {{"code", "0"}}};
 }
 
+// Whether it failed for the loss of one that left, only its own error tells.
+MaybeCause trainer_died(const Case& facts) {
+    auto cause = rank_died(facts);
+    const Members left = ranks_where(facts.step, exited_cleanly);
+    const auto death = first_death(facts.step);
+    if (cause && left.count == 1 && death && death->exit.kind == Exit::Kind::code)
+        cause->advice = fmt::format(
+            "Look for that rank's traceback in the job's output. If it lost a connection, the cause is "
+            "rank {}, which exited with code 0.",
+            left.ranks.text());
+    return cause;
+}
+
 MaybeCause trainer_absent(const Case& facts) {
     auto cause = with_advice(rank_absent(facts), advice_on_absence);
     if (!cause ||

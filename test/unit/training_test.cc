@@ -51,6 +51,14 @@ TEST_CASE("a rank that was done long before is not the suspect where only one ot
     CHECK(outcome_of(with(step, fact::Trains{}), {}, false).diagnosis.suspects.ranks.text() == "0");
 }
 
+TEST_CASE("of two trainers the one that failed is the suspect, and the advice names the one that left") {
+    View step = node_view(1, exited(0, Stage::connected), 2s);
+    step.merge(node_view(0, exited(1, Stage::connected), 1s));
+    const Diagnosis diagnosis = outcome_of(with(step, fact::Trains{}), {}, false).diagnosis;
+    CHECK(diagnosis.suspects.ranks.text() == "0");
+    CHECK_THAT(diagnosis.findings.at(0).advice, Contains("rank 1, which exited with code 0"));
+}
+
 TEST_CASE("a getter shows where its member lies") {
     using namespace std::string_view_literals;
     CHECK(arch::x86_64::member_read_by("\x0f\xb6\x47\x7c\xc3") == 0x7c);

@@ -19,6 +19,8 @@ TIMEOUT = 1
 LATEST_KILL = 6 * TIMEOUT + 2  # of a deadlock, by docs/rule.md
 PATIENCE = 120
 
+PASSED = "is no longer stalled"
+
 
 @dataclass
 class Outcome:
@@ -88,11 +90,12 @@ class Player:
 def wait_for_outcome(run, job):
     """Until the step ends, or until a hang that the site's policy may spare has been warned of and could have died."""
     deadline = time.monotonic() + PATIENCE
-    warnings = 0
+    told = (-1, -1)
     while job.is_running and time.monotonic() < deadline:
         time.sleep(0.2)
         if run.policy == "site" and not run.must_be_killed and "injected" in (text := job.stderr):
-            # A new warning means a new stall, whose clock starts anew.
-            if text.count(STALLED) > warnings:
-                warnings = text.count(STALLED)
-                deadline = time.monotonic() + (PATIENCE if job.kills else LATEST_KILL - TIMEOUT)
+            # A new warning means a new stall, whose clock starts anew. After one that passed, the next is awaited.
+            if (latest := (text.rfind(STALLED), text.rfind(PASSED))) != told:
+                told = latest
+                is_spared = latest[0] > latest[1] and not job.kills
+                deadline = time.monotonic() + (LATEST_KILL - TIMEOUT if is_spared else PATIENCE)

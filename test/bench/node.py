@@ -45,7 +45,8 @@ def messages_in(calls):
 def count_interruptions(what, traces):
     calls = [trace.calls() for trace in traces]
     most = max(INTERRUPTIONS_PER_WIRE * each.count("perf_event_open(") for each in calls) * 60 / SECONDS
-    stops = sum(len(re.findall(r"\b(ptrace|t?g?kill|pidfd_send_signal)\(", each)) for each in calls)
+    # Signal 0 only asks whether a process is there.
+    stops = sum(len(re.findall(r"\b(ptrace|t?g?kill|pidfd_send_signal)\((?!\d+, 0\b)", each)) for each in calls)
     row(what, f"{stops} stops, {most:.0f} interruptions a minute on a node", "0 and 10", stops == 0 and most <= 10)
     messages = sum(map(messages_in, calls))
     row("  its messages and calls to slurmctld", messages, "none", messages == 0)

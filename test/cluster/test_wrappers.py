@@ -47,8 +47,8 @@ def test_multi_prog_with_one_program_that_hangs(launch):
 def test_apptainer_with_an_mpi_that_the_host_lacks(launch, options):
     launch.site.cluster.on("n2", f"test ! -e {IMAGE_MPI_PREFIX}")
     container = apptainer_exec(launch.site, *options)
-    # Ranks in separate user namespaces cannot reach into each other's memory.
-    over_tcp = {"UCX_TLS": "tcp,self", "MPIR_CVAR_NOLOCAL": 1}
+    # Ranks in separate user namespaces cannot reach into each other's memory. UCX's newer addresses are shorter.
+    over_tcp = {"UCX_TLS": "tcp,self", "MPIR_CVAR_NOLOCAL": 1, "UCX_ADDRESS_VERSION": "v2"}
     job = launch.run(*container, launch.program("absent_rank"), launch.culprit, environment=over_tcp)
 
     check_sleeper_is_found(launch, job.killed())

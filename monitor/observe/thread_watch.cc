@@ -23,6 +23,11 @@ proc::Nanos jittered(proc::Nanos period) {
     return period * static_cast<int>(75 + random() % 50) / 100;
 }
 
+// A thread that has just exited is no cause for doubt.
+void note_refusal(const char* what, std::string& doubt) {
+    if (const int error = errno; error != ESRCH) doubt = std::string(what) + ": " + std::strerror(error);
+}
+
 }  // namespace
 
 void ThreadWatch::look(const Look& look, const Process& process, const proc::ThreadStatus& status,
@@ -210,8 +215,7 @@ void ThreadWatch::arm_wait(Kernel& kernel) {
         if (!wire) break;
         wait_->wires.push_back(std::move(wire));
     }
-    if (wait_->wires.empty())
-        doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
+    if (wait_->wires.empty()) note_refusal("no hardware breakpoint can be set", doubt_);
 }
 
 // With more entry points than debug registers, the likeliest stay and the rest take turns.
@@ -237,8 +241,7 @@ void ThreadWatch::arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry
         if (!wire) break;
         entries_.push_back(std::move(wire));
     }
-    if (entries_.empty() && !entry_points.empty())
-        doubt_ = std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
+    if (entries_.empty() && !entry_points.empty()) note_refusal("no hardware breakpoint can be set", doubt_);
     polls_.arm(kernel, tid_);
 }
 
@@ -253,7 +256,7 @@ void ThreadWatch::restart_sampler(const Look& look) {
     sampler_.reset();
     sampler_ = look.kernel.start_sampler(tid_, jittered(period),
                                          wait_ || !settled ? samples : Sampler::most_samples);
-    if (!sampler_ && errno != ESRCH) doubt_ = std::string("it cannot be sampled: ") + std::strerror(errno);
+    if (!sampler_) note_refusal("it cannot be sampled", doubt_);
 }
 
 ThreadWatch::Doing ThreadWatch::conclude() const {

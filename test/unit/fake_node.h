@@ -104,6 +104,7 @@ public:
     std::string mpi_call = "MPI_Allreduce";
     Callback each_moment = [] {};
     bool refuses_breakpoints = false;
+    int breakpoint_error = ENOSPC;
     bool refuses_samplers = false;
     bool has_no_descriptors = false;
     std::string failing_file;  // its name, in /proc
@@ -200,7 +201,7 @@ private:
 
     proc::Nanos process_cpu(pid_t pid) const override { return threads.at(pid).cpu; }
     std::unique_ptr<Tripwire> arm_tripwire(pid_t tid, uint64_t address) override {
-        errno = ENOSPC;
+        errno = breakpoint_error;
         if (refuses_breakpoints) return nullptr;
         auto wire = std::make_unique<FakeTripwire>(threads.at(tid));
         wire->address = address;

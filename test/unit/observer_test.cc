@@ -125,6 +125,14 @@ TEST_CASE("a rank that cannot be probed or read is in doubt, which bars the kill
                Contains(lacks_breakpoints ? "no hardware breakpoint" : "cannot be unwound"));
 }
 
+TEST_CASE("a thread that exits before its tripwire is set raises no doubt") {
+    FakeNode node;
+    node.add_rank(GENERATE(Doing::spinning_in_mpi, Doing::computing));
+    node.refuses_breakpoints = true;
+    node.breakpoint_error = ESRCH;
+    CHECK_FALSE(any_rank(node.run(5s), [](const Condition& rank) { return !rank.doubt.empty(); }));
+}
+
 TEST_CASE("a library is seen though loading it left the process's size as it was") {
     FakeNode node;
     FakeNode::Thread& thread = node.add_rank(Doing::spinning_in_mpi);

@@ -101,9 +101,13 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
             if (!stat || stat->is_dead()) continue;
             if (!proc_.is_debuggable_by(child, user_)) {
                 launch.unwatched = "a child of the launcher is not dumpable, or has gained privileges";
-            } else if (launcher_at(proc_, child)) {
+                continue;
+            }
+            if (launcher_at(proc_, child)) {
                 launch.launchers.push_back(child);
-            } else if (stat->name == "srun") {
+                continue;
+            }
+            if (stat->name == "srun") {
                 launch.srun = proc_.command(child, user_);
             } else if (auto rank = identify(child, launch.launcher, launcher, sockets)) {
                 launch.new_ranks.push_back(std::move(*rank));

@@ -82,8 +82,8 @@ MaybeCause trainers_cut_off(const Case& facts);   // connect_blocked
 MaybeCause operation_missing(const Case& facts);  // rank_absent, under NCCL
 MaybeCause member_elsewhere(const Case& facts);   // rank_absent, in another launch
 MaybeCause early_destroy(const Case& facts);      // early_finalize
-MaybeCause trainer_left(const Case& facts);
-MaybeCause trainer_died(const Case& facts);       // rank_exited, without an error
+MaybeCause trainer_left(const Case& facts);       // rank_exited, without an error
+MaybeCause trainer_died(const Case& facts);       // rank_exited, with one
 MaybeCause trainer_absent(const Case& facts);     // rank_absent
 MaybeCause trainers_disagree(const Case& facts);  // collective_mismatch or deadlock
 

@@ -60,7 +60,7 @@ bool trains(const View& view);
 // How many members of its group are not of this launch.
 uint64_t members_elsewhere(const View& view);
 bool is_joining(const Condition& rank);
-// A rank of one that failed in a call, after it had waited there.
+// A trainer that failed in a call, after it had waited there.
 bool failed_waiting(const Condition& rank);
 
 bool uses_mpi(const View& view);

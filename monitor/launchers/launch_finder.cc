@@ -74,27 +74,27 @@ std::optional<Launcher> LaunchFinder::launcher_by_children(pid_t pid,
 }
 
 // Until its exec, a rank too is a copy of the daemon. A process keeps its name when it dies.
-std::shared_ptr<ExitWatch> LaunchFinder::forked_self(const FoundLaunch& launch) {
-    if (launch.launcher != Launcher::openmpi) return nullptr;
-    auto& [pid, exit] = forked_selves_[launch.root];
+void LaunchFinder::follow_forked_self(const FoundLaunch& launch, Root& root) const {
+    if (launch.launcher != Launcher::openmpi) return;
+    auto& [pid, exit] = root.forked_self;
     const auto name = [&](pid_t of) { return proc_.stat(of).value_or(proc::Stat()).name; };
     if (const std::string now = exit ? name(pid) : ""; !now.empty() && !is_daemon(now)) exit.reset();
     if (!exit && launch.launchers.size() > 1 && is_daemon(name(launch.launchers[1]))) {
         pid = launch.launchers[1];
         exit = std::make_shared<ExitWatch>(pid);
     }
-    return exit;
 }
 
-void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen) {
-    launch.launchers = {root};
+void LaunchFinder::explore(FoundLaunch& launch, std::set<pid_t>& ranks) {
+    const std::set<pid_t> reported = std::exchange(ranks, {});
+    launch.launchers = {launch.root};
     for (size_t next = 0; next < std::min(launch.launchers.size(), most_searched); ++next) {
         const pid_t launcher = launch.launchers[next];
         std::optional<std::set<uint64_t>> sockets;  // read once, if need be
         launch.has_reaped |= proc_.stat(launcher).value_or(proc::Stat()).has_reaped;
         for (const pid_t child : proc_.children(launcher)) {
-            if (reported_.contains(child)) {
-                seen.insert(child);
+            if (reported.contains(child)) {
+                ranks.insert(child);
                 continue;
             }
             const auto stat = proc_.stat(child);
@@ -111,7 +111,7 @@ void LaunchFinder::explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& see
                 launch.srun = proc_.command(child, user_);
             } else if (auto rank = identify(child, launch.launcher, launcher, sockets)) {
                 launch.new_ranks.push_back(std::move(*rank));
-                seen.insert(child);
+                ranks.insert(child);
             } else if (launcher_by_children(child, proc_.children(child))) {
                 launch.launchers.push_back(child);
             } else if (has_word("ssh rsh", stat->name)) {
@@ -137,7 +137,7 @@ std::vector<pid_t> LaunchFinder::orphans() {
 
 Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     Discovery discovery;
-    std::set<pid_t> seen;
+    std::map<pid_t, Root> known = std::exchange(roots_, {});
     std::vector<std::pair<pid_t, pid_t>> queue;  // each process, and the task or orphan above it
     queue.reserve(tasks.size());
     for (const pid_t task : tasks) queue.emplace_back(task, task);
@@ -146,7 +146,7 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const auto [pid, top] = queue[next];
         const std::vector<pid_t> children = proc_.children(pid);
-        auto launcher = roots_.contains(pid) ? roots_[pid] : launcher_at(proc_, pid);
+        auto launcher = known.contains(pid) ? known[pid].launcher : launcher_at(proc_, pid);
         // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
         // passes on.
         if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
@@ -161,21 +161,18 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
             continue;
         }
         FoundLaunch launch{pid, *launcher};
-        if (!reported_.contains(pid)) {
+        if (!known.contains(pid)) {
             launch.exit = std::make_shared<ExitWatch>(pid);
             launch.command = proc_.command(pid, user_);
             launch.program = {proc_.link(pid, "exe"), proc_.link(pid, "cwd"), "",
                               value_of(proc_.environment(pid, user_, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
         }
-        seen.insert(pid);
-        roots_[pid] = *launcher;
-        explore(pid, launch, seen);
-        launch.forked_self = forked_self(launch);
+        Root& root = roots_[pid] = std::move(known.try_emplace(pid, Root{*launcher}).first->second);
+        explore(launch, root.ranks);
+        follow_forked_self(launch, root);
+        launch.forked_self = root.forked_self.second;
         discovery.launches.push_back(std::move(launch));
     }
-    std::erase_if(forked_selves_, [&](const auto& self) { return !seen.contains(self.first); });
-    std::erase_if(roots_, [&](const auto& root) { return !seen.contains(root.first); });
-    reported_ = std::move(seen);
     agents_.keep_only(discovery.agents);
     return discovery;
 }

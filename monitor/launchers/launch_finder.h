@@ -41,9 +41,16 @@ public:
     Discovery scan(const std::vector<pid_t>& tasks);
 
 private:
+    // Each has its own ranks: a daemon can be a root at first, until its launcher is seen to be one.
+    struct Root {
+        Launcher launcher = Launcher::openmpi;
+        std::set<pid_t> ranks;  // that were reported
+        std::pair<pid_t, std::shared_ptr<ExitWatch>> forked_self;
+    };
+
     std::vector<pid_t> orphans();
-    std::shared_ptr<ExitWatch> forked_self(const FoundLaunch& launch);
-    void explore(pid_t root, FoundLaunch& launch, std::set<pid_t>& seen);
+    void follow_forked_self(const FoundLaunch& launch, Root& root) const;
+    void explore(FoundLaunch& launch, std::set<pid_t>& ranks);
     std::optional<FoundRank> identify(pid_t pid, Launcher launcher, pid_t parent,
                                       std::optional<std::set<uint64_t>>& parents_sockets) const;
     std::optional<Launcher> launcher_by_children(pid_t pid, const std::vector<pid_t>& children) const;
@@ -53,9 +60,7 @@ private:
     AgentFinder agents_{proc_, user_};
     std::string script_;
     std::map<pid_t, bool> orphans_;  // whether each is the script's
-    std::map<pid_t, Launcher> roots_;
-    std::map<pid_t, std::pair<pid_t, std::shared_ptr<ExitWatch>>> forked_selves_;  // by their parents
-    std::set<pid_t> reported_;                                                     // launchers and ranks
+    std::map<pid_t, Root> roots_;
 };
 
 }  // namespace pmix_watch

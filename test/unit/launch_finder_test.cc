@@ -1,4 +1,4 @@
-// What is made of a launcher's children, with a shell under the launcher's name.
+// What is made of a launcher's children, with shells under the launchers' names.
 #include "launchers/launch_finder.h"
 
 #include <sys/wait.h>
@@ -11,39 +11,90 @@
 using namespace pmix_watch;
 using namespace std::chrono_literals;
 
+namespace {
+
+void wait_until(const std::function<bool()>& holds) {
+    for (int turn = 0; !holds(); ++turn, std::this_thread::sleep_for(1ms))
+        if (turn == 60'000) throw std::runtime_error("it did not come to pass");
+}
+
+// A shell in a folder that holds copies of it under the given names. It ends with its input.
+class Shell {
+public:
+    Shell(const std::vector<std::string>& copies, const std::string& program, const char* script) {
+        REQUIRE(mkdtemp(folder_.data()) != nullptr);
+        for (const std::string& name : copies) std::filesystem::copy_file("/bin/bash", folder_ + '/' + name);
+        int ends[2];
+        REQUIRE(pipe(ends) == 0);
+        pid = fork();
+        if (pid == 0) {
+            close(ends[1]);
+            dup2(ends[0], STDIN_FILENO);
+            _exit(chdir(folder_.c_str()) != 0 || execl(program.c_str(), "sh", "-c", script, nullptr) != 0);
+        }
+        REQUIRE(pid > 0);
+        close(ends[0]);
+        input_ = UniqueFd(ends[1]);
+    }
+
+    ~Shell() {
+        input_.reset();
+        waitpid(pid, nullptr, 0);
+        std::error_code ignored;
+        std::filesystem::remove_all(folder_, ignored);
+    }
+
+    void go_on() const { REQUIRE(write(input_.get(), "\n", 1) == 1); }
+
+    FoundLaunch launch_once(const std::function<bool(const FoundLaunch&)>& holds) {
+        std::vector<FoundLaunch> launches;
+        wait_until([&] {
+            launches = finder_.scan({pid}).launches;
+            return launches.size() == 1 && holds(launches.front());
+        });
+        return launches.front();
+    }
+
+    pid_t pid = 0;
+
+private:
+    std::string folder_ = std::filesystem::current_path() / "launcher-XXXXXX";
+    UniqueFd input_;
+    LaunchFinder finder_{{getuid(), getgid()}, ""};
+};
+
+}  // namespace
+
 TEST_CASE("a rank that was seen before its exec is not the copy in which a daemon works") {
     const std::string name = GENERATE("prted", "hydra_pmi_proxy");
-    std::string folder = std::filesystem::current_path() / "launcher-XXXXXX";
-    REQUIRE(mkdtemp(folder.data()) != nullptr);
-    const std::string program = folder + '/' + name;
-    std::filesystem::copy_file("/bin/bash", program);
-    int go[2];
-    REQUIRE(pipe(go) == 0);
-    const pid_t daemon = fork();
-    if (daemon == 0) {
-        close(go[1]);
-        dup2(go[0], STDIN_FILENO);
-        _exit(execl(program.c_str(), name.c_str(), "-c", "(read; exec cat); true", nullptr));
-    }
-    REQUIRE(daemon > 0);
-    close(go[0]);
-    UniqueFd input(go[1]);
-
-    LaunchFinder finder({getuid(), getgid()}, "");
+    Shell daemon({name}, name, "(read; exec cat); true");
     const auto once_launchers_are = [&](size_t count) {
-        for (int turn = 0; turn < 60'000; ++turn, std::this_thread::sleep_for(1ms))
-            for (const FoundLaunch& launch : finder.scan({daemon}).launches)
-                if (launch.launchers.size() == count) return launch;
-        throw std::runtime_error("the launcher was not found");
+        return daemon.launch_once(
+            [=](const FoundLaunch& launch) { return launch.launchers.size() == count; });
     };
     CHECK((once_launchers_are(2).forked_self != nullptr) == (name == "prted"));
-    REQUIRE(write(input.get(), "\n", 1) == 1);
-    const proc::Reader proc;
-    const pid_t rank = proc.children(daemon).at(0);
-    while (proc.stat(rank).value().name != "cat") std::this_thread::sleep_for(1ms);
-    CHECK(once_launchers_are(1).forked_self == nullptr);
 
-    input.reset();
-    CHECK(waitpid(daemon, nullptr, 0) == daemon);
-    std::filesystem::remove_all(folder);
+    daemon.go_on();
+    const proc::Reader proc;
+    const pid_t rank = proc.children(daemon.pid).at(0);
+    wait_until([&] { return proc.stat(rank).value_or(proc::Stat()).name == "cat"; });
+    CHECK(once_launchers_are(1).forked_self == nullptr);
+}
+
+TEST_CASE("a launcher that is recognized after its daemon gets the daemon's ranks") {
+    // Only the shell reads the input. The rank lasts as long as the shell holds the pipe to it.
+    Shell shell(
+        {"hydra_pmi_proxy", "mpiexec.hydra"}, "/bin/bash",
+        "exec 3> >(exec ./hydra_pmi_proxy -c 'PMI_RANK=0 cat; true'); read; exec ./mpiexec.hydra -c read");
+    const FoundLaunch early =
+        shell.launch_once([](const FoundLaunch& launch) { return !launch.new_ranks.empty(); });
+    REQUIRE(early.root != shell.pid);
+
+    shell.go_on();
+    const auto is_whole = [&](const FoundLaunch& launch) { return launch.root == shell.pid; };
+    const FoundLaunch whole = shell.launch_once(is_whole);
+    CHECK(whole.launchers == std::vector{shell.pid, early.root});
+    REQUIRE(whole.new_ranks.size() == 1);
+    CHECK(whole.new_ranks.front().entry.pid == early.new_ranks.front().entry.pid);
+    CHECK(shell.launch_once(is_whole).new_ranks.empty());
 }

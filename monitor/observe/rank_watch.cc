@@ -152,10 +152,7 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
         if (tally.traced) return;
         tally.stopped |= status->state == 'T';
         tally.dumping_core |= status->dumping_core;
-        const bool in_file_system =
-            status->is_uninterruptible() ||
-            (status->state == 'S' && look.kernel.waits_on_file_system(process.pid, tid));
-        tally.in_file_system |= in_file_system;
+        tally.in_file_system |= sleeps_on_a_file(look.kernel, process.pid, tid, *status);
 
         if (status->is_uninterruptible()) note_uninterruptible(look.kernel, process, tid, *status, tally);
         bool works = true;
@@ -166,7 +163,7 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
             const bool is_foremost = (&process == tally.topmost && tid == process.pid) || has_communicated;
             thread.look(look, process, *status, entry_points, is_foremost);
             tally_thread(thread, process, tally);
-            tally.in_file_system |= thread.slept_on_a_file(look, *status, in_file_system);
+            tally.in_file_system |= thread.slept_on_a_file();
             training_.note_thread(look, process, thread, has_communicated);
             if (thread.sleeps_on_an_event())
                 (thread.could_call_mpi() ? sleeper : library_sleeper) =

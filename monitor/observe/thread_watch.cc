@@ -1,9 +1,9 @@
 #include "observe/thread_watch.h"
 
-#include <cstring>
 #include <functional>
 #include <random>
 
+#include "observe/refusal.h"
 #include "runtime/mpi/calls.h"
 #include "runtime/torch/calls.h"
 
@@ -23,17 +23,17 @@ proc::Nanos jittered(proc::Nanos period) {
     return period * static_cast<int>(75 + random() % 50) / 100;
 }
 
-// A thread that has just exited is no cause for doubt.
-void note_refusal(const char* what, std::string& doubt) {
-    if (const int error = errno; error != ESRCH) doubt = std::string(what) + ": " + std::strerror(error);
-}
-
 }  // namespace
+
+bool sleeps_on_a_file(Kernel& kernel, pid_t pid, pid_t tid, const proc::ThreadStatus& status) {
+    return status.is_uninterruptible() || (status.state == 'S' && kernel.waits_on_file_system(pid, tid));
+}
 
 void ThreadWatch::look(const Look& look, const Process& process, const proc::ThreadStatus& status,
                        const std::vector<uint64_t>& entry_points, bool is_foremost) {
     progress_ = Progress::none;
     tripped_ = false;
+    slept_on_a_file_ = false;
     landmark_.reset();
     cpu_used_ = proc::Nanos(cpu_.growth(look.kernel.thread_cpu(pid_, tid_).count()));
     ran_ = cpu_used_ > 0ns || status.state == 'R';
@@ -71,15 +71,16 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
     else if (!wait_ && probed && (ran_ || entries_.empty()))
         arm_entries(look.kernel, entry_points);
     if (probed && (ran_ || !sampler_)) restart_sampler(look);
+    follow_file_sleeps(look, status);
     doing_ = conclude();
 }
 
-bool ThreadWatch::slept_on_a_file(const Look& look, const proc::ThreadStatus& status,
-                                  bool sleeps_on_one_now) {
+// On a crowded node, a thread that sleeps on a file again and again can be runnable at every look.
+void ThreadWatch::follow_file_sleeps(const Look& look, const proc::ThreadStatus& status) {
     const bool has_slept = sleeps_.growth(status.voluntary_switches) > 0;
-    if (!wait_ || !wait_->call.call.starts_with("MPI_File_")) return false;
-    if (status.state != 'R') wait_->last_slept_elsewhere = !sleeps_on_one_now;
-    return has_slept && !wait_->last_slept_elsewhere && cpu_used_ < look.interval / 10;
+    if (!wait_ || !wait_->call.call.starts_with("MPI_File_")) return;
+    if (status.state != 'R') wait_->last_slept_elsewhere = !sleeps_on_a_file(look.kernel, pid_, tid_, status);
+    slept_on_a_file_ = has_slept && !wait_->last_slept_elsewhere && cpu_used_ < look.interval / 10;
 }
 
 // A turn lasts from one look to the next, unless it has found the thread in MPI.
@@ -215,7 +216,7 @@ void ThreadWatch::arm_wait(Kernel& kernel) {
         if (!wire) break;
         wait_->wires.push_back(std::move(wire));
     }
-    if (wait_->wires.empty()) note_refusal("no hardware breakpoint can be set", doubt_);
+    if (wait_->wires.empty()) note_refusal(no_breakpoint, doubt_);
 }
 
 // With more entry points than debug registers, the likeliest stay and the rest take turns.
@@ -241,7 +242,7 @@ void ThreadWatch::arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry
         if (!wire) break;
         entries_.push_back(std::move(wire));
     }
-    if (entries_.empty() && !entry_points.empty()) note_refusal("no hardware breakpoint can be set", doubt_);
+    if (entries_.empty() && !entry_points.empty()) note_refusal(no_breakpoint, doubt_);
     polls_.arm(kernel, tid_);
 }
 

@@ -30,6 +30,8 @@ struct Landmark {
     uint64_t address = 0;
 };
 
+bool sleeps_on_a_file(Kernel& kernel, pid_t pid, pid_t tid, const proc::ThreadStatus& status);
+
 class ThreadWatch {
 public:
     enum class Doing : uint8_t {
@@ -46,9 +48,6 @@ public:
     // likely to, so it keeps its probes while others take turns.
     void look(const Look& look, const Process& process, const proc::ThreadStatus& status,
               const std::vector<uint64_t>& entry_points, bool is_foremost);
-
-    // On a crowded node, a thread that sleeps on a file again and again can be runnable at every look.
-    bool slept_on_a_file(const Look& look, const proc::ThreadStatus& status, bool sleeps_on_one_now);
 
     void drop_probes();
 
@@ -67,6 +66,7 @@ public:
     const std::optional<proc::SystemCall>& sleep() const { return sleep_; }
     // A wire has fired, so it has started a call or returned from one. An exception passes the wires by.
     bool has_tripped() const;
+    bool slept_on_a_file() const { return slept_on_a_file_; }  // since the look before
     bool was_in_torch() const { return was_in_torch_; }
     bool stays_in_gpu_library() const { return stays_in_gpu_library_; }
     bool could_call_mpi() const { return could_call_mpi_; }
@@ -89,6 +89,7 @@ private:
     std::vector<Position> read_positions(const Look& look, const Process& process,
                                          const proc::ThreadStatus& status);
     void follow(const Position& position, const Look& look);
+    void follow_file_sleeps(const Look& look, const proc::ThreadStatus& status);
     void check_wires(Millis now);
     void end_wait(Millis now);
     void note_call(std::string_view call);
@@ -119,6 +120,7 @@ private:
     bool idles_in_openmp_ = false;
     bool called_back_ = false;
     bool tripped_ = false;
+    bool slept_on_a_file_ = false;
     bool was_in_torch_ = false;
     bool stays_in_gpu_library_ = false;
     bool could_call_mpi_ = false;  // by any place at which it was seen

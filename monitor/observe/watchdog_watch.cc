@@ -1,8 +1,7 @@
 #include "observe/watchdog_watch.h"
 
-#include <cstring>
-
 #include "linux/arch/arch.h"
+#include "observe/refusal.h"
 
 namespace pmix_watch {
 
@@ -34,8 +33,8 @@ void WatchdogWatch::look(const Look& look, const Process& process, const worker:
     }
     if (!ends_) ends_ = look.kernel.arm_tripwire(tid_, probes.operation_ends);
     if (ends_ && !checks_ && !since_) checks_ = look.kernel.start_sampler_at(tid_, probes.timeout_is_checked);
-    doubt_ =
-        checks_ || since_ ? "" : std::string("no hardware breakpoint can be set: ") + std::strerror(errno);
+    doubt_.clear();
+    if (!checks_ && !since_) note_refusal(no_breakpoint, doubt_);
 }
 
 }  // namespace pmix_watch

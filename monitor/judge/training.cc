@@ -55,6 +55,19 @@ MaybeCause variable_differs(const View& step, const std::string& variable) {
     return cause;
 }
 
+// One rank exited with 0, and the first failure was by a code, as after an exception.
+struct Parting {
+    Members left;
+    Death death;
+};
+
+std::optional<Parting> parting_in(const View& step) {
+    const Members left = ranks_where(step, exited_cleanly);
+    const auto death = first_death(step);
+    if (left.count != 1 || !death || death->exit.kind != Exit::Kind::code) return std::nullopt;
+    return Parting{left, *death};
+}
+
 MaybeCause with_advice(MaybeCause cause, const char* advice) {
     if (cause) cause->advice = advice;
     return cause;
@@ -198,14 +211,14 @@ MaybeCause trainer_left(const Case& facts) {
     // The others fail on losing their connections to it, and may be gone before it is. Of two ranks, the
     // other may have had work of its own.
     constexpr Millis time_to_fail{5000};
-    const Members left = ranks_where(facts.step, exited_cleanly);
-    const auto death = first_death(facts.step);
-    if (left.count != 1 || facts.step.rank_count < 3 || !death || death->exit.kind != Exit::Kind::code)
-        return std::nullopt;
+    const auto parting = parting_in(facts.step);
+    if (!parting || facts.step.rank_count < 3) return std::nullopt;
+    const Members& left = parting->left;
+    const Death& death = parting->death;
     // They notice only at their next call, which may be far off. Then it takes all of them to show it.
-    const Millis lead = left.age() - death->who.age();
+    const Millis lead = left.age() - death.who.age();
     const Members alike =
-        ranks_where(facts.step, [&](const Condition& rank) { return rank.exit == death->exit; });
+        ranks_where(facts.step, [&](const Condition& rank) { return rank.exit == death.exit; });
     if (lead < -time_to_fail || (lead > time_to_fail && alike.count + 1 < facts.step.rank_count))
         return std::nullopt;
     return Cause{
@@ -220,13 +233,11 @@ MaybeCause trainer_left(const Case& facts) {
 // Whether it failed for the loss of one that left, only its own error tells.
 MaybeCause trainer_died(const Case& facts) {
     auto cause = rank_died(facts);
-    const Members left = ranks_where(facts.step, exited_cleanly);
-    const auto death = first_death(facts.step);
-    if (cause && left.count == 1 && death && death->exit.kind == Exit::Kind::code)
+    if (const auto parting = parting_in(facts.step); cause && parting)
         cause->advice = fmt::format(
             "Look for that rank's traceback in the job's output. If it lost a connection, the cause is "
             "rank {}, which exited with code 0.",
-            left.ranks.text());
+            parting->left.ranks.text());
     return cause;
 }
 

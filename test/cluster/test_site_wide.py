@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import TIMEOUT
+from harness.job import PASSED
 from harness.release import needs_accounting, needs_pmix
 from harness.waiting import wait_for
 
@@ -48,7 +49,7 @@ def test_a_repeat_is_one_line_and_a_stall_that_passes_says_so(launch):
     job = launch.start("stall_often", 4, watch="1,idle=never,busy=never")
     stall_until(launch, job, 3)
 
-    assert len(job.warnings) >= 3 and job.message.count("is no longer stalled, after") >= 3
+    assert len(job.warnings) >= 3 and job.message.count(f"{PASSED}, after") >= 3
     assert job.message.count("Details:") < len(job.warnings)
     assert job.message.count("pmix-watch: Help: https://hpc.example/hangs?from=watch") == job.message.count("Details:")
 

@@ -6,6 +6,7 @@ from .waiting import wait_for
 
 PREFIX = "pmix-watch: "
 STALLED = "has made no progress for"
+PASSED = "is no longer stalled"
 CANCELLING = ": cancelling it"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.applications import YIELDING
 from harness.cluster import output_of
-from harness.job import STALLED, Job
+from harness.job import PASSED, STALLED, Job
 from harness.mpi import NO_MPI
 from harness.programs import SHARED
 from harness.record import Record
@@ -18,8 +18,6 @@ from .runs import LAYOUTS, Run
 TIMEOUT = 1
 LATEST_KILL = 6 * TIMEOUT + 2  # of a deadlock, by docs/rule.md
 PATIENCE = 120
-
-PASSED = "is no longer stalled"
 
 
 @dataclass

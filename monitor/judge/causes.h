@@ -59,6 +59,7 @@ MaybeCause bad_site_setting(const Case& facts);
 MaybeCause rank_aborted(const Case& facts);
 MaybeCause rank_died(const Case& facts);      // rank_exited, with an error
 MaybeCause rank_left(const Case& facts);      // rank_exited, without one
+MaybeCause peer_left(const Case& facts);      // likewise, and one that sent to it died of that
 MaybeCause rank_deserted(const Case& facts);  // likewise, and the rest were killed for it
 MaybeCause rank_lost(const Case& facts);      // likewise, and the rest ended well
 

@@ -180,6 +180,14 @@ std::optional<Members> deserter(const View& step) {
     return lead > -same_moment && lead < time_to_strike_the_rest ? std::optional(clean) : std::nullopt;
 }
 
+std::optional<Members> peer_that_left(const View& step, const Death& death) {
+    const Members clean = ranks_where(step, exited_cleanly);
+    const bool lost_one = may_follow_from_a_loss(death.exit) && !came_from_outside(death.exit);
+    return lost_one && clean.count == 1 && uses_mpi(step) && clean.age() - death.who.age() > -same_moment
+               ? std::optional(clean)
+               : std::nullopt;
+}
+
 bool hydra_obeyed_an_abort(const View& step) {
     const std::vector<Exit> helpers = helper_exits(step);
     if (!uses_mpi(step) || step.groups.empty() || !step.missing.empty() || !none_ended_by_itself(step))

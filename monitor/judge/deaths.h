@@ -26,6 +26,9 @@ std::optional<Death> first_death(const View& step);
 // they lose a client that has not finalized.
 std::optional<Members> deserter(const View& step);
 
+// The one rank that had exited with 0 when another died as one does on sending to a rank that is gone.
+std::optional<Members> peer_that_left(const View& step, const Death& death);
+
 // An mpirun that is told to stop passes that on to all ranks, and then exits with an error of its own.
 bool launcher_was_stopped(const View& step, Launcher launcher);
 

@@ -7,9 +7,15 @@
 #include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/rule.h"
+#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
+
+constexpr const char* advice_on_leaving =
+    "Every rank must make the same collective calls before it finalizes. Look for an early return or exit, "
+    "and "
+    "use MPI_Abort where one rank gives up.";
 
 std::string advice_on(const Exit& exit) {
     if (exit.kind == Exit::Kind::signal && exit.value == SIGKILL)
@@ -75,6 +81,11 @@ MaybeCause rank_died(const Case& facts) {
 
     const Members& who = death->who;
     Cause cause{"rank_exited", who, "", advice_on(death->exit), {{"exit", death->exit.text()}}};
+    if (const auto left = peer_that_left(facts.step, *death))
+        cause.advice = fmt::format(
+            "If it was sending to rank {}, the cause is that rank, which had exited with "
+            "code 0. Otherwise look at its own output.",
+            left->ranks.text());
     if (death->exit.failed())
         cause.evidence[death->exit.kind == Exit::Kind::signal ? "signal" : "code"] =
             std::to_string(death->exit.value);
@@ -93,6 +104,22 @@ MaybeCause rank_died(const Case& facts) {
     cause.summary = fmt::format("{} on {} {}{}{}.", ranks_subject(who), nodes_text(who.nodes), fate,
                                 others_died ? " before any other ended badly" : "", who_waits(facts.step));
     return cause;
+}
+
+// While a rank still waits in the run, nobody can have finished it.
+MaybeCause peer_left(const Case& facts) {
+    const auto death = first_death(facts.step);
+    const auto who = death ? peer_that_left(facts.step, *death) : std::nullopt;
+    if (!who ||
+        !any_rank(facts.step, [](const Condition& rank) { return is_held(rank) && !finalizes(rank.call); }))
+        return std::nullopt;
+    return Cause{
+        "rank_exited",
+        *who,
+        fmt::format("{} on {} exited early with code 0, after which a peer {}{}.", ranks_subject(*who),
+                    nodes_text(who->nodes), death->exit.text(), who_waits(facts.step)),
+        advice_on_leaving,
+        {{"code", "0"}}};
 }
 
 MaybeCause rank_lost(const Case& facts) {
@@ -123,8 +150,7 @@ MaybeCause rank_left(const Case& facts) {
                     who_waits(facts.step)),
         before_init
             ? "Every task of the step must call MPI_Init. Look for a branch or wrapper that leaves before it."
-            : "Every rank must make the same collective calls before it finalizes. Look for an early "
-              "return or exit, and use MPI_Abort where one rank gives up.",
+            : advice_on_leaving,
         calls_as_evidence(facts.step)};
     if (clean) cause.evidence["code"] = "0";
     return cause;

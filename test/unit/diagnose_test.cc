@@ -129,6 +129,19 @@ TEST_CASE("rank_exited names one that left just before the rest were killed") {
     CHECK(in_failure(deaths({{exited(1), 1s}, {left, 1100ms}})) == "rank_exited @0");
 }
 
+TEST_CASE("rank_exited names one that left before a peer died of sending to it") {
+    const Condition left = exited(0, Stage::connected);
+    const Condition victim = GENERATE(killed_by(SIGPIPE), exited(14));
+    CHECK(in_stall(deaths({{victim, 1min}, {waiting(), 1h}, {left, 2min}})) == "rank_exited @2");
+    CHECK(in_stall(deaths({{victim, 2min}, {waiting(), 1h}, {left, 1min}})) == "rank_exited @0");
+    CHECK(in_stall(deaths({{killed_by(SIGKILL), 1min}, {waiting(), 1h}, {left, 2min}})) == "rank_exited @0");
+    // That one may have finished, and the other have written to a pipe of its own.
+    CHECK(in_stall(deaths({{victim, 1min}, {waiting("MPI_Finalize"), 1h}, {left, 2min}})) ==
+          "rank_exited @0");
+    CHECK_THAT(leading(deaths({{victim, 1s}, {left, 1min}}), Situation::failed).advice,
+               Contains("If it was sending to rank 1,"));
+}
+
 TEST_CASE("rank_aborted") {
     const View step = step_of({killed_by(SIGKILL), killed_by(SIGKILL)});
     CHECK(in_failure(with(step, fact::Aborted{}, 1)) == "rank_aborted @1");

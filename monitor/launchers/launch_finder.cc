@@ -100,7 +100,8 @@ void LaunchFinder::explore(FoundLaunch& launch, std::set<pid_t>& ranks) {
             const auto stat = proc_.stat(child);
             if (!stat || stat->is_dead()) continue;
             if (!proc_.is_debuggable_by(child, user_)) {
-                launch.unwatched = "a child of the launcher is not dumpable, or has gained privileges";
+                if (!proc_.is_leaving(child))
+                    launch.unwatched = "a child of the launcher is not dumpable, or has gained privileges";
                 continue;
             }
             if (launcher_at(proc_, child)) {

@@ -341,6 +341,12 @@ bool Reader::is_debuggable_by(pid_t pid, const Identity& user) const {
            link(pid, "ns/user") != link(getpid(), "ns/user");
 }
 
+bool Reader::is_leaving(pid_t pid) const {
+    const auto now = stat(pid);
+    // A main thread that has ended alone stays a zombie, while the process goes on.
+    return !now || now->is_dead() || (now->is_exiting && (now->state != 'Z' || now->is_doomed()));
+}
+
 std::optional<uid_t> Reader::uid_inside(pid_t pid, uid_t uid) const {
     const std::string text = read_file(path(pid, "uid_map"));
     for (const std::string_view line : split(text, '\n'))

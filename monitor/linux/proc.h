@@ -111,6 +111,8 @@ public:
     bool is_frozen(pid_t pid) const;
     // Whether the user could debug the process: every id is theirs and it has gained no privilege.
     bool is_debuggable_by(pid_t pid, const Identity& user) const;
+    // Whether it is gone or on its way out. The kernel then hands its files to root too.
+    bool is_leaving(pid_t pid) const;
     // These are empty unless the user could debug the program that they come from.
     Maps maps(pid_t pid, const Identity& user) const;
     std::string command(pid_t pid, const Identity& user) const;

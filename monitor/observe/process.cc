@@ -38,6 +38,7 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
     stat = *now;
     if (execed) image = next_serial();
     debuggable = proc.is_debuggable_by(pid, user);
+    is_closed = !debuggable && !proc.is_leaving(pid);
     if (debuggable && !remapped) return true;
 
     proc::Maps fresh = debuggable ? proc.maps(pid, user) : proc::Maps();

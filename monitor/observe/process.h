@@ -12,6 +12,7 @@ namespace pmix_watch {
 struct Process {
     pid_t pid = 0;
     proc::Stat stat;
+    bool is_closed = false;   // it is not debuggable, and not merely because it exits
     bool debuggable = false;  // if not, nothing below is known
     proc::Maps maps;
     bool uses_mpi = false;   // it maps an MPI, PMI or PMIx library; at first that is told by name

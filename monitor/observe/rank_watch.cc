@@ -1,6 +1,6 @@
 #include "observe/rank_watch.h"
 
-#include <functional>
+#include <algorithm>
 
 #include "base/text.h"
 #include "runtime/mpi/calls.h"
@@ -323,11 +323,9 @@ void RankWatch::explain(const Look& look, const ProcessTree& tree, const Tally& 
     condition_.doubt = tally.doubt;
     if (contains(tally.doubt, "unwound") && !tally.unreadable.empty())
         condition_.doubt += ", since " + tally.unreadable;
-    const auto& processes = tree.processes();
     if (tree.overflows())
         condition_.doubt = "it has too many processes, threads or libraries";
-    else if (programs_.empty() &&
-             !std::all_of(processes.begin(), processes.end(), std::mem_fn(&Process::debuggable)))
+    else if (programs_.empty() && std::ranges::any_of(tree.processes(), &Process::is_closed))
         condition_.doubt = "it is not dumpable, or has gained privileges";
     else if (programs_.empty() && around.spoke_to_server)
         condition_.doubt = "it has no shared MPI library";

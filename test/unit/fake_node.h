@@ -23,6 +23,8 @@ public:
         Doing doing = Doing::looping;
         bool stopped = false;
         bool traced = false;
+        bool is_anothers = false;
+        bool exits = false;
         char sleep_state = 'S';
         std::string call = "-1";  // in which it sleeps
         proc::Nanos cpu{};
@@ -182,10 +184,11 @@ private:
         const std::string status = fmt::format(
             "Name:\tsolver\nState:\t{0}\nTracerPid:\t{1}\nUid:\t{2} {2} {2} {2}\nGid:\t1 1 1 1\n"
             "voluntary_ctxt_switches:\t{3}\n",
-            state, thread.traced ? 1 : 0, getuid(), thread.sleeps);
+            state, thread.traced ? 1 : 0, thread.is_anothers ? getuid() + 1 : getuid(), thread.sleeps);
+        const uint64_t flags = thread.exits ? 4 : 0;
         std::string stat = fmt::format("{} (solver) {}", pid, state);
         for (int column = 4; column <= 52; ++column)
-            stat += fmt::format(" {}", column == 10 ? thread.page_faults : 1);
+            stat += fmt::format(" {}", column == 10 ? thread.page_faults : column == 9 ? flags : 1);
         put(process + "stat", stat);
         put(process + "status", status);
         put(process + "mem", "");

@@ -98,3 +98,11 @@ TEST_CASE("a launcher that is recognized after its daemon gets the daemon's rank
     CHECK(whole.new_ranks.front().entry.pid == early.new_ranks.front().entry.pid);
     CHECK(shell.launch_once(is_whole).new_ranks.empty());
 }
+
+TEST_CASE("a launcher's children that are caught exiting raise no doubt") {
+    Shell launcher({"mpiexec.hydra"}, "mpiexec.hydra", "until read -t 0; do /bin/true; done");
+    const auto any = [](const FoundLaunch&) { return true; };
+    int doubts = 0;
+    for (int scan = 0; scan < 3000; ++scan) doubts += launcher.launch_once(any).unwatched.empty() ? 0 : 1;
+    CHECK(doubts == 0);
+}

@@ -133,6 +133,16 @@ TEST_CASE("a thread that exits before its tripwire is set raises no doubt") {
     CHECK_FALSE(any_rank(node.run(5s), [](const Condition& rank) { return !rank.doubt.empty(); }));
 }
 
+TEST_CASE("a process that the user cannot debug is a doubt, unless that is because it exits") {
+    FakeNode node;
+    FakeNode::Thread& thread = node.add_rank(Doing::computing);
+    thread.is_anothers = true;
+    thread.exits = GENERATE(false, true);
+    const View view = node.run(5s);
+    CHECK(any_rank(view, [](const Condition& rank) { return contains(rank.doubt, "not dumpable"); }) ==
+          !thread.exits);
+}
+
 TEST_CASE("a library is seen though loading it left the process's size as it was") {
     FakeNode node;
     FakeNode::Thread& thread = node.add_rank(Doing::spinning_in_mpi);

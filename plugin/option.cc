@@ -59,7 +59,8 @@ std::optional<std::string> option_in_force(spank_t spank) {
 void register_option(spank_t spank) {
     static char name[] = "pmix-watch";
     static char argument[] = "[SETTINGS]";
-    static char usage[] = "End the step if MPI hangs, and say why. --pmix-watch=help lists the settings.";
+    static char usage[] =
+        "End the step if MPI or PyTorch hangs, and say why. --pmix-watch=help lists the settings.";
     constexpr int argument_is_optional = 2;
     static spank_option option{name, argument, usage, argument_is_optional, 0, take_option};
     spank_option_register(spank, &option);

@@ -1,4 +1,3 @@
-
 // What is done on a job's behalf.
 #include <fcntl.h>
 #include <netdb.h>

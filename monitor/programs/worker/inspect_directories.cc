@@ -83,8 +83,8 @@ FactList serve(const InspectDirectories& request, UniqueFd /*none*/) {
 }
 
 FactList serve(const InspectMounts& request, UniqueFd root) {
-    struct stat ours {
-    }, theirs{};
+    struct stat ours {};
+    struct stat theirs {};
     if (stat(request.server_directory.c_str(), &ours) != 0) return {};
     const std::string relative = '.' + request.server_directory;
     if (fstatat(root.get(), relative.c_str(), &theirs, 0) == 0 && ours.st_dev == theirs.st_dev &&

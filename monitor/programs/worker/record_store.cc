@@ -1,4 +1,3 @@
-
 // Puts a record on disk, so that only its owner and the site's staff can read it and nobody else can plant
 // one.
 #include <dirent.h>

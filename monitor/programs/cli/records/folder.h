@@ -43,8 +43,8 @@ public:
     std::string path_of(const std::string& name) const { return path_ + '/' + name; }
     const std::string& prefix() const { return prefix_; }  // that its records' names have
 
-    std::optional<Entry> next_entry(
-        bool hidden = false);  // either the names with a dot in front, or the others
+    // Either the names with a dot in front, or the others.
+    std::optional<Entry> next_entry(bool hidden = false);
     bool has(const std::string& name) const { return modified_at(name).has_value(); }
     std::optional<WallTime> modified_at(const std::string& name) const;
     std::string link_target(const std::string& name) const;  // the name itself, unless it is a link

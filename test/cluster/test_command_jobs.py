@@ -135,3 +135,21 @@ def test_status_says_why_it_has_no_answer(launch):
 
     assert "not watched" in refusal(site, f"pmix-watch status {site.job_id()}")
     assert "999999" in refusal(site, "pmix-watch status 999999")
+
+
+def test_status_names_a_step_that_does_not_answer_beside_one_that_does(site):
+    step = "srun --nodes=1 --ntasks=1 --pmix-watch --nodelist={0} sh -c 'echo {0}; exec sleep infinity' &"
+    job = site.sbatch("--nodes=2 --nodelist=n1,n2", "\n".join([step.format("n1"), step.format("n2"), "wait"]))
+    job.wait_while_running("both steps", lambda: sorted(job.stdout.split()) == ["n1", "n2"])
+    command = f"pmix-watch status {site.job_id()}"
+    job.wait_while_running("both to answer", lambda: site.start(command).output().count("1 rank on") == 2)
+    monitor = site.cluster.monitor_on("n2")
+    site.cluster.on("n2", f"kill -STOP {monitor}")
+    status = site.start(command)
+    status.wait()
+    site.cluster.on("n2", f"kill -CONT {monitor}")
+
+    assert status.wait() == 0 and "1 rank on n1" in status.stdout
+    assert "on n2 did not answer" in status.stderr
+    site.cluster.on("head", "scancel --user=alice")
+    site.records(2)

@@ -27,9 +27,9 @@ constexpr Millis patience{30'000};
 constexpr size_t largest_reply = 16 << 20;
 
 struct StatusReply {
-    std::vector<std::string> records;  // JSON, one for each running launch
-    std::string error;                 // one sentence, if there are none
-    bool is_silent = false;            // some monitor was asked and did not answer
+    std::vector<std::string> records;     // JSON, one for each running launch
+    std::string error;                    // one sentence, if the job has nothing to ask
+    std::vector<std::string> unanswered;  // the reason, for each step that is left out
 };
 
 struct Listener {
@@ -96,10 +96,7 @@ void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusR
     const std::string id = fmt::format("{}.{}", job, slurm::step_name(step.step));
     const std::string node = NodeSet::listed(step.nodes).at(0);
     const auto listener = listen_for(node);
-    if (!listener) {
-        reply.error = fmt::format("cannot open a port on which {} could answer", node);
-        return;
-    }
+    if (!listener) return reply.unanswered.push_back("cannot open a port on which " + node + " could answer");
     // A monitor answers only once in a while, and drops what an operator asks too soon.
     const bool is_operator = getuid() != 0 && getuid() != owner;
     std::optional<status::Reply> answer;
@@ -111,14 +108,12 @@ void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusR
             return;
         answer = await_reply(*listener, is_operator ? Clock::now() + 2 * status::least_interval : end);
     }
-    if (!answer) {
-        reply.error = fmt::format(
+    if (!answer)
+        return reply.unanswered.push_back(fmt::format(
             "the monitor of step {} on {} did not answer; it must be able to connect to {} port {}", id, node,
-            listener->question.host, listener->question.port);
-        reply.is_silent = true;
-        return;
-    }
-    if (!answer->refusal.empty()) reply.error = fmt::format("step {} {}", id, printable(answer->refusal));
+            listener->question.host, listener->question.port));
+    if (!answer->refusal.empty())
+        reply.unanswered.push_back(fmt::format("step {} {}", id, printable(answer->refusal)));
     reply.records.insert(reply.records.end(), answer->records.begin(), answer->records.end());
 }
 
@@ -142,11 +137,9 @@ StatusReply ask_status(uint32_t job, const std::optional<std::string>& step) {
     }
     const std::string what =
         step ? fmt::format("step {}.{}", job, printable(*step)) : fmt::format("job {}", job);
-    if (!reply.records.empty())
-        reply.error.clear();
-    else if (!found)
+    if (!found)
         reply.error = what + (step ? " is not running" : " has no running step");
-    else if (reply.error.empty())
+    else if (reply.records.empty() && reply.unanswered.empty())
         reply.error = what + " is not watched, or runs no launch just now";
     return reply;
 }
@@ -195,7 +188,7 @@ ExitCode status_of_all(bool as_json) {
     for (const Column& column : columns) rows[0].emplace_back(column.name);
     rows[0].emplace_back("LastProgress");
     for (const StatusReply& reply : ask_every_job()) {
-        if (reply.is_silent && !reply.error.empty()) note(reply.error);
+        for (const std::string& reason : reply.unanswered) note(reason);
         for (const std::string& json : reply.records) try {
                 const Record record = parse_record(json, Detail::outline);
                 TableRow& row = rows.emplace_back();
@@ -219,7 +212,7 @@ ExitCode status(const StatusOptions& options) {
         throw Failure(ExitCode::usage, "JOB is required, or -a for all; see pmix-watch status --help");
     const JobSpec job = JobSpec::parse_or_fail(options.target);
     const StatusReply reply = ask_status(raw_job_id(job), job.step);
-    if (reply.records.empty()) throw Failure(ExitCode::negative, reply.error);
+    if (!reply.error.empty()) throw Failure(ExitCode::negative, reply.error);
 
     std::vector<std::string> reports;
     for (const std::string& json : reply.records) {
@@ -231,7 +224,7 @@ ExitCode status(const StatusOptions& options) {
             note_skipped("an answer", bad.what());
         }
     }
-    if (!reply.error.empty()) note(reply.error);
+    for (const std::string& reason : reply.unanswered) note(reason);
     if (reports.empty()) throw Failure(ExitCode::negative, fmt::format("no answer for {}", job.text()));
     print(join(reports, options.json ? "" : "\n"));
     return ExitCode::ok;

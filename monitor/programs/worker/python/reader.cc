@@ -74,6 +74,8 @@ PythonStack Reader::read(const worker::AddressSpace& space, const worker::ReadPy
         PythonStack stack = runtime != symbols.end()
                                 ? read_runtime(space, module.bias() + runtime->second, version, request)
                                 : PythonStack{.trouble = PythonStack::Trouble::unknown_version};
+        // Nothing can be read of a process that has exited meanwhile.
+        if (stack.trouble != PythonStack::Trouble::none && !space.read_word(module.mapping.start)) return {};
         stack.interpreter = module.mapping.path;
         if (version != 0)
             stack.version = fmt::format("{}.{}", (version >> 24) & 0xff, (version >> 16) & 0xff);

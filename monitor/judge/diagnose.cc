@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <span>
 
 #include "base/text.h"
@@ -30,8 +31,8 @@ constexpr Diagnose in_a_failure[] = {init_twice,   rank_late, rank_deserted,
 constexpr Diagnose around_training[] = {rendezvous_mismatch, rank_awaited, rank_not_joined, trainers_cut_off,
                                         link_stalled};
 constexpr Diagnose in_a_training_stall[] = {
-    task_not_started,  rank_died,      rank_stopped,  uninterruptible,  output_blocked,   trainer_left,
-    operation_missing, trainer_absent, early_destroy, member_elsewhere, trainers_disagree};
+    task_not_started, trainer_left_first, rank_died,      rank_stopped,  uninterruptible,  output_blocked,
+    trainer_left,     operation_missing,  trainer_absent, early_destroy, member_elsewhere, trainers_disagree};
 constexpr Diagnose in_a_training_failure[] = {trainer_left, trainer_died, launcher_failed};
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};
@@ -134,7 +135,7 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     if (auto cause = situation != Situation::stalled ? partial_deadlock(step) : std::nullopt)
         others.push_back(std::move(*cause));
 
-    Diagnosis diagnosis;
+    Diagnosis diagnosis{.gone = ranks_where(step, std::not_fn(is_live)).ranks};
     if (leading) {
         diagnosis.findings.push_back(finding_of(*leading, Severity::error));
         if (leading->blames_ranks) diagnosis.suspects = leading->who;
@@ -162,9 +163,12 @@ Diagnosis in_order_of_cause(const Diagnosis& of_stall, Diagnosis later) {
         (of_stall.suspects.empty() && cause.code != "deadlock" && cause.code != "rank_not_connected") ||
         later.suspects.ranks.overlaps(of_stall.suspects.ranks))
         return later;
+    // A rank that was gone before the stall has not died of it.
+    if (!later.suspects.ranks.empty() && later.suspects.ranks.without(of_stall.gone).empty()) return later;
     later.findings.front().severity = Severity::warning;
     later.findings.insert(later.findings.begin(), cause);
     later.suspects = of_stall.suspects;
+    later.gone = of_stall.gone;
     return later;
 }
 

@@ -20,6 +20,7 @@ enum class Situation : uint8_t { going_well, stalled, failed, cancelled };
 struct Diagnosis {
     Members suspects;
     std::vector<Finding> findings;  // the leading one first; no other is an error
+    RangeSet gone;                  // the ranks that had exited by then
 };
 
 Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situation situation);

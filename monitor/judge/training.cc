@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <functional>
 
 #include "base/hosts.h"
 #include "judge/causes.h"
@@ -17,6 +18,9 @@ namespace {
 constexpr const char* advice_on_absence =
     "The line above shows what the rank does instead. If that is meant to take this long, as an evaluation "
     "or a checkpoint on one rank may, raise idle= or busy=.";
+constexpr const char* advice_on_parting =
+    "Every rank must make the same calls up to the end. Look for an early return or exit, or for a rank that "
+    "runs out of batches first.";
 
 // The ranks by their value of one variable. Those that do not have it are left out.
 std::map<std::string, Members> by_value(const View& step, std::string_view variable) {
@@ -143,7 +147,9 @@ MaybeCause rank_not_joined(const Case& facts) {
     const Members who = ranks_where(facts.step, [](const Condition& rank) {
         return is_absent(rank) && rank.stage == Stage::unconnected && rank.reason != Reason::stopped;
     });
-    if (who.empty() || !any_rank(facts.step, is_held) || first_death(facts.step)) return std::nullopt;
+    // Once a rank has exited, the group cannot form whoever comes.
+    if (who.empty() || !any_rank(facts.step, is_held) || any_rank(facts.step, std::not_fn(is_live)))
+        return std::nullopt;
     return Cause{
         "rank_not_connected", who,
         fmt::format("{} on {} never called init_process_group{}.", ranks_subject(who), nodes_text(who.nodes),
@@ -204,10 +210,7 @@ MaybeCause early_destroy(const Case& facts) {
 }
 
 MaybeCause trainer_left(const Case& facts) {
-    constexpr const char* advice =
-        "Every rank must make the same calls up to the end. Look for an early return or exit, or for a rank "
-        "that runs out of batches first.";
-    if (facts.situation == Situation::stalled) return with_advice(rank_left(facts), advice);
+    if (facts.situation == Situation::stalled) return with_advice(rank_left(facts), advice_on_parting);
     // The others fail on losing their connections to it, and may be gone before it is. Of two ranks, the
     // other may have had work of its own.
     constexpr Millis time_to_fail{5000};
@@ -226,8 +229,12 @@ MaybeCause trainer_left(const Case& facts) {
         left,
         fmt::format("{} on {} exited early with code 0, and the others failed {}.", ranks_subject(left),
                     nodes_text(left.nodes), lead > time_to_fail ? "later" : "at about that time"),
-        advice,
+        advice_on_parting,
         {{"code", "0"}}};
+}
+
+MaybeCause trainer_left_first(const Case& facts) {
+    return with_advice(peer_left(facts), advice_on_parting);
 }
 
 // Whether it failed for the loss of one that left, only its own error tells.

@@ -62,6 +62,27 @@ TEST_CASE("a death that follows a stall is not its cause, unless the suspect die
     CHECK(history.record().findings.at(0).code == (dying == 0 ? "rank_absent" : "rank_exited"));
 }
 
+TEST_CASE("a rank that had left before a stall is the cause of the failure that ends it") {
+    History history({}, warn_only, {});
+    const Condition left = exited(0, Stage::connected);
+    const View stalled = step_of({waiting(), computing(), left});
+    history.note_stall(stalled, rule(stalled, warn_only));
+    REQUIRE(history.record().suspects.ranks == "1");
+    View step = node_view(2, left, 2s);
+    for (const size_t rank : {0, 1}) step.merge(node_view(rank, killed_by(SIGKILL), 0ms));
+    history.note_end(step, false, {});
+
+    CHECK(history.record().suspects.ranks == "2");
+}
+
+TEST_CASE("a rank that dies in a stall stays a consequence at each later look") {
+    History history = after_a_warning();
+    const View later = step_of({killed_by(SIGALRM), asleep()});
+    for (int look = 0; look < 3; ++look) history.note_stall(later, rule(later, warn_only));
+
+    CHECK(history.record().suspects.ranks == "1");
+}
+
 TEST_CASE("a stall that seems to pass just before a cancel was ended by it") {
     History history = after_a_warning();
     const bool cancelled = GENERATE(false, true);

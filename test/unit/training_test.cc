@@ -59,6 +59,20 @@ TEST_CASE("of two trainers the one that failed is the suspect, and the advice na
     CHECK_THAT(diagnosis.findings.at(0).advice, Contains("rank 1, which exited with code 0"));
 }
 
+TEST_CASE(
+    "while trainers wait, one that left is the suspect before one that fails later or is still on its way") {
+    const auto suspects = [](const Condition& third, Millis age) {
+        View step = node_view(0, waiting("init_process_group"), 1min);
+        step.merge(node_view(1, exited(0, Stage::connected), 30s));
+        step.merge(node_view(2, third, age));
+        return diagnose(with(step, fact::Trains{}), {}, Situation::stalled).suspects.ranks.text();
+    };
+    CHECK(suspects(exited(1, Stage::connected), 10s) == "1");
+    CHECK(suspects(computing(Stage::unconnected), 10s) == "1");
+    CHECK(suspects(exited(1, Stage::connected), 50s) == "2");
+    CHECK(suspects(killed_by(SIGSEGV), 10s) == "2");
+}
+
 TEST_CASE("a getter shows where its member lies") {
     using namespace std::string_view_literals;
     CHECK(arch::x86_64::member_read_by("\x0f\xb6\x47\x7c\xc3") == 0x7c);

@@ -1,10 +1,12 @@
 // Reading Python's structures, above all those that are torn or forged, and choosing the user's frames.
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "base/text.h"
 #include "catch.h"
 #include "observe/python_frames.h"
 #include "programs/worker/python/line_table.h"
+#include "programs/worker/python/reader.h"
 #include "python_image.h"
 
 using namespace pmix_watch;
@@ -171,4 +173,18 @@ TEST_CASE("A very deep Python stack is cut") {
     const auto stack = stack_through(std::vector<std::string>(2 * python::Runtime::deepest_stack, "a.py"));
     REQUIRE(stack.frames.size() == worker::most_frames);
     CHECK(stack.frames.front().line == 2 * python::Runtime::deepest_stack);
+}
+
+TEST_CASE("a Python whose memory is gone is not one of an unknown version") {
+    using Trouble = worker::PythonStack::Trouble;
+    const auto trouble_with = [](const char* memory) {
+        const auto file =
+            std::make_shared<worker::ElfFile>(UniqueFd(open("/usr/bin/python3", O_PATH | O_CLOEXEC)));
+        const worker::Attach layout{.code = {{.start = 1 << 20, .end = 2 << 20, .file = "python"}}};
+        const worker::AddressSpace space(UniqueFd(open(memory, O_RDONLY | O_CLOEXEC)), layout,
+                                         {{"python", file}});
+        return python::Reader().read(space, {}).trouble;
+    };
+    CHECK(trouble_with("/dev/zero") == Trouble::unknown_version);
+    CHECK(trouble_with("/dev/null") == Trouble::none);
 }

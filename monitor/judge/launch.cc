@@ -66,8 +66,8 @@ MaybeCause het_node_order(const Case& facts) {
             "This heterogeneous step's components are not in the order of their node names, and Slurm "
             "{} then takes {} for one another when it wires up PMIx.",
             facts.circumstances.slurm_version, nodes_text(misplaced.nodes)),
-        fmt::format("Reorder the components so that their nodes come in sorted order ({}), or upgrade to "
-                    "Slurm 23.02.2 or later.",
+        fmt::format("Reorder the components so that their nodes come in sorted order ({}). Slurm 23.02.2 "
+                    "mends this mix-up, but a later release can still hang on such a step.",
                     nodes_text(facts.step.nodes)),
         {{"slurm_version", facts.circumstances.slurm_version},
          {"fixed_in", "23.02.2"},

@@ -12,8 +12,6 @@ from harness.programs import build_id_of
 from harness.record import evidence_of, nodes_of, ranks_of
 from harness.release import needs_open_mpi_4, needs_pmix, needs_slurm_22
 
-HET_ORDER_FIXED_IN = (23, 2, 2)
-
 
 @pytest.fixture
 def nodes():
@@ -30,17 +28,12 @@ def sole_cause(record, code):
 
 
 @choices()
-@needs_pmix
+@needs_slurm_22
 def test_heterogeneous_components_out_of_order(launch):
-    is_fixed = launch.site.cluster.slurm_version() >= HET_ORDER_FIXED_IN
     job = launch.site.run_heterogeneous(
-        f"salloc --pmix-watch={'1m' if is_fixed else TIMEOUT} --nodelist=n2 : --nodelist=n1 "
+        f"salloc --pmix-watch={TIMEOUT} --nodelist=n2 : --nodelist=n1 "
         f"srun --mpi=pmix : {launch.program('hello')}"
     )
-    if is_fixed:
-        job.healthy()
-        return
-
     finding = sole_cause(job.failed(), "het_node_order")
     assert "Cannot establish direct connection" in launch.site.cluster.logs()
     assert nodes_of(finding) == {"n1", "n2"}

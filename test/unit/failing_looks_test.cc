@@ -69,7 +69,7 @@ private:
         step.nodes[0].after(1ms, [done] { done({}); });
     }
     void say(const std::string& text, Callback done) override {
-        said = text;
+        said += text;
         step.nodes[0].after(1ms, std::move(done));
     }
     void announce(const Record& /*record*/) override {}
@@ -124,17 +124,22 @@ TEST_CASE(
     const uint32_t seed = Catch::rngSeed() * 10 + static_cast<uint32_t>(course);  // --rng-seed gives others
     Dice dice(std::accumulate(failure.name.begin(), failure.name.end(), seed));
     const uint32_t turn = 3 + dice.below(5), start = dice.below(20), end = dice.one_in(2) ? 99 : start + 30;
+    // Seeing a rank again may start its clock anew.
+    const bool must_be_killed = hangs && end < 60;
+    const uint32_t seconds = must_be_killed ? end + 45 : 60;
     const size_t node = dice.below(2);
     CAPTURE(failure.name, course, seed, turn, start, end, node);
 
     ObservedStep launch(seed);
-    for (uint32_t second = 0; second < 60 && !launch.is_killed; ++second) {
+    for (uint32_t second = 0; second < seconds && !launch.is_killed; ++second) {
         if (second == turn) launch.take(course);
         if (second == start || second == end) failure.set(launch, node, second == start);
         launch.pass_second();
     }
     CAPTURE(launch.said);
-    if (hangs)
+    if (must_be_killed)
+        CHECK(launch.is_killed);
+    else if (hangs)
         CHECK((launch.is_killed || contains(launch.said, failure.doubt)));
     else
         CHECK_FALSE(launch.is_killed);

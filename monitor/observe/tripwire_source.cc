@@ -26,6 +26,12 @@ bool has_initialized(const LocalRank& rank) {
            (rank.program_is_client || program->maps.has_shared_memory || !program->maps.devices.empty());
 }
 
+bool is_hidden_by_failure(const ProcessTree& tree) {
+    const auto is_blank = [](const Process& process) { return process.maps.code.empty(); };
+    return read_failure() != 0 && tree.program() == nullptr &&
+           (tree.processes().empty() || std::ranges::any_of(tree.processes(), is_blank));
+}
+
 }  // namespace
 
 Instant TripwireSource::look() {
@@ -82,6 +88,8 @@ void TripwireSource::examine() {
     if (!std::exchange(examining_, true)) {
         wires_.clear();
         last_progress_ = clock_.now();
+        last_restart_.reset();
+        regains_sight_ = false;
         clock_.set_all_stopped(false);
     }
     if (std::exchange(generation_, ranks_.roster().generation) != ranks_.roster().generation)
@@ -146,14 +154,26 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
          ranks_.network().departed_clients(), [&](const Process& process, const proc::SystemCall& call) {
              return sleeps_.is_outside_wait(process, call, &rank);
          }});
-    const Condition& condition = watch.condition();
-    // Other nodes cannot know how long a debugger held this one, so the wait starts afresh after it.
-    if (watch.progressed() || condition.state == RankState::paused) last_progress_ = look.now;
+    follow_progress(rank, look.now);
     // Where its server cannot be watched, a call shows that a rank has turned to it.
-    if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !condition.call.empty()) {
+    if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !watch.condition().call.empty()) {
         rank.stage = Stage::connected;
         rank.connected_at = look.kernel.now();
     }
+}
+
+// Nobody knows what a rank did under a debugger, or while it could not be read, so the wait starts anew.
+void TripwireSource::follow_progress(LocalRank& rank, Millis now) {
+    if (!rank.watch) return;
+    const bool is_hidden = is_hidden_by_failure(rank.tree);
+    const bool restarts =
+        rank.watch->condition().state == RankState::paused || (rank.unseen_since && !is_hidden);
+    rank.unseen_since = is_hidden ? std::optional(rank.unseen_since.value_or(now)) : std::nullopt;
+    regains_sight_ = restarts || (regains_sight_ && !rank.watch->has_tripped());
+    if (!restarts && !rank.watch->progressed()) return;
+    last_progress_ = now;
+    // A call in which it is found again looks like a new one.
+    if (regains_sight_) last_restart_ = now;
 }
 
 // Without an MPI program, it is the deepest process that all the others wait for.
@@ -168,7 +188,7 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     if (examining_ && clock_.suspended) return {RankState::paused, rank.shown_stage(), Reason::suspended};
     if (!rank.watch) return {RankState::busy, rank.shown_stage(), Reason::progressing};
 
-    Condition condition = rank.watch->condition();
+    Condition condition = rank.unseen_since ? Condition() : rank.watch->condition();
     condition.stage = rank.shown_stage();
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
@@ -192,10 +212,16 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
     Clocks clocks{Millis(0), Millis(0), Millis(0)};
     if (rank.watch) {
         const RankStanding& standing = rank.watch->standing();
-        age = clock_.since(standing.since);
-        clocks = {still_for(), clock_.since(standing.last_busy), clock_.now() - standing.last_alive,
+        age = clock_.since(rank.unseen_since.value_or(standing.since));
+        clocks = {still_for(),
+                  clock_.since(standing.last_busy),
+                  clock_.now() - standing.last_alive,
                   standing.last_sleeper ? clock_.now() - *standing.last_sleeper : forever,
-                  standing.last_work ? clock_.since(standing.last_work->first) : forever};
+                  standing.last_work ? clock_.since(standing.last_work->first) : forever,
+                  last_restart_ ? clock_.since(*last_restart_) : forever};
+        // It may use MPI, and nothing else would show that.
+        if (rank.unseen_since && age >= context_.pace.window)
+            view.add(fact::UsedMpi{}, Members::of_node(node));
         if (standing.state == RankState::idle && sleeps_.output_is_blocked(rank))
             view.add(fact::OutputBlocked{}, Members::of_rank(rank.entry.rank, node));
         devices_.add_evidence(rank, view);

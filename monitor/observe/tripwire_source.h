@@ -29,6 +29,7 @@ private:
     void look_at_progress();
     void examine();
     void examine(LocalRank& rank, const Look& look);
+    void follow_progress(LocalRank& rank, Millis now);
     void follow_trainer(LocalRank& rank);
     bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
@@ -49,7 +50,9 @@ private:
     unsigned generation_ = 0;  // of the roster
     bool examining_ = false;
     Millis last_progress_{};
-    int read_failure_ = 0;  // at the last examination
+    std::optional<Millis> last_restart_;
+    bool regains_sight_ = false;  // a rank was out of sight, and no tripwire has fired since
+    int read_failure_ = 0;        // at the last examination
 };
 
 }  // namespace pmix_watch

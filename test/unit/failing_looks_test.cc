@@ -113,6 +113,33 @@ std::vector<Failure> failures() {
     return all;
 }
 
+struct Timeline {  // in seconds
+    uint32_t turn = 0, start = 0, end = 0;
+};
+
+void check_outcome(const Failure& failure, Course course, Timeline at, size_t node, uint32_t seed) {
+    CAPTURE(failure.name, course, seed, at.turn, at.start, at.end, node);
+    const bool hangs = course == Course::deadlocks || course == Course::one_is_absent;
+    const bool must_be_killed = hangs && at.end < 60;
+    // Seeing a rank again starts its clock anew.
+    const uint32_t seconds = must_be_killed ? at.end + 25 : 60;
+
+    ObservedStep launch(seed);
+    for (uint32_t second = 0; second < seconds && !launch.is_killed; ++second) {
+        if (second == at.turn) launch.take(course);
+        if (second == at.start || second == at.end) failure.set(launch, node, second == at.start);
+        launch.pass_second();
+    }
+    CAPTURE(launch.said);
+    if (hangs) CHECK_FALSE(contains(launch.said, "no longer stalled"));
+    if (must_be_killed)
+        CHECK(launch.is_killed);
+    else if (hangs)
+        CHECK((launch.is_killed || contains(launch.said, failure.doubt)));
+    else
+        CHECK_FALSE(launch.is_killed);
+}
+
 }  // namespace
 
 TEST_CASE(
@@ -120,27 +147,47 @@ TEST_CASE(
     const Failure failure = GENERATE(from_range(failures()));
     const Course course = GENERATE(Course::loops, Course::one_computes, Course::all_sleep, Course::deadlocks,
                                    Course::one_is_absent);
-    const bool hangs = course == Course::deadlocks || course == Course::one_is_absent;
     const uint32_t seed = Catch::rngSeed() * 10 + static_cast<uint32_t>(course);  // --rng-seed gives others
     Dice dice(std::accumulate(failure.name.begin(), failure.name.end(), seed));
     const uint32_t turn = 3 + dice.below(5), start = dice.below(20), end = dice.one_in(2) ? 99 : start + 30;
-    // Seeing a rank again may start its clock anew.
-    const bool must_be_killed = hangs && end < 60;
-    const uint32_t seconds = must_be_killed ? end + 45 : 60;
-    const size_t node = dice.below(2);
-    CAPTURE(failure.name, course, seed, turn, start, end, node);
+    check_outcome(failure, course, {turn, start, end}, dice.below(2), seed);
+}
 
-    ObservedStep launch(seed);
-    for (uint32_t second = 0; second < seconds && !launch.is_killed; ++second) {
-        if (second == turn) launch.take(course);
-        if (second == start || second == end) failure.set(launch, node, second == start);
-        launch.pass_second();
-    }
-    CAPTURE(launch.said);
-    if (must_be_killed)
-        CHECK(launch.is_killed);
-    else if (hangs)
-        CHECK((launch.is_killed || contains(launch.said, failure.doubt)));
-    else
-        CHECK_FALSE(launch.is_killed);
+TEST_CASE("a hang is told though its only waiting rank could never be observed") {
+    check_outcome(GENERATE(from_range(failures())), Course::one_is_absent, {3, 0, 99}, 0, 1);
+}
+
+TEST_CASE("a hang does not pass when its only waiting rank can be observed again") {
+    check_outcome(GENERATE(from_range(failures())), Course::one_is_absent, {3, 12, 42}, 0, 1);
+}
+
+TEST_CASE("a step of which no rank could ever be read is warned of") {
+    ObservedStep launch(1);
+    launch.take(Course::deadlocks);
+    for (FakeNode& node : launch.nodes) node.has_no_descriptors = true;
+    for (int second = 0; second < 40; ++second) launch.pass_second();
+    CHECK(contains(launch.said, "Too many open files"));
+    CHECK_FALSE(launch.is_killed);
+}
+
+TEST_CASE("a stall outlasts a debugger's visit, and passes when the ranks go on") {
+    ObservedStep launch(1);
+    const auto pass = [&](int seconds) {
+        while (seconds-- > 0) launch.pass_second();
+    };
+    pass(3);
+    launch.take(Course::one_computes);
+    pass(25);
+    REQUIRE(contains(launch.said, "no progress"));
+
+    FakeNode::Thread& debugged = launch.nodes.at(GENERATE(0, 1)).threads.begin()->second;
+    debugged.traced = true;
+    pass(5);
+    debugged.traced = false;
+    pass(25);
+    CHECK_FALSE(contains(launch.said, "no longer stalled"));
+
+    launch.take(Course::loops);
+    pass(25);
+    CHECK(contains(launch.said, "no longer stalled"));
 }

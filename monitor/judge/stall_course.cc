@@ -24,9 +24,9 @@ bool StallCourse::has_passed(const View& step, const Ruling& ruling) const {
     // Being cancelled ends a stall too, and only the launch's end tells that from a recovery.
     const bool is_dying = !any_rank(step, is_live) || ranks_lost(step) > lost_in_stall_;
     if (is_dying && !any_rank(step, is_progressing)) return false;
-    // Ranks that come back into sight take a moment to be found in their calls again.
-    if (step.clocks.since_restart <= step.clocks.since_progress && step.clocks.since_restart != forever)
-        return !ruling.stall && step.clocks.since_restart >= tolerance(settings_.shortest_limit());
+    // A rank that comes back into sight takes a moment to be found in its call, and that is no progress.
+    if (step.clocks.since_unseen <= step.clocks.since_progress && step.clocks.since_unseen != forever)
+        return !ruling.stall && step.clocks.since_unseen >= tolerance(settings_.shortest_limit());
     return !ruling.stall || ruling.stalled_for < std::min(stalled_for_, settings_.shortest_limit()) / 2;
 }
 

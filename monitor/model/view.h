@@ -21,10 +21,10 @@ struct Clocks {
     Millis since_alive = forever;    // anything but waiting or gone
     Millis since_sleeper = forever;  // a waiting rank had another thread that could call MPI
     Millis since_work = forever;     // busy
-    Millis since_restart = forever;  // was out of sight, which starts the wait anew though it is no progress
+    Millis since_unseen = forever;   // was out of sight, or was found again in a call that may be the old one
 
     bool operator==(const Clocks&) const = default;
-    PW_FIELDS(since_progress, since_busy, since_alive, since_sleeper, since_work, since_restart)
+    PW_FIELDS(since_progress, since_busy, since_alive, since_sleeper, since_work, since_unseen)
 };
 
 // Times count from the launch's start on each node.

@@ -27,7 +27,7 @@ struct LocalRank {
     std::optional<Rank> rank_in_group;
     // Of a rank that trains, as the node last stood still. It is dropped when the rank goes on.
     std::optional<Condition> last_seen;
-    std::optional<Millis> unseen_since;  // by the watch clock, while failed reads hide what it runs
+    std::optional<Millis> hidden_since;  // by the watch clock, while failed reads hide what it runs
     std::optional<RankWatch> watch;      // only while the node makes no progress
 
     // Then its stage must be told from the rank itself.

@@ -88,7 +88,7 @@ void TripwireSource::examine() {
     if (!std::exchange(examining_, true)) {
         wires_.clear();
         last_progress_ = clock_.now();
-        last_restart_.reset();
+        last_unseen_.reset();
         regains_sight_ = false;
         clock_.set_all_stopped(false);
     }
@@ -154,7 +154,7 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
          ranks_.network().departed_clients(), [&](const Process& process, const proc::SystemCall& call) {
              return sleeps_.is_outside_wait(process, call, &rank);
          }});
-    follow_progress(rank, look.now);
+    follow_progress(rank, watch, look.now);
     // Where its server cannot be watched, a call shows that a rank has turned to it.
     if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !watch.condition().call.empty()) {
         rank.stage = Stage::connected;
@@ -162,18 +162,16 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
     }
 }
 
-// Nobody knows what a rank did under a debugger, or while it could not be read, so the wait starts anew.
-void TripwireSource::follow_progress(LocalRank& rank, Millis now) {
-    if (!rank.watch) return;
+void TripwireSource::follow_progress(LocalRank& rank, const RankWatch& watch, Millis now) {
     const bool is_hidden = is_hidden_by_failure(rank.tree);
-    const bool restarts =
-        rank.watch->condition().state == RankState::paused || (rank.unseen_since && !is_hidden);
-    rank.unseen_since = is_hidden ? std::optional(rank.unseen_since.value_or(now)) : std::nullopt;
-    regains_sight_ = restarts || (regains_sight_ && !rank.watch->has_tripped());
-    if (!restarts && !rank.watch->progressed()) return;
-    last_progress_ = now;
-    // A call in which it is found again looks like a new one.
-    if (regains_sight_) last_restart_ = now;
+    // Nobody knows what a rank did under a debugger, or while it was hidden, so the wait starts anew.
+    const bool restarts = watch.condition().state == RankState::paused || (rank.hidden_since && !is_hidden);
+    rank.hidden_since = is_hidden ? std::optional(rank.hidden_since.value_or(now)) : std::nullopt;
+    if (restarts || watch.progressed()) last_progress_ = now;
+
+    const bool is_unseen = restarts || read_failure() != 0 || !watch.condition().doubt.empty();
+    regains_sight_ = is_unseen || (regains_sight_ && !watch.has_tripped());
+    if (is_unseen || (regains_sight_ && watch.progressed())) last_unseen_ = now;
 }
 
 // Without an MPI program, it is the deepest process that all the others wait for.
@@ -188,7 +186,7 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     if (examining_ && clock_.suspended) return {RankState::paused, rank.shown_stage(), Reason::suspended};
     if (!rank.watch) return {RankState::busy, rank.shown_stage(), Reason::progressing};
 
-    Condition condition = rank.unseen_since ? Condition() : rank.watch->condition();
+    Condition condition = rank.hidden_since ? Condition() : rank.watch->condition();
     condition.stage = rank.shown_stage();
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
@@ -212,15 +210,15 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
     Clocks clocks{Millis(0), Millis(0), Millis(0)};
     if (rank.watch) {
         const RankStanding& standing = rank.watch->standing();
-        age = clock_.since(rank.unseen_since.value_or(standing.since));
+        age = clock_.since(rank.hidden_since.value_or(standing.since));
         clocks = {still_for(),
                   clock_.since(standing.last_busy),
                   clock_.now() - standing.last_alive,
                   standing.last_sleeper ? clock_.now() - *standing.last_sleeper : forever,
                   standing.last_work ? clock_.since(standing.last_work->first) : forever,
-                  last_restart_ ? clock_.since(*last_restart_) : forever};
+                  last_unseen_ ? clock_.since(*last_unseen_) : forever};
         // It may use MPI, and nothing else would show that.
-        if (rank.unseen_since && age >= context_.pace.window)
+        if (rank.hidden_since && age >= context_.pace.window)
             view.add(fact::UsedMpi{}, Members::of_node(node));
         if (standing.state == RankState::idle && sleeps_.output_is_blocked(rank))
             view.add(fact::OutputBlocked{}, Members::of_rank(rank.entry.rank, node));

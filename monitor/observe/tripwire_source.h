@@ -29,7 +29,7 @@ private:
     void look_at_progress();
     void examine();
     void examine(LocalRank& rank, const Look& look);
-    void follow_progress(LocalRank& rank, Millis now);
+    void follow_progress(LocalRank& rank, const RankWatch& watch, Millis now);
     void follow_trainer(LocalRank& rank);
     bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
@@ -50,7 +50,7 @@ private:
     unsigned generation_ = 0;  // of the roster
     bool examining_ = false;
     Millis last_progress_{};
-    std::optional<Millis> last_restart_;
+    std::optional<Millis> last_unseen_;
     bool regains_sight_ = false;  // a rank was out of sight, and no tripwire has fired since
     int read_failure_ = 0;        // at the last examination
 };

@@ -121,8 +121,8 @@ void check_outcome(const Failure& failure, Course course, Timeline at, size_t no
     CAPTURE(failure.name, course, seed, at.turn, at.start, at.end, node);
     const bool hangs = course == Course::deadlocks || course == Course::one_is_absent;
     const bool must_be_killed = hangs && at.end < 60;
-    // Seeing a rank again starts its clock anew.
-    const uint32_t seconds = must_be_killed ? at.end + 25 : 60;
+    // A worker that failed is left alone for 5 s, and seeing a rank again starts its clock anew.
+    const uint32_t seconds = must_be_killed ? at.end + 30 : 60;
 
     ObservedStep launch(seed);
     for (uint32_t second = 0; second < seconds && !launch.is_killed; ++second) {
@@ -158,7 +158,9 @@ TEST_CASE("a hang is told though its only waiting rank could never be observed")
 }
 
 TEST_CASE("a hang does not pass when its only waiting rank can be observed again") {
-    check_outcome(GENERATE(from_range(failures())), Course::one_is_absent, {3, 12, 42}, 0, 1);
+    const Failure failure = GENERATE(from_range(failures()));
+    const uint32_t start = GENERATE(2, 12);  // before it has entered the call, and after
+    check_outcome(failure, Course::one_is_absent, {5, start, start + 30}, 0, 1);
 }
 
 TEST_CASE("a step of which no rank could ever be read is warned of") {

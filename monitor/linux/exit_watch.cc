@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include <atomic>
 #include <mutex>
 
+#include "linux/epoll_entry.h"
 #include "linux/exit_events.h"
 #include "linux/proc.h"
 #include "linux/threads.h"
@@ -59,10 +59,16 @@ public:
     void wake() const { eventfd_write(changed_.get(), 1); }
 
 private:
+    struct HangUp {
+        explicit HangUp(pid_t tid) : event(tid) {}
+        ThreadHangUp event;
+        std::optional<EpollEntry> entry;
+    };
+
     // A process ends with its last thread, so one of those is followed at a time.
     struct Process {
         std::shared_ptr<Watched> watched;
-        std::optional<ThreadHangUp> hang_up;
+        std::optional<HangUp> hang_up;
         UniqueFd thread_stat;
         KeptStatus kept;
         unsigned hops = 0;
@@ -74,15 +80,10 @@ private:
         start_thread([this] { run(); });
     }
 
-    void wait_for(int fd, Process* process) const {
-        epoll_event event{process != nullptr ? 0U : EPOLLIN, {process}};
-        epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event);
-    }
-
     void run() {
         connector_.emplace();
-        wait_for(changed_.get(), nullptr);
-        wait_for(connector_->fd(), nullptr);
+        const EpollEntry changes(epoll_.get(), changed_.get(), {EPOLLIN, {nullptr}});
+        const EpollEntry exits(epoll_.get(), connector_->fd(), {EPOLLIN, {nullptr}});
         if (const sched_param lowest{1};
             connector_->fd() < 0 && sched_setscheduler(0, SCHED_FIFO, &lowest) != 0)
             setpriority(PRIO_PROCESS, 0, -20);
@@ -128,9 +129,11 @@ private:
         if (++process.hops > most_hops) return;
         for (const pid_t tid : proc::Reader().threads(pid)) {
             UniqueFd stat = open_stat(proc::Reader().path(pid, "task/" + std::to_string(tid)));
-            if (process.hang_up.emplace(tid).fd() < 0) continue;
+            HangUp& hang_up = process.hang_up.emplace(tid);
+            if (hang_up.event.fd() < 0) continue;
             process.thread_stat = std::move(stat);
-            return wait_for(process.hang_up->fd(), &process);
+            hang_up.entry.emplace(epoll_.get(), hang_up.event.fd(), epoll_event{0, {&process}});
+            return;
         }
         process.hang_up.reset();
     }

@@ -12,11 +12,14 @@ from harness.standalone import standalone_site
 
 WATCH = "20,busy=20"
 RANKS = 4
+LONGEST_RUN = 300
 USUAL = {"threads": 500, "tickers": 64, "children": 100, "libraries": 500, "sockets": 1000}
 
 
 def finish(job):
+    deadline = time.monotonic() + LONGEST_RUN
     while job.is_running:
+        assert time.monotonic() < deadline, f"the job has not ended:\n{job.stderr}"
         time.sleep(1)
 
 

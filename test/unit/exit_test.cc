@@ -1,9 +1,11 @@
 // How a process ended, told to one that is not its parent; and what follows where that was missed.
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/wait.h>
 
 #include "catch.h"
 #include "judge/diagnose.h"
+#include "linux/epoll_entry.h"
 #include "linux/exit_watch.h"
 #include "linux/proc.h"
 #include "steps.h"
@@ -40,6 +42,19 @@ TEST_CASE("an exit code and a signal are both seen") {
     CHECK(end_of([] { _exit(0); }) == Exit{Exit::Kind::code, 0});
     CHECK(end_of([] { _exit(3); }) == Exit{Exit::Kind::code, 3});
     CHECK(end_of([] { kill(getpid(), SIGKILL); }) == Exit{Exit::Kind::signal, SIGKILL});
+}
+
+TEST_CASE("a descriptor that is no longer waited for gives no event, though a copy of it is still open") {
+    const UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
+    epoll_event event{};
+    UniqueFd copy;
+    {
+        const UniqueFd ready(eventfd(1, EFD_CLOEXEC));
+        const EpollEntry entry(epoll.get(), ready.get(), {EPOLLIN, {nullptr}});
+        copy = UniqueFd(dup(ready.get()));
+        REQUIRE(epoll_wait(epoll.get(), &event, 1, 0) == 1);
+    }
+    CHECK(epoll_wait(epoll.get(), &event, 1, 0) == 0);
 }
 
 TEST_CASE("a signal that was fatal dooms a process, and one that stopped it does not") {

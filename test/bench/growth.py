@@ -16,13 +16,6 @@ LONGEST_RUN = 300
 USUAL = {"threads": 500, "tickers": 64, "children": 100, "libraries": 500, "sockets": 1000}
 
 
-def finish(job):
-    deadline = time.monotonic() + LONGEST_RUN
-    while job.is_running:
-        assert time.monotonic() < deadline, f"the job has not ended:\n{job.stderr}"
-        time.sleep(1)
-
-
 def hang_crowd(kinds, count, ranks=RANKS):
     """Returns what was used, whether that is within the totals, and the records."""
     with standalone_site() as site, usage.Peak(site.cluster) as peak:
@@ -44,7 +37,7 @@ def hang_launches(count):
         mpirun = f"{OPENMPI4.mpirun} -n 2 {fence_skipper(site)}"
         script = f"for n in $(seq {count}); do mkdir /tmp/$n; TMPDIR=/tmp/$n {mpirun} & done; wait"
         job = site.sbatch(f"-N1 -n2 --pmix-watch={WATCH}", script, OPENMPI4.environment)
-        finish(job)
+        job.wait(LONGEST_RUN)
         return peak, peak.is_within_totals(2 * count), site.records(count) if len(job.kills) == count else []
 
 
@@ -52,7 +45,7 @@ def hang_steps(count):
     with standalone_site() as site, usage.Peak(site.cluster) as peak:
         srun = f"srun --overlap --mpi=pmix -n2 --pmix-watch={WATCH} {fence_skipper(site)}"
         job = site.sbatch("-N1 -n2", f"for _ in $(seq {count}); do {srun} & done; wait")
-        finish(job)
+        job.wait(LONGEST_RUN)
         is_tidy = len(job.kills) == count and "does not answer" not in job.stderr
         return peak, 0 < peak.mib < count * 66, site.records(count) if is_tidy else []
 
@@ -76,7 +69,7 @@ def sleepers_kib(site):
     job = site.sbatch("-N1 -n1", "for _ in $(seq 40); do srun --overlap sleep 45 & done; wait")
     time.sleep(35)
     kib = sum(usage.kib_of(pid, "Pss") for pid in site.cluster.watcher_pids()) / len(usage.monitors_of(site.cluster))
-    finish(job)
+    job.wait(LONGEST_RUN)
     return kib
 
 
@@ -91,7 +84,7 @@ def measure_busy_node():
         leave_sockets(site, "n1", 300_000)
         with usage.Peak(site.cluster) as peak:
             job = Launch(site, OPENMPI4, "srun", 1, 2).start("work_apart", 30, "sleep", watch=5)
-            finish(job)
+            job.wait(LONGEST_RUN)
         row("a healthy step beside 300,000 sockets", f"{peak}; {len(job.messages)} lines", "the totals, and silence",
             job.wait() == 0 and not job.messages and peak.is_within_totals(2))
 

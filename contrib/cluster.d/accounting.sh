@@ -16,8 +16,11 @@ start_database() {
     local options=(--no-defaults --datadir=/run/mysqld/data --user=nobody --innodb-log-file-size=8M)
     on head install --directory --owner=nobody /run/mysqld
     start_daemon head mariadb-install-db "${options[@]}" --skip-test-db
-    start_daemon head setsid --fork mariadbd "${options[@]}" --skip-networking
+    # Slurm cannot work with snapshot isolation, which a newer MariaDB has on.
+    start_daemon head setsid --fork mariadbd "${options[@]}" --skip-networking --loose-innodb-snapshot-isolation=off
     wait_until "MariaDB to start" database_answers
+    # slurmdbd would create it after a failed connect, and a newer MariaDB client then refuses every result.
+    start_daemon head mariadb --no-defaults --execute='CREATE DATABASE slurm_acct_db'
 }
 
 # slurmdbd runs as root, whom MariaDB knows by the socket, so there is no password.

@@ -5,7 +5,6 @@ import time
 import pytest
 
 from harness.record import Record, ranks_of
-from harness.release import needs_accounting
 from harness.waiting import wait_for
 
 ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
@@ -24,7 +23,6 @@ def refusal(site, command, user="alice"):
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
-@needs_accounting
 def test_a_killed_step_beside_sacct(launch):
     site = launch.site
     site.configure(report_dir=False)
@@ -43,7 +41,6 @@ def test_a_killed_step_beside_sacct(launch):
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
-@needs_accounting
 def test_another_users_record_of_a_job_is_not_shown(site):
     assert site.start("srun true").wait() == 0
     assert site.start("srun --pmix-watch true", user="bob").wait() == 0
@@ -59,7 +56,6 @@ def test_another_users_record_of_a_job_is_not_shown(site):
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
-@needs_accounting
 def test_array_and_heterogeneous_ids_join_with_sacct(launch):
     site = launch.site
     hello = launch.program("hello")

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import ROOT, TIMEOUT
-from harness.release import needs_accounting, needs_pmix
+from harness.release import needs_pmix
 from harness.waiting import wait_for
 
 
@@ -14,7 +14,6 @@ def blocks_under(heading):
 
 
 @needs_pmix
-@needs_accounting
 @pytest.mark.own_cluster("AccountingStorageType=accounting_storage/slurmdbd", "PartitionName=gpu Nodes=n4")
 def test_the_guide_leads_from_a_trial_to_everybody(launch):
     site = launch.site

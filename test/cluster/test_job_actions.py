@@ -6,7 +6,6 @@ import pytest
 from harness import TIMEOUT
 from harness.job import text_of
 from harness.record import nodes_of
-from harness.release import needs_accounting
 from harness.training import Training
 from harness.waiting import wait_for
 
@@ -180,7 +179,6 @@ def test_ranks_get_their_signal_before_the_job_is_requeued(launch, start, progra
     assert launch.site.record()["job_action"] == "requeued"
 
 
-@needs_accounting
 @pytest.mark.own_cluster("AccountingStorageType=accounting_storage/slurmdbd", "AccountingStoreFlags=job_comment")
 def test_sacct_says_why_and_keeps_what_was_there(launch, start, hangs_on_n2):
     site = launch.site

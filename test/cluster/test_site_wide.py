@@ -6,7 +6,7 @@ import pytest
 
 from harness import TIMEOUT
 from harness.job import PASSED
-from harness.release import needs_accounting, needs_pmix
+from harness.release import needs_pmix
 from harness.waiting import wait_for
 
 ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
@@ -128,7 +128,6 @@ def test_status_covers_all_jobs(launch):
     job.cancelled()
 
 
-@needs_accounting
 @pytest.mark.own_cluster(ACCOUNTING)
 def test_status_answers_an_operator(launch):
     site = launch.site

@@ -13,8 +13,6 @@ WITHOUT_PMIX = "this Slurm is packaged without mpi/pmix, and its Open MPI fails 
 needs_pmix = pytest.mark.skipif(not HAS_PMIX, reason=WITHOUT_PMIX)
 needs_open_mpi_4 = pytest.mark.skipif(not HAS_OPEN_MPI_4, reason="only Open MPI 4 or PMIx 4 fails in this way")
 needs_slurm_22 = pytest.mark.skipif(not HAS_OPEN_MPI_4, reason="a later Slurm does not fail in this way")
-needs_accounting = pytest.mark.skipif(
-    not HAS_OPEN_MPI_4, reason="with this release's MariaDB client, slurmdbd dies at its first query")
 
 
 def can_run(mpi, via):

@@ -4,11 +4,13 @@ import time
 
 import pytest
 
+from harness.matrix import choices
 from harness.record import Record, ranks_of
 from harness.waiting import wait_for
 
 ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
 NOT_SOON = "10m"
+SACCT_SHOWS_137_FROM = (25, 11)
 
 
 @pytest.fixture
@@ -23,21 +25,25 @@ def refusal(site, command, user="alice"):
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
+@choices(nodes=(1,), per_node=(2,))
 def test_a_killed_step_beside_sacct(launch):
+    # On two nodes, a rank can outlive its peer and abort, which changes what sacct shows.
     site = launch.site
     site.configure(report_dir=False)
     program = launch.program("absent_rank")
-    site.sbatch([*launch.options(), "--time=5:00:00"], f"srun --mpi=pmix {program} 1").killed()
+    site.sbatch([*launch.options(), "--time=5:00:00"], f"srun --mpi={launch.mpi.slurm_plugin} {program} 1").killed()
     sacct = "sacct -nP -j 1 -o JobID,State,ExitCode,AdminComment"
     wait_for("accounting", lambda: site.output(sacct).count("FAILED") == 2)
 
     by_its_owner = f"CANCELLED by {site.work_dir.stat().st_uid}"
-    assert site.output(sacct).splitlines() == ["1|FAILED|9:0|", "1.batch|FAILED|9:0|", f"1.0|{by_its_owner}|0:9|"]
+    code = "137:0" if site.cluster.slurm_version() >= SACCT_SHOWS_137_FROM else "9:0"
+    assert site.output(sacct).splitlines() == [
+        f"1|FAILED|{code}|", f"1.batch|FAILED|{code}|", f"1.0|{by_its_owner}|0:9|"]
     # From another directory, so that only accounting can lead to the record.
     shown = site.output("env --chdir=/ pmix-watch show 1")
-    assert f"step {by_its_owner}, exit code 0:9; job FAILED, exit code 9:0" in shown
+    assert f"step {by_its_owner}, exit code 0:9; job FAILED, exit code {code}" in shown
     assert site.output("pmix-watch list -nP -o JobID,Verdict,Cause") == "1.0|stalled|rank_absent\n"
-    assert "time limits  10.0" in site.output("pmix-watch summary")
+    assert "time limits  5.0" in site.output("pmix-watch summary")
 
 
 @pytest.mark.own_cluster(ACCOUNTING)
@@ -58,11 +64,11 @@ def test_another_users_record_of_a_job_is_not_shown(site):
 @pytest.mark.own_cluster(ACCOUNTING)
 def test_array_and_heterogeneous_ids_join_with_sacct(launch):
     site = launch.site
-    hello = launch.program("hello")
-    script = site.script("array", f"srun --mpi=pmix {hello}")
+    srun, hello = f"srun --mpi={launch.mpi.slurm_plugin}", launch.program("hello")
+    script = site.script("array", f"{srun} {hello}")
     site.output(f"sbatch --wait --array=3,5 --pmix-watch {script}")
     site.records(2)
-    assert site.run_heterogeneous(f"srun --mpi=pmix --pmix-watch -w n1 {hello} : -w n2 {hello}").wait() == 0
+    assert site.run_heterogeneous(f"{srun} --pmix-watch -w n1 {hello} : -w n2 {hello}").wait() == 0
     leader = max(record["job_id"] for record in site.records(3))
     ours = site.output("pmix-watch list -nP -o JobID,JobIDRaw").split()
     wait_for("accounting", lambda: f"|{leader}.0" in site.output("sacct -nP -o JobID,JobIDRaw"))

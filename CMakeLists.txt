@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(pmix-watch VERSION 0.1.0 DESCRIPTION "Ends hung MPI steps under Slurm and says who held them up"
+project(pmix-watch VERSION 0.2.0 DESCRIPTION "Ends hung MPI steps under Slurm and says who held them up"
         LANGUAGES C CXX)
 
 option(PMIX_WATCH_WERROR "Treat warnings as errors" OFF)

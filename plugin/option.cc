@@ -11,7 +11,6 @@
 namespace pmix_watch {
 namespace {
 
-constexpr const char* settings_variable = "SLURM_PMIX_WATCH";
 // Slurm's own way of passing a job's option to its steps. It survives --export=NONE.
 constexpr const char* inherited_variable = "SLURM_SPANK__SLURM_SPANK_OPTION_pmix_watch_pmix_watch";
 
@@ -51,7 +50,7 @@ std::optional<std::string> option_in_force(spank_t spank) {
     if (!variable) return given_option;
     const std::string inherited = option_text(variable->c_str());
     if (!given_option || *given_option == inherited) return inherited;
-    return std::string(unquoted(inherited)) + ",on," + std::string(unquoted(*given_option));
+    return laid_over(inherited, *given_option);
 }
 
 }  // namespace
@@ -82,12 +81,11 @@ std::string site_text(int argc, char** argv) {
     return join({argv, argv + argc}, " ");
 }
 
-std::vector<std::string> user_texts(spank_t spank) {
-    std::vector<std::string> layers;
-    const auto variable = job_variable(spank, settings_variable);
-    if (variable && !trimmed(*variable).empty()) layers.push_back(*variable);
-    if (const auto option = option_in_force(spank)) layers.push_back(*option);
-    return layers;
+UserTexts user_texts(spank_t spank) {
+    const auto cut = [](const std::string& text) { return text.substr(0, longest_settings_text + 1); };
+    const auto option = option_in_force(spank);
+    return {cut(job_variable(spank, settings_variable).value_or("")),
+            option ? std::optional(cut(*option)) : std::nullopt};
 }
 
 // sbatch and salloc do this themselves. srun does not, yet its task may be a script that starts steps.

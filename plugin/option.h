@@ -6,6 +6,7 @@
 
 #include "settings/settings.h"
 #include "spank.h"
+#include "wire/events.h"
 
 namespace pmix_watch {
 
@@ -17,7 +18,7 @@ void prepare_client();
 void log_site_errors(int argc, char** argv);
 
 std::string site_text(int argc, char** argv);
-std::vector<std::string> user_texts(spank_t spank);  // from the weakest to the strongest
+UserTexts user_texts(spank_t spank);
 void hand_option_down(spank_t spank);
 std::optional<std::string> job_variable(spank_t spank, std::string_view name);
 

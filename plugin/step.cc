@@ -21,7 +21,7 @@ constexpr std::string_view step_variables =
     "SLURM_JOB_ID SLURM_STEP_NUM_TASKS SLURM_CLUSTER_NAME SLURM_JOB_PARTITION SLURM_JOB_NAME SLURM_MPI_TYPE "
     "SLURM_PMIX_TMPDIR SLURM_PMIX_TIMEOUT SLURM_PMIXP_ABORT_AGENT_PORT SLURM_PMIX_WATCH_ORIGIN "
     "SLURM_PMIX_WATCH_PARENT SLURM_JOB_ACCOUNT SLURM_JOB_QOS PATH LD_LIBRARY_PATH TMPDIR "
-    "SLURM_STEP_NODELIST";
+    "SLURM_STEP_NODELIST SLURM_OPEN_MODE";
 constexpr std::string_view task_variables =
     "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI* PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
 
@@ -110,19 +110,21 @@ bool tell(const Event& event, int fd = -1) {
     return send_with_fd(monitor.get(), encode(event), fd) > 0;
 }
 
-bool monitor_asks_for_hold() {
+Cue latest_cue() {
     Cue latest = Cue::no_hold;
     for (Cue cue{}; recv(monitor.get(), &cue, 1, MSG_DONTWAIT) == 1;) latest = cue;
-    return latest == Cue::hold;
+    return latest;
 }
 
-void wait_for_go() {
-    const Instant deadline = Clock::now() + longest_hold;
+void wait_for_go(Cue cue) {
+    const Instant start = Clock::now();
     pollfd readable{monitor.get(), POLLIN, 0};
-    Cue cue{};
-    while (cue != Cue::go &&
-           poll(&readable, 1, static_cast<int>(elapsed(Clock::now(), deadline).count())) > 0)
-        if (recv(monitor.get(), &cue, 1, MSG_DONTWAIT) != 1) return;
+    while (cue != Cue::go) {
+        const Instant deadline = start + (cue == Cue::hold_for_job ? longest_hold_for_job : longest_hold);
+        if (poll(&readable, 1, static_cast<int>(elapsed(Clock::now(), deadline).count())) <= 0 ||
+            recv(monitor.get(), &cue, 1, MSG_DONTWAIT) != 1)
+            return;
+    }
 }
 
 }  // namespace
@@ -131,8 +133,8 @@ void step_starts(spank_t spank, int argc, char** argv) {
     if (item<uint32_t>(spank, S_JOB_STEPID) == slurm::extern_step) return;
     const std::string partition = job_variable(spank, "SLURM_JOB_PARTITION").value_or("");
     const std::string of_site = site_text(argc, argv);
-    const std::vector<std::string> of_user = user_texts(spank);
-    const ResolvedSettings resolved = resolve_settings(of_site, of_user, partition);
+    const UserTexts of_user = user_texts(spank);
+    const ResolvedSettings resolved = resolve_settings(of_site, of_user.layers(), partition);
     // A policy takes a file and slurmctld, for which no step should wait. So the monitor applies it.
     const bool policy_decides = !resolved.settings.policy.empty() && !resolved.settings.off;
     if (!resolved.settings.watches(partition) && !policy_decides) return;
@@ -141,8 +143,7 @@ void step_starts(spank_t spank, int argc, char** argv) {
 
     StepStarted step = describe_step(spank, resolved);
     step.site_text = of_site;
-    for (const std::string& text : of_user)
-        step.user_texts.push_back(text.substr(0, longest_settings_text + 1));
+    step.user_texts = of_user;
     monitor = spawn_monitor();
     if (!monitor) return;
     tasks_left = step.local_tasks;
@@ -183,9 +184,10 @@ void task_exited(spank_t spank) {
     if (!monitor) return;
     const int status = item<int>(spank, S_TASK_EXIT_STATUS);
     some_task_failed |= status != 0;
-    const bool holding = --tasks_left == 0 && (monitor_asks_for_hold() || some_task_failed);
+    const Cue cue = --tasks_left == 0 ? latest_cue() : Cue::no_hold;
+    const bool holding = tasks_left == 0 && (cue != Cue::no_hold || some_task_failed);
     const bool told = tell(TaskExited{task_index(spank), Clock::now(), status, holding});
-    if (told && holding) wait_for_go();
+    if (told && holding) wait_for_go(cue);
     if (char byte = 0; tasks_left == 0) receive_with_fd(parking[1].get(), &byte, 1, nullptr);
     // The monitor has died. One that is given no step removes the sockets that it left.
     if (!told && tasks_left == 0) spawn_monitor();

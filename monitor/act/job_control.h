@@ -13,12 +13,16 @@ namespace pmix_watch {
 class JobControl {
 public:
     virtual ~JobControl() = default;
-    virtual void plan(const Record& record, std::function<void(const JobPlan&)> done) = 0;
-    virtual void comment(const Record& record, Callback done) = 0;
-    // Gives what was done, or nothing if it is worth another try.
-    virtual void carry_out(const JobPlan& plan, std::function<void(std::optional<JobAction>)> done) = 0;
+    // Gives nothing if slurmctld does not answer. A launch that `has_finished` is not run again.
+    virtual void plan(const Record& record, bool has_finished,
+                      std::function<void(const std::optional<JobPlan>&)> done) = 0;
+    // A second comment corrects the first.
+    virtual void comment(const std::string& line, Callback done) = 0;
+    // Gives nothing if it is worth another try.
+    virtual void carry_out(const JobPlan& plan, std::function<void(std::optional<worker::JobEnd>)> done) = 0;
 };
 
-std::unique_ptr<JobControl> make_job_control(uint32_t job, const Identity& user, const Settings& settings);
+std::unique_ptr<JobControl> make_job_control(uint32_t job, const Identity& user, const Settings& settings,
+                                             const std::string& open_mode);
 
 }  // namespace pmix_watch

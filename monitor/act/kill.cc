@@ -10,7 +10,6 @@
 namespace pmix_watch {
 namespace {
 
-constexpr Millis patience_with_signals = 2s;
 constexpr Millis time_for_mpirun = 1s;
 constexpr size_t most_processes = 1 << 16;
 
@@ -18,33 +17,6 @@ void ask_as(const Identity& user, worker::Request request, Action::Done done) {
     ask_new_worker({user}, std::move(request), patience_with_signals,
                    [done = std::move(done)](const worker::Outcome& outcome) { done({outcome.error}); });
 }
-
-// Parents come first, so that none lives to complain of its children's death.
-std::vector<pid_t> with_descendants(std::vector<pid_t> pids, bool spare_srun) {
-    const proc::Reader proc;
-    for (size_t next = 0; next < std::min(pids.size(), most_processes); ++next) {
-        for (const pid_t child : proc.children(pids[next]))
-            if (!spare_srun || proc.stat(child).value_or(proc::Stat()).name != "srun") pids.push_back(child);
-    }
-    return pids;
-}
-
-class Signal final : public Action {
-public:
-    Signal(ExchangeNode& exchange, int signal) : exchange_(exchange), signal_(signal) {}
-
-    void attempt(Done done) override {
-        exchange_.command({.patience = patience_with_signals, .what = SignalRanks{signal_}},
-                          [done = std::move(done)](const Receipt& receipt) {
-                              const NodeSet& missing = receipt.missing;
-                              done({missing.empty() ? "" : missing.text() + " did not confirm the signal"});
-                          });
-    }
-
-private:
-    ExchangeNode& exchange_;
-    int signal_;
-};
 
 class KillStep : public Action {
 public:
@@ -59,13 +31,33 @@ protected:
             lifeline_.guard([this, done = std::move(done)](const Outcome& outcome) {
                 if (outcome.holds()) return done(outcome);
                 log_notice("slurmctld did not kill the step, so each node kills its ranks: " + outcome.error);
-                kill_ranks_.attempt(done);
+                strike([this, done](const Outcome& struck) { release([=] { done(struck); }); });
             }));
+    }
+
+    void strike(Done done) {
+        exchange_.command({.patience = patience_with_signals, .what = Strike{}},
+                          [done = std::move(done)](const Receipt& receipt) {
+                              const NodeSet& missing = receipt.missing;
+                              done({missing.empty() ? "" : missing.text() + " did not confirm the signal"});
+                          });
+    }
+
+    // A node may have yielded to Slurm, so the first failure ends the try.
+    void strike_then(Callback next, Done done) {
+        strike([this, next = std::move(next), done = std::move(done)](const Outcome& outcome) {
+            return outcome.holds() || std::exchange(has_missed_, true) ? next() : done(outcome);
+        });
+    }
+
+    void release(Callback done) {
+        exchange_.command({.patience = patience_with_signals, .what = Release{}},
+                          [done = std::move(done)](const Receipt&) { done(); });
     }
 
     ExchangeNode& exchange_;
     Identity user_;
-    Signal kill_ranks_{exchange_, SIGKILL};
+    bool has_missed_ = false;
     Lifeline lifeline_;
 };
 
@@ -75,9 +67,10 @@ public:
     using KillStep::KillStep;
 
     void attempt(Done done) override {
-        kill_ranks_.attempt([this, done = std::move(done)](const Outcome&) {
+        const Callback kill_daemons = [this, done] {
             loop().after(time_for_mpirun, lifeline_.guard([this, done] { KillStep::attempt(done); }));
-        });
+        };
+        strike_then([=, this] { release(kill_daemons); }, done);
     }
 };
 
@@ -87,6 +80,11 @@ public:
         : KillStep(exchange, user), roster_(std::move(roster)) {}
 
     void attempt(Done done) override {
+        strike_then([=, this] { kill_launchers(done); }, done);
+    }
+
+private:
+    void kill_launchers(Done done) {
         // A rank may have lost its parent, so each is named as well.
         const Roster roster = roster_();
         // An srun leaves with its step. Without it, that step would take seconds to end, and hold up the
@@ -103,7 +101,6 @@ public:
             }));
     }
 
-private:
     void kill_daemons(size_t index, const Outcome& so_far, const Done& done) {
         const auto& steps = exchange_.tree().daemon_steps();
         if (index >= steps.size()) return done(so_far);
@@ -118,10 +115,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Action> make_signal(ExchangeNode& exchange, int signal) {
-    return std::make_unique<Signal>(exchange, signal);
-}
-
 std::unique_ptr<Action> make_kill(KillBy way, ExchangeNode& exchange, const Identity& user,
                                   std::function<Roster()> roster) {
     if (way == KillBy::processes) return std::make_unique<KillProcesses>(exchange, user, std::move(roster));
@@ -129,10 +122,13 @@ std::unique_ptr<Action> make_kill(KillBy way, ExchangeNode& exchange, const Iden
     return std::make_unique<KillStep>(exchange, user);
 }
 
-void signal_own_ranks(const Identity& user, const Roster& roster, std::vector<pid_t> programs, int signal,
-                      Action::Done done) {
-    if (signal == SIGKILL) programs = roster.with_live_ranks(std::move(programs));
-    ask_as(user, worker::SendSignal{std::move(programs), signal}, std::move(done));
+std::vector<pid_t> with_descendants(std::vector<pid_t> pids, bool spare_srun) {
+    const proc::Reader proc;
+    for (size_t next = 0; next < std::min(pids.size(), most_processes); ++next) {
+        for (const pid_t child : proc.children(pids[next]))
+            if (!spare_srun || proc.stat(child).value_or(proc::Stat()).name != "srun") pids.push_back(child);
+    }
+    return pids;
 }
 
 }  // namespace pmix_watch

@@ -8,15 +8,13 @@
 
 namespace pmix_watch {
 
-// Has each node send the signal to its own ranks.
-std::unique_ptr<Action> make_signal(ExchangeNode& exchange, int signal);
+inline constexpr Millis patience_with_signals{2000};
 
-// Ends the least that ends the launch.
+// Ends the least that ends the launch, whose ranks have been halted.
 std::unique_ptr<Action> make_kill(KillBy way, ExchangeNode& exchange, const Identity& user,
                                   std::function<Roster()> roster);
 
-// A node's part in make_signal(). `programs` are the MPI programs below its ranks' wrappers.
-void signal_own_ranks(const Identity& user, const Roster& roster, std::vector<pid_t> programs, int signal,
-                      Action::Done done);
+// Parents come first, so that none lives to complain of its children's death. It blocks.
+std::vector<pid_t> with_descendants(std::vector<pid_t> pids, bool spare_srun);
 
 }  // namespace pmix_watch

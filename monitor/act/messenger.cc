@@ -42,6 +42,8 @@ void Messenger::take(const Address& from, const Message& message) {
         if (said->serial == last_serial_ && on_said_) std::exchange(on_said_, nullptr)(said->written);
     } else if (const auto* stay = std::get_if<Stay>(&message)) {
         keep_open_for(stay->needed ? longest_hold : 0ms);
+    } else if (const auto* await = std::get_if<AwaitJob>(&message)) {
+        await_job_here(await->needed);
     } else if (std::holds_alternative<Ask>(message)) {
         running_speaker_.reset();
     } else if (const auto* answer = std::get_if<Answer>(&message)) {
@@ -59,10 +61,34 @@ void Messenger::add_speaker(Message& message) const {
     if (auto* final = std::get_if<Final>(&message)) final->speaker = ended_speaker_;
 }
 
+UserStderr::Need Messenger::need() const {
+    using Need = UserStderr::Need;
+    return host_.now() < awaits_job_until_ ? Need::to_await_job
+           : needs_stderr()                ? Need::to_speak
+                                           : Need::none;
+}
+
+void Messenger::await_job(bool needed) {
+    const auto& speaker = phase_ == Phase::concluding ? ended_speaker_ : running_speaker_;
+    const bool is_elsewhere = !stderr_.is_open() && speaker && speaker != exchange_.tree().self();
+    const auto wanted = needed && is_elsewhere ? speaker : std::nullopt;
+    if (awaits_job_ && awaits_job_ != wanted) host_.send(*awaits_job_, AwaitJob{false}, [](bool) {});
+    if (wanted) host_.send(*wanted, AwaitJob{true}, [](bool) {});
+    awaits_job_ = wanted;
+    await_job_here(needed && !is_elsewhere);
+}
+
+void Messenger::await_job_here(bool needed) {
+    const Millis time = needed ? longest_hold_for_job : 0ms;
+    awaits_job_until_ = host_.now() + time;
+    host_.after(time + 2ms, on_change_);
+    on_change_();
+}
+
 bool Messenger::needs_stderr() const {
     const bool has_been_told =
         exchange_.leads() ? told_of_kill_ : host_.now() - kill_announced_at_ < kill_follows_within;
-    if (duty_ == Duty::none || (has_been_told && !job_will_end_)) return false;
+    if (duty_ == Duty::none || has_been_told) return false;
     switch (phase_) {
         case Phase::running: return troubled_ || rank_failed_ || duty_ == Duty::until_the_end;
         case Phase::ending: return troubled_ || rank_failed_;
@@ -79,7 +105,7 @@ void Messenger::note_told_of_kill() {
 void Messenger::note_last_view(const View& own) {
     phase_ = Phase::closing;
     note_trouble(own);
-    if (needs_stderr() && stderr_.is_open()) ended_speaker_ = exchange_.tree().self();
+    if (need() != UserStderr::Need::none && stderr_.is_open()) ended_speaker_ = exchange_.tree().self();
     on_change_();
 }
 

@@ -28,7 +28,9 @@ public:
     // On this node's stderr if that is still open, or else on another's, or else through slurmctld, or
     // else on a rank's own.
     void say(const std::string& text, Callback done);
-    bool needs_stderr() const;
+    UserStderr::Need need() const;
+    // Keeps the launch's step from ending, here or on a node that still has a task.
+    void await_job(bool needed);
 
     // Every message of the launch passes through these.
     void take(const Address& from, const Message& message);
@@ -38,11 +40,6 @@ public:
     void note_rank_failed() { rank_failed_ = true; }
     void note_kill_may_follow() { kill_announced_at_ = host_.now(); }
     void note_told_of_kill();
-    // If the ranks leave at an early signal, the hold keeps the script from going on before the job is ended.
-    void note_job_will_end() {
-        job_will_end_ = troubled_ = true;
-        on_change_();
-    }
     void note_ranks_ended() { phase_ = Phase::ending; }
     void note_last_view(const View& own);
     void note_handed_over() { keep_open_for(needs_stderr() ? linger : Millis(0)); }
@@ -54,6 +51,8 @@ private:
     // After a failure, stderr stays open this long past the last news, in case the lead has something to say.
     static constexpr Millis linger{400};
 
+    bool needs_stderr() const;
+    void await_job_here(bool needed);
     void note_trouble(const View& view);
     void keep_open_for(Millis time);
     void ask_speaker_to_stay(bool needed);
@@ -70,7 +69,8 @@ private:
     bool mpirun_has_left_ = false;
     bool troubled_ = false;  // ranks that use MPI have failed, here or below
     bool told_of_kill_ = false;
-    bool job_will_end_ = false;
+    std::optional<Address> awaits_job_;  // for this monitor
+    Instant awaits_job_until_;
     Instant kill_announced_at_;
     Instant needed_until_;
     std::optional<Address> running_speaker_;

@@ -10,11 +10,6 @@ namespace pmix_watch {
 namespace {
 
 constexpr Millis patience_with_stderr = 1s;
-// Neither srun nor mpirun acknowledges what it has read, so these two waits stand in for that.
-// Once the tasks of a killed step have all exited, srun drops the output that it has not read yet.
-constexpr Millis time_for_srun_to_read = 200ms;
-// An mpirun that learns of a rank's death may exit without passing on what its srun has printed.
-constexpr Millis time_for_mpirun_to_read = 500ms;
 
 void cue(Cue cue) {
     send(events_fd, &cue, sizeof cue, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -41,7 +36,7 @@ void UserStderr::say(const std::string& text, Done done) {
     const auto written = [this, is_passed_on, done = std::move(done)](const worker::Outcome& outcome) {
         loop().after(is_passed_on ? time_for_srun_to_read : 0ms, [this] {
             --writing_;
-            set_needed(needed_);
+            set_need(need_);
         });
         loop().after(is_passed_on && route_ == Route::through_mpirun ? time_for_mpirun_to_read : 0ms,
                      [done, outcome] { done(outcome.error.empty()); });
@@ -67,7 +62,10 @@ void UserStderr::say_as_rank(std::vector<pid_t> ranks, const std::string& text, 
 void UserStderr::last_task_exited(bool holding) {
     if (!holding || state_ == State::closed) return close();
     state_ = State::held;
-    loop().after(longest_hold, [this] { close(); });
+    loop().after(longest_hold, [this] {
+        loop().after(need_ == Need::to_await_job ? longest_hold_for_job - longest_hold : 0ms,
+                     [this] { close(); });
+    });
 }
 
 void UserStderr::close() {
@@ -75,10 +73,12 @@ void UserStderr::close() {
     unpark(parked_);
 }
 
-void UserStderr::set_needed(bool needed) {
-    const bool changed = std::exchange(needed_, needed) != needed;
-    if (state_ == State::tasks_run && changed) cue(needed ? Cue::hold : Cue::no_hold);
-    if (state_ != State::held || needed || writing_ > 0) return;
+void UserStderr::set_need(Need need) {
+    const Need before = std::exchange(need_, need);
+    if (need != before && state_ == State::tasks_run && need != Need::to_await_job)
+        cue(need == Need::none ? Cue::no_hold : Cue::hold);
+    if (need != before && state_ != State::closed && need == Need::to_await_job) cue(Cue::hold_for_job);
+    if (state_ != State::held || need != Need::none || writing_ > 0) return;
     cue(Cue::go);
     close();
 }

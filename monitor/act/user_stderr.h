@@ -6,6 +6,12 @@
 
 namespace pmix_watch {
 
+// Neither srun nor mpirun acknowledges what it has read, so these two waits stand in for that.
+// Once the tasks of a killed step have all exited, srun drops the output that it has not read yet.
+inline constexpr Millis time_for_srun_to_read{200};
+// An mpirun that learns of a rank's death may exit without passing on what its srun has printed.
+inline constexpr Millis time_for_mpirun_to_read{500};
+
 // Drops what is parked there, and whatever is still to come.
 void unpark(UniqueFd& parked);
 
@@ -34,7 +40,8 @@ public:
     void last_task_exited(bool holding);
     void close();
     // Asks the plugin to hold the last task's exit, or lets it go.
-    void set_needed(bool needed);
+    enum class Need : uint8_t { none, to_speak, to_await_job };
+    void set_need(Need need);
 
 private:
     enum class State : uint8_t { tasks_run, held, closed };
@@ -44,7 +51,7 @@ private:
     Route route_;
     UniqueFd parked_;
     State state_ = State::tasks_run;
-    bool needed_ = false;
+    Need need_ = Need::none;
     size_t writing_ = 0;
 };
 

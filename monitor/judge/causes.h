@@ -70,6 +70,7 @@ MaybeCause rank_stopped(const Case& facts);
 MaybeCause rank_not_connected(const Case& facts);
 MaybeCause rank_absent(const Case& facts);
 MaybeCause rank_at_work(const Case& facts);  // rank_absent, inside a call
+MaybeCause rank_starved(const Case& facts);  // likewise, for want of a core
 MaybeCause exit_hang(const Case& facts);
 MaybeCause early_finalize(const Case& facts);
 MaybeCause collective_mismatch(const Case& facts);

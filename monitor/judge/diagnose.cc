@@ -20,11 +20,11 @@ using Diagnose = MaybeCause (*)(const Case&);
 constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_mismatch,    daemon_died,
                                            launcher_mismatch, singletons,  pmix_unreachable, wrong_interface,
                                            connect_blocked,   link_stalled};
-constexpr Diagnose in_a_stall[] = {init_twice,       rank_late,      task_not_started,    rank_deserted,
-                                   peer_left,        rank_died,      rank_stopped,        uninterruptible,
-                                   launcher_blocked, output_blocked, rank_not_connected,  exit_hang,
-                                   traced_cause,     rank_absent,    blocked_outside,     rank_at_work,
-                                   rank_left,        early_finalize, collective_mismatch, deadlock};
+constexpr Diagnose in_a_stall[] = {
+    init_twice,     rank_late,           task_not_started, rank_deserted,   peer_left,          rank_died,
+    rank_stopped,   uninterruptible,     launcher_blocked, output_blocked,  rank_not_connected, exit_hang,
+    rank_starved,   traced_cause,        rank_absent,      blocked_outside, rank_at_work,       rank_left,
+    early_finalize, collective_mismatch, deadlock};
 constexpr Diagnose in_a_failure[] = {init_twice,   rank_late, rank_deserted,
                                      rank_aborted, rank_died, launcher_failed};
 
@@ -138,7 +138,7 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     Diagnosis diagnosis{.gone = ranks_where(step, std::not_fn(is_live)).ranks};
     if (leading) {
         diagnosis.findings.push_back(finding_of(*leading, Severity::error));
-        if (leading->blames_ranks) diagnosis.suspects = leading->who;
+        if (leading->blames_ranks && situation != Situation::cancelled) diagnosis.suspects = leading->who;
     }
     for (const Cause& cause : others) diagnosis.findings.push_back(finding_of(cause, Severity::warning));
     // The watcher's own trouble says nothing against the job.

@@ -13,6 +13,7 @@ struct Circumstances {
     std::string mpi_type;  // srun's --mpi; empty for none
     std::string slurm_version;
     bool slurm_confuses_unsorted_components = false;
+    std::optional<Millis> since_job_ended;  // where Slurm has ended it, and says when
 };
 
 enum class Situation : uint8_t { going_well, stalled, failed, cancelled };

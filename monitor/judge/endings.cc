@@ -35,6 +35,14 @@ bool abort_followed(const Death& death, const Members& who, const View& step) {
            who.nodes.without(ranks_where(step, lost_a_peer).nodes).empty();
 }
 
+// Ranks may take all of KillWait over their SIGTERM, and end in any way.
+bool precedes_cancel(const Death& death, const Circumstances& circumstances) {
+    constexpr Millis for_whole_seconds_and_other_clocks{2000};
+    const auto& since_end = circumstances.since_job_ended;
+    return since_end ? death.who.age() > *since_end + for_whole_seconds_and_other_clocks
+                     : is_crash(death.exit);
+}
+
 }  // namespace
 
 MaybeCause rank_aborted(const Case& facts) {
@@ -72,7 +80,8 @@ MaybeCause rank_died(const Case& facts) {
     const auto death = first_death(facts.step);
     if (!death) return std::nullopt;
     if (facts.situation == Situation::cancelled &&
-        (!death->alone || ranks_accounted_for(facts.step) == 1 ||
+        (!death->alone || !precedes_cancel(*death, facts.circumstances) ||
+         ranks_accounted_for(facts.step) == 1 ||
          launcher_was_stopped(facts.step, facts.circumstances.launcher)))
         return std::nullopt;
     // mpirun or Slurm killed them all for a reason that no rank shows.

@@ -25,7 +25,8 @@ std::optional<ProtocolMismatch> protocol_mismatch(const Case& facts) {
         has_fact<fact::OwnPmi>(facts.step))
         return std::nullopt;
     const auto& [library, who] = libraries.front();
-    const auto& [launcher, mpi_type, version, confuses] = facts.circumstances;
+    const Launcher launcher = facts.circumstances.launcher;
+    const std::string& mpi_type = facts.circumstances.mpi_type;
 
     const bool wants_pmix = library.family == open_mpi || has_fact<fact::PmixLibrary>(facts.step);
     const bool offers_pmix =

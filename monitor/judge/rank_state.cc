@@ -10,7 +10,8 @@ std::optional<Reason> work_in(const RankSigns& seen) {
     if (seen.computes && seen.wait) return seen.wait->called_back ? Reason::callback : Reason::other_thread;
     if (seen.computes) return Reason::none;
     if (seen.in_file_system) return Reason::file_system;
-    if (seen.does_io || (seen.data_moves && (seen.wait || seen.poll)))
+    if (seen.awaits_device || seen.starves_in_call) return Reason::none;
+    if (seen.does_io || seen.advances || (seen.data_moves && (seen.wait || seen.poll)))
         return seen.wait ? Reason::data_moves : Reason::none;
     return std::nullopt;
 }
@@ -50,6 +51,7 @@ RankStanding next_standing(const RankStanding& before, const RankSigns& seen, Mi
     if (seen.poll) next.last_busy = std::max(next.last_busy, seen.poll->latest);
     if (may_work) next.last_busy = now;
     next.last_alive = may_go_on || !seen.wait ? now : std::max(next.last_alive, next.last_busy);
+    if (seen.advances) next.last_advance = now;
     if (seen.has_sleeper) next.last_sleeper = now;
     if (may_go_on || seen.has_sleeper || (!seen.wait && !seen.poll)) next.last_unheld = now;
     return next;

@@ -21,6 +21,9 @@ struct RankSigns {
 
     bool computes = false;
     bool does_io = false;
+    bool advances = false;  // it reads or writes new data
+    bool awaits_device = false;
+    bool starves_in_call = false;
     bool data_moves = false;  // which counts only while a thread waits or polls
     bool can_run = false;     // a thread that counts as work is runnable
     bool stopped = false;
@@ -40,6 +43,7 @@ struct RankStanding {
     Millis last_alive{};   // anything but waiting
     Millis last_unheld{};  // anything but waiting or polling
     std::optional<Millis> last_sleeper;
+    std::optional<Millis> last_advance;
     std::optional<std::pair<Millis, Reason>> last_work;
 
     static RankStanding at_start(Millis now) {

@@ -24,18 +24,31 @@ bool is_paused(const View& step) {
     return all_stopped || any_in(step, RankState::paused);
 }
 
-// Where every rank waits for all the others to make the same call, no other thread's message could help.
+// Only where all wait at one place in one collective is no call missing that another thread could make.
 bool threads_could_help(const View& step) {
-    return any_rank(step, [](const Condition& rank) {
-        return is_live(rank) && !(is_held(rank) && (is_collective(rank.call) || finalizes(rank.call)));
-    });
+    const Condition* first = nullptr;
+    for (const auto& [rank, members] : step.groups) {
+        if (!is_live(rank) || (is_held(rank) && finalizes(rank.call))) continue;
+        if (!is_held(rank) || !is_collective(rank.call)) return true;
+        if (first == nullptr) first = &rank;
+        if (rank.call != first->call || rank.stack != first->stack) return true;
+    }
+    return false;
+}
+
+// Somebody may have stopped the srun, as with Ctrl-Z. Ranks need it to wire up, and some to finalize.
+bool waits_for_stoppable_server(const View& step) {
+    if (!has_fact<fact::ServerCanStop>(step) || trains(step)) return false;
+    const bool all_finalize =
+        !any_rank(step, [](const Condition& rank) { return is_live(rank) && !finalizes(rank.call); });
+    return phase_of(step) == Phase::wireup || (all_finalize && has_fact<fact::AwaitsServer>(step));
 }
 
 bool could_end_from_outside(const View& step) {
     const auto is_open = [helps = threads_could_help(step)](const Condition& rank) {
         return rank.reason == Reason::open_ended && (helps || rank.thread.empty());
     };
-    return any_rank(step, is_open) || members_elsewhere(step) > 0 ||
+    return any_rank(step, is_open) || members_elsewhere(step) > 0 || waits_for_stoppable_server(step) ||
            (has_fact<fact::CanConnectOut>(step) && step.connection_parity != 0);
 }
 
@@ -44,6 +57,8 @@ std::string reason_to_wait(StallKind kind, const View& step) {
     if (const Members near = witnesses<fact::PortTraffic>(step); !near.empty() && kind != StallKind::busy)
         return fmt::format("the RDMA ports of {} carry traffic, which may be the step's",
                            Who::of(near, 8).nodes);
+    if (kind == StallKind::idle && has_finished(step))
+        return "no rank waits for this one, which may be at a last task such as an upload";
     if (kind != StallKind::deadlock) return "";
     for (const auto& [device, ranks] : facts_about<fact::DeviceOpen>(step))
         return fmt::format("{} is open on {}, and its work cannot be seen", device.path,
@@ -70,7 +85,7 @@ Millis limit_in(const View& step, StallKind kind, const Settings& settings) {
                                               : std::max(limit, timeouts_for_the_unseen * settings.timeout);
 }
 
-// For how long the step has been at least as still as `kind`.
+// For how long the step has been at least as still as `kind`. Work that advances is `busy`.
 Millis stillness(StallKind kind, const View& step) {
     const Clocks& clocks = step.clocks;
     if (kind == StallKind::busy) return clocks.since_progress;
@@ -143,14 +158,6 @@ bool runs_outside_mpi(const View& step) {
     return outside.count > 0 && !may_have_finalized(outside, step);
 }
 
-// Somebody who lowers idle= or busy= means the normal states too. Somebody who raises one means to spare a
-// step.
-bool lowered_limit_covers(StallKind kind, const Settings& settings) {
-    if (settings.outside) return false;
-    return kind == StallKind::busy ? settings.busy.value_or(forever) <= 6 * settings.timeout
-                                   : settings.idle.value_or(forever) <= settings.timeout;
-}
-
 struct Stillness {
     Millis age{};
     bool is_outside = false;
@@ -170,18 +177,51 @@ std::optional<Stillness> stalled_for(const View& step, StallKind kind, const Set
     // Whoever they waited for will never finish without them, however busy it is.
     if (const Members gave_up = ranks_where(step, failed_waiting); !age && !gave_up.empty())
         age = gave_up.age();
-    if (lowered_limit_covers(kind, settings) && runs_outside_mpi(step))
-        age = std::max(age.value_or(0ms), stillness(kind, step));
     if (age) return Stillness{std::min(*age, step.clocks.since_progress)};
 
     // A user whose own limit passes here expects a kill, and must learn why none comes.
     const bool own_limit_passed =
         (kind == StallKind::busy ? settings.busy_is_users : settings.idle_is_users) &&
         stillness(kind, step) >= limit_of(kind, settings);
-    const bool counts = settings.outside ? *settings.outside != forever : own_limit_passed;
+    const bool counts = settings.outside.value_or(forever) != forever || own_limit_passed;
     return counts && runs_outside_mpi(step) ? std::optional(Stillness{step.clocks.since_progress, true})
                                             : std::nullopt;
 }
+
+std::string rate_text(uint64_t bytes_per_second) {
+    const double kib = static_cast<double>(bytes_per_second) / 1024;
+    return kib < 1024 ? fmt::format("{:.0f} KiB/s", kib) : fmt::format("{:.1f} MiB/s", kib / 1024);
+}
+
+Due what_is_due(const Ruling& ruling, const Settings& settings) {
+    if (ruling.clock >= ruling.limit) return ruling.doubts.empty() ? Due::kill : Due::warning;
+    // A kind's clock starts a moment after the stall's. That must not make two messages of one.
+    const bool kill_is_imminent =
+        ruling.limit <= settings.timeout && ruling.limit - ruling.clock < tolerance(settings.timeout) / 2;
+    return ruling.stalled_for >= settings.timeout && !kill_is_imminent ? Due::warning : Due::nothing;
+}
+
+// No clock runs faster than time, so the nearest limit bounds how soon anything can fall due.
+Millis recheck_after(const View& step, const Ruling& ruling, const Settings& settings) {
+    const Millis age = ruling.stall ? ruling.stalled_for : stillness(StallKind::idle, step);
+    Millis soonest = settings.shortest_limit();
+    if (age < settings.timeout) soonest = std::min(soonest, settings.timeout - age);
+    if (ruling.is_outside)
+        return std::max<Millis>(
+            ruling.clock < ruling.limit ? std::min(soonest, ruling.limit - ruling.clock) : soonest, 50ms);
+    for (const StallKind kind : {StallKind::deadlock, StallKind::idle, StallKind::busy}) {
+        const Millis limit = limit_in(step, kind, settings);
+        const Millis clock = std::min({age, stillness(kind, step), step.clocks.since_advance});
+        if (clock < limit)
+            soonest = std::min(soonest, limit - clock);
+        else if (ruling.stall && ruling.stall->kind != kind)
+            soonest =
+                std::min(soonest, tolerance(limit) / 2);  // due as soon as the stall is of this kind again
+    }
+    return std::max<Millis>(soonest, ruling.paused ? tolerance(settings.shortest_limit()) / 2 : 50ms);
+}
+
+}  // namespace
 
 std::vector<std::string> doubts_about(const View& step) {
     std::vector<std::string> doubts;
@@ -212,34 +252,14 @@ std::vector<std::string> doubts_about(const View& step) {
     return doubts;
 }
 
-Due what_is_due(const Ruling& ruling, const Stall& stall, const Settings& settings) {
-    if (stall.duration >= ruling.limit) return ruling.doubts.empty() ? Due::kill : Due::warning;
-    // A kind's clock starts a moment after the stall's. That must not make two messages of one.
-    const bool kill_is_imminent =
-        ruling.limit <= settings.timeout && ruling.limit - stall.duration < tolerance(settings.timeout) / 2;
-    return ruling.stalled_for >= settings.timeout && !kill_is_imminent ? Due::warning : Due::nothing;
+std::string describe_advance(const View& step) {
+    const auto all = facts_about<fact::Advances>(step);
+    if (all.empty()) return "A rank reads or writes new data";
+    const auto& [fastest, who] =
+        *std::ranges::max_element(all, {}, [](const auto& one) { return one.first.bytes_per_second; });
+    return fmt::format("Rank {} {} at {}", who.eldest ? number(who.eldest->rank) : 0, fastest.deed,
+                       rate_text(fastest.bytes_per_second));
 }
-
-// No clock runs faster than time, so the nearest limit bounds how soon anything can fall due.
-Millis recheck_after(const View& step, const Ruling& ruling, const Settings& settings) {
-    const Millis age = ruling.stall ? ruling.stalled_for : stillness(StallKind::idle, step);
-    Millis soonest = settings.shortest_limit();
-    if (age < settings.timeout) soonest = std::min(soonest, settings.timeout - age);
-    if (ruling.is_outside)
-        return std::max<Millis>(age < ruling.limit ? std::min(soonest, ruling.limit - age) : soonest, 50ms);
-    for (const StallKind kind : {StallKind::deadlock, StallKind::idle, StallKind::busy}) {
-        const Millis limit = limit_in(step, kind, settings);
-        const Millis clock = std::min(age, stillness(kind, step));
-        if (clock < limit)
-            soonest = std::min(soonest, limit - clock);
-        else if (ruling.stall && ruling.stall->kind != kind)
-            soonest =
-                std::min(soonest, tolerance(limit) / 2);  // due as soon as the stall is of this kind again
-    }
-    return std::max<Millis>(soonest, ruling.paused ? tolerance(settings.shortest_limit()) / 2 : 50ms);
-}
-
-}  // namespace
 
 Millis limit_of(StallKind kind, const Settings& settings) {
     if (kind == StallKind::deadlock) return settings.timeout;
@@ -248,6 +268,21 @@ Millis limit_of(StallKind kind, const Settings& settings) {
 
 Millis tolerance(Millis limit) {
     return std::max<Millis>(limit / 10, 2s);
+}
+
+bool advances(const View& step, const Settings& settings) {
+    return step.clocks.since_advance <= tolerance(settings.shortest_limit()) / 2;
+}
+
+bool has_finished(const View& step) {
+    if (!any_rank(step, is_live)) return false;
+    // Nothing shows that a trainer has left its group, whose threads may stay. That its peers ended well
+    // does.
+    const bool peers_are_done =
+        trains(step) && any_rank(step, exited_cleanly) && !any_rank(step, [](const Condition& rank) {
+            return is_live(rank) ? !rank.call.empty() : rank.exit && rank.exit->failed();
+        });
+    return peers_are_done || phase_of(step) == Phase::exit;
 }
 
 Ruling rule(const View& step, const Settings& settings) {
@@ -261,13 +296,15 @@ Ruling rule(const View& step, const Settings& settings) {
         Stall stall{kind, phase_of(step),
                     still->is_outside ? still->age : std::min(still->age, stillness(kind, step))};
         ruling.stalled_for = still->age;
+        ruling.clock = std::min(stall.duration, step.clocks.since_advance);
+        if (advances(step, settings)) ruling.advance = describe_advance(step);
         ruling.is_outside = still->is_outside;
         ruling.limit =
             still->is_outside ? settings.outside.value_or(forever) : limit_in(step, kind, settings);
         if (!still->is_outside && ruling.limit != limit_of(kind, settings))
             ruling.reason_to_wait = reason_to_wait(kind, step);
         ruling.doubts = doubts_about(step);
-        ruling.due = what_is_due(ruling, stall, settings);
+        ruling.due = what_is_due(ruling, settings);
         stall.limit_reached = ruling.due == Due::kill;
         ruling.stall = stall;
     }

@@ -19,6 +19,7 @@ enum class Due : uint8_t { nothing, warning, kill };
 struct Ruling {
     std::optional<Stall> stall;  // however young
     Millis stalled_for{};        // whatever its kinds were; Stall::duration counts only the present one
+    Millis clock{};              // that duration, but from the last advance at most
     Millis limit = forever;      // of its kind
     bool is_outside = false;     // nobody waits, so the limit is that of outside=
     Due due = Due::nothing;
@@ -26,11 +27,19 @@ struct Ruling {
     bool is_spared = false;           // it trains on GPUs, where only nccl=kill kills
     std::vector<std::string> doubts;  // any of these turns a kill into a warning
     std::string reason_to_wait;       // where that has made the limit longer than its setting
+    std::string advance;              // who reads or writes what, while that stops the clock
     Millis recheck{};                 // nothing more can fall due sooner
 };
 
 // Due::kill does not depend on action=warn, which leaves out only the last step.
 Ruling rule(const View& step, const Settings& settings);
+
+// Whether some rank reads or writes new data just now.
+bool advances(const View& step, const Settings& settings);
+std::string describe_advance(const View& step);
+std::vector<std::string> doubts_about(const View& step);
+// Whether all ranks that are left have finalized, or left their group.
+bool has_finished(const View& step);
 
 Phase phase_of(const View& step);
 

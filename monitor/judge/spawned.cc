@@ -1,6 +1,7 @@
 #include "judge/spawned.h"
 
 #include "judge/query.h"
+#include "judge/rule.h"
 
 namespace pmix_watch {
 
@@ -37,6 +38,11 @@ void number_spawned_ranks(View& step) {
     for (const auto& [world, size] : sizes)
         if (const uint32_t first = firsts[world]; first > 0)
             step.add(fact::Spawned{first}, {.ranks = RangeSet(first, first + size - 1), .count = size});
+}
+
+void settle_ranks(View& step) {
+    number_spawned_ranks(step);
+    account_for_unseen_ranks(step);
 }
 
 }  // namespace pmix_watch

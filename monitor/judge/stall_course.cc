@@ -15,7 +15,7 @@ uint64_t ranks_lost(const View& step) {
 StallCourse::Told StallCourse::told_by(const Ruling& ruling) {
     if (!ruling.stall || ruling.due == Due::nothing) return Told::nothing;
     if (ruling.due == Due::kill) return Told::limit;
-    return ruling.stall->duration >= ruling.limit ? Told::doubt : Told::warning;
+    return ruling.clock >= ruling.limit ? Told::doubt : Told::warning;
 }
 
 bool StallCourse::has_passed(const View& step, const Ruling& ruling) const {

@@ -233,6 +233,17 @@ MaybeCause rank_at_work(const Case& facts) {
     return std::nullopt;
 }
 
+MaybeCause rank_starved(const Case& facts) {
+    const Members who =
+        ranks_where(facts.step, [](const Condition& rank) { return rank.work == Work::starved; });
+    if (who.empty() || any_rank(facts.step, is_absent)) return std::nullopt;
+    return Cause{"rank_absent", who,
+                 fmt::format("{} on {} {} next to no time on a core{}.", ranks_subject(who),
+                             nodes_text(who.nodes), agreeing(who, "gets", "get"), who_waits(facts.step)),
+                 "Look at what else runs on those cores, and at how the ranks are bound to them.",
+                 calls_as_evidence(facts.step)};
+}
+
 MaybeCause left_too_early(const View& step, const ConditionTest& leaves, const std::string& deed,
                           const char* advice) {
     View rest = step;

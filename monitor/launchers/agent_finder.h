@@ -16,6 +16,7 @@ struct FoundAgent {
     // Only at first sight.
     std::shared_ptr<ExitWatch> exit;
     std::string command;
+    std::optional<std::string> settings_text;
 };
 
 class AgentFinder {

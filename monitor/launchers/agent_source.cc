@@ -52,7 +52,8 @@ void AgentSource::note_end_of_agent(pid_t agent, const Exit& exit) {
 }
 
 ScriptAgentSource::ScriptAgentSource(const StepProfile& step, uint32_t number, const FoundAgent& found)
-    : AgentSource(step, {Launcher::srun, found.command, Clock::now(), number, NodeSet(step.address.node)}),
+    : AgentSource(step, {Launcher::srun, found.command, Clock::now(), number, NodeSet(step.address.node),
+                         found.settings_text}),
       agent_(found.pid),
       exit_(found.exit),
       exit_watch_(std::in_place, exit_->fd(), [this] { agent_ended(); }) {}

@@ -30,6 +30,12 @@ bool maps_mpi(const proc::Reader& proc, pid_t pid, const Identity& user) {
                        [](const Mapping& mapping) { return mpi_family(mapping.path); });
 }
 
+// Empty if the variable is unset. Nothing if the environment is not the step's, or cannot be read.
+std::optional<std::string> settings_text_of(const proc::Reader& proc, pid_t pid, const Identity& user) {
+    const Variables own = proc.environment(pid, user, std::string(settings_variable) + '*');
+    return own.empty() ? std::nullopt : std::optional(value_of(own, settings_variable));
+}
+
 }  // namespace
 
 std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher, pid_t parent,
@@ -91,7 +97,7 @@ void LaunchFinder::explore(FoundLaunch& launch, std::set<pid_t>& ranks) {
     for (size_t next = 0; next < std::min(launch.launchers.size(), most_searched); ++next) {
         const pid_t launcher = launch.launchers[next];
         std::optional<std::set<uint64_t>> sockets;  // read once, if need be
-        launch.has_reaped |= proc_.stat(launcher).value_or(proc::Stat()).has_reaped;
+        launch.has_reaped |= proc_.stat(launcher).value_or(proc::Stat()).reaped_faults > 0;
         for (const pid_t child : proc_.children(launcher)) {
             if (reported.contains(child)) {
                 ranks.insert(child);
@@ -153,6 +159,7 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
         if (auto agent = launcher ? std::nullopt : agents_.agent_at(pid, children)) {
             agent->task = top;
+            if (agent->exit) agent->settings_text = settings_text_of(proc_, pid, user_);
             discovery.agents.push_back(std::move(*agent));
             continue;
         }
@@ -165,6 +172,7 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
         if (!known.contains(pid)) {
             launch.exit = std::make_shared<ExitWatch>(pid);
             launch.command = proc_.command(pid, user_);
+            launch.settings_text = settings_text_of(proc_, pid, user_);
             launch.program = {proc_.link(pid, "exe"), proc_.link(pid, "cwd"), "",
                               value_of(proc_.environment(pid, user_, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
         }

@@ -25,6 +25,7 @@ struct FoundLaunch {
     // Only at first sight.
     std::shared_ptr<ExitWatch> exit;
     std::string command;
+    std::optional<std::string> settings_text;
     ProgramPath program;
 };
 

@@ -64,6 +64,7 @@ void LauncherSource::launcher_ended(Exit exit) {
 
 DaemonSource::DaemonSource(const StepProfile& step)
     : LauncherSource(step, {step.launcher, join(step.started.command, " "), step.started.at, 0, step.nodes}) {
+    if (!step.origin) note(fact::ServerCanStop{});
     // A daemon may die before it is ever seen.
     roster_.program = step.program();
     name_ = base_name(roster_.program.name);
@@ -75,7 +76,8 @@ void DaemonSource::note_end_of_launcher(const fact::DaemonExit& ending) {
 }
 
 MpirunSource::MpirunSource(const StepProfile& step, uint32_t number, const FoundLaunch& found)
-    : LauncherSource(step, {found.launcher, found.command, Clock::now(), number, NodeSet(step.address.node)}),
+    : LauncherSource(step, {found.launcher, found.command, Clock::now(), number, NodeSet(step.address.node),
+                            found.settings_text}),
       exit_(found.exit),
       exit_watch_(std::in_place, exit_->fd(), [this] {
           launcher_ended(exit_->exit());

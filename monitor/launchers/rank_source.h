@@ -20,8 +20,9 @@ public:
         Launcher launcher = Launcher::srun;
         std::string command;
         Instant started;
-        uint32_t number = 0;  // as Address::launch
-        NodeSet nodes;        // on which monitors have this very source
+        uint32_t number = 0;                       // as Address::launch
+        NodeSet nodes;                             // on which monitors have this very source
+        std::optional<std::string> settings_text;  // the launcher's own SLURM_PMIX_WATCH
     };
 
     virtual ~RankSource() = default;
@@ -36,6 +37,7 @@ public:
     Roster roster() const;
     bool has_failed() const { return roster_.has_failed(); }
     bool has_ended() const { return ended_; }
+    void note(const Fact& fact) { facts_.try_emplace(fact, Clock::now()); }
     void note_child_step(pid_t parent, ChildStep step);
     void note_kill() { is_being_killed_ = true; }
     // Takes every rank as ended.
@@ -54,7 +56,6 @@ protected:
     Ending& settle_rank(pid_t pid);
     // It is no rank after all, or not any more.
     std::optional<RankEntry> drop_rank(pid_t pid);
-    void note(const Fact& fact) { facts_.try_emplace(fact, Clock::now()); }
     template <class T>
     void note_only(bool holds, const T& fact) {
         std::erase_if(facts_, [&](const auto& known) {

@@ -20,6 +20,8 @@ void SrunSource::task_started(const TaskForked& forked, const TaskStarted& start
     // A step inherits these from an outer one, whose server is not its own.
     if (step_.variable("SLURM_MPI_TYPE").starts_with("pmix"))
         entry.server_port = pmix_port_in(started.variables);
+    // Slurm's PMIx needs no srun. Its PMI-2 and libpmi.so do.
+    if (entry.server_port == 0) note(fact::ServerCanStop{});
     if (pmi_watch) entry.pmi.watch = std::make_shared<UniqueFd>(std::move(pmi_watch));
     roster_.program.directory = step_.directory;
     if (entry.server_port != 0 && !roster_.directories_after) describe_server(started);

@@ -29,6 +29,7 @@ public:
     virtual std::unique_ptr<Sampler> start_sampler_at(pid_t tid, uint64_t address) {
         return Sampler::start_at(tid, address, Sampler::most_samples);
     }
+    virtual std::unique_ptr<Trap> set_trap(pid_t tid, uint64_t address) { return Trap::set(tid, address); }
     virtual std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice) const {
         return pmix_watch::tcp_sockets(choice);
     }

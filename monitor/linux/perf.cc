@@ -1,5 +1,6 @@
 #include "linux/perf.h"
 
+#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -7,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstring>
 
 namespace pmix_watch {
@@ -62,18 +64,18 @@ struct PerfTripwire final : Tripwire {
 
 struct PerfSampler final : Sampler {
     ~PerfSampler() override {
-        if (ring != MAP_FAILED) munmap(ring, arch::page_size() + ring_bytes);
+        if (ring != MAP_FAILED) munmap(ring, arch::page_size() + bytes);
     }
 
     std::vector<Snapshot> take() override {
         auto* control = static_cast<perf_event_mmap_page*>(ring);
         const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
         std::vector<Snapshot> snapshots;
-        for (perf_event_header header{}; taken + sizeof header <= std::min<uint64_t>(head, ring_bytes);
+        for (perf_event_header header{}; taken + sizeof header <= std::min<uint64_t>(head, bytes);
              taken += header.size) {
             const char* record = static_cast<const char*>(ring) + arch::page_size() + taken;
             std::memcpy(&header, record, sizeof header);
-            if (header.size < sizeof header || taken + header.size > ring_bytes) break;
+            if (header.size < sizeof header || taken + header.size > bytes) break;
             if (header.type != PERF_RECORD_SAMPLE) continue;
             if (auto snapshot = parse_sample({record + sizeof header, header.size - sizeof header}))
                 snapshots.push_back(std::move(*snapshot));
@@ -83,7 +85,18 @@ struct PerfSampler final : Sampler {
 
     UniqueFd event;
     void* ring = MAP_FAILED;
+    size_t bytes = 0;
     uint64_t taken = 0;
+};
+
+struct PerfTrap final : Trap {
+    std::optional<uint64_t> first_argument() override {
+        for (Snapshot& snapshot : sampler->take()) argument = snapshot.registers[arch::first_argument];
+        return argument;
+    }
+
+    std::unique_ptr<PerfSampler> sampler;
+    std::optional<uint64_t> argument;
 };
 
 perf_event_attr breakpoint_at(uint64_t address) {
@@ -98,9 +111,9 @@ perf_event_attr breakpoint_at(uint64_t address) {
     return attributes;
 }
 
-std::unique_ptr<Sampler> sample_on(perf_event_attr attributes, pid_t tid, int samples) {
+// It is not enabled yet.
+std::unique_ptr<PerfSampler> open_sampler(perf_event_attr attributes, pid_t tid, size_t bytes) {
     attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attributes.sample_stack_user = stack_copy_bytes;
     for (const auto& [perf_number, dwarf_number] : arch::sampled_registers)
         attributes.sample_regs_user |= 1ULL << perf_number;
     auto sampler = std::make_unique<PerfSampler>();
@@ -110,11 +123,18 @@ std::unique_ptr<Sampler> sample_on(perf_event_attr attributes, pid_t tid, int sa
     attributes.exclude_kernel = 1;
     if (!sampler->event && errno == EACCES) sampler->event = open_event(attributes, tid);
     if (!sampler->event) return nullptr;
-    sampler->ring = mmap(nullptr, arch::page_size() + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                         sampler->event.get(), 0);
-    const bool runs =
-        sampler->ring != MAP_FAILED && enable_for(sampler->event, std::min(samples, Sampler::most_samples));
-    return runs ? std::move(sampler) : nullptr;
+    sampler->bytes = bytes;
+    sampler->ring =
+        mmap(nullptr, arch::page_size() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, sampler->event.get(), 0);
+    return sampler->ring != MAP_FAILED ? std::move(sampler) : nullptr;
+}
+
+std::unique_ptr<Sampler> sample_on(perf_event_attr attributes, pid_t tid, int samples) {
+    attributes.sample_stack_user = stack_copy_bytes;
+    auto sampler = open_sampler(attributes, tid, ring_bytes);
+    return sampler && enable_for(sampler->event, std::min(samples, Sampler::most_samples))
+               ? std::move(sampler)
+               : nullptr;
 }
 
 }  // namespace
@@ -125,6 +145,18 @@ std::unique_ptr<Tripwire> Tripwire::arm(pid_t tid, uint64_t address) {
     wire->address = address;
     wire->event = open_event(attributes, tid);
     return enable_for(wire->event, 1) ? std::move(wire) : nullptr;
+}
+
+std::unique_ptr<Trap> Trap::set(pid_t tid, uint64_t address) {
+    auto trap = std::make_unique<PerfTrap>();
+    trap->sampler = open_sampler(breakpoint_at(address), tid, arch::page_size());
+    if (!trap->sampler) return nullptr;
+    const UniqueFd& event = trap->sampler->event;
+    const f_owner_ex owner{F_OWNER_TID, tid};
+    const bool is_set = fcntl(event.get(), F_SETOWN_EX, &owner) == 0 &&
+                        fcntl(event.get(), F_SETSIG, SIGSTOP) == 0 &&
+                        fcntl(event.get(), F_SETFL, O_ASYNC) == 0 && enable_for(event, 1);
+    return is_set ? std::move(trap) : nullptr;
 }
 
 std::unique_ptr<Sampler> Sampler::start(pid_t tid, std::chrono::nanoseconds period, int samples) {

@@ -1,5 +1,5 @@
-// The two perf events by which a running thread is watched without being stopped.
-// Both vanish with their descriptors, so a monitor that dies leaves nothing behind.
+// The perf events by which a running thread is watched.
+// They vanish with their descriptors, so a monitor that dies leaves nothing behind.
 #pragma once
 
 #include <sys/types.h>
@@ -7,6 +7,7 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/unique_fd.h"
@@ -38,6 +39,15 @@ public:
     virtual ~Sampler() = default;
 
     virtual std::vector<Snapshot> take() = 0;  // those since the last call
+};
+
+// A hardware breakpoint at a function, which stops the whole process as SIGSTOP does.
+class Trap {
+public:
+    static std::unique_ptr<Trap> set(pid_t tid, uint64_t address);
+    virtual ~Trap() = default;
+
+    virtual std::optional<uint64_t> first_argument() = 0;  // once it has sprung
 };
 
 }  // namespace pmix_watch

@@ -21,6 +21,7 @@ namespace {
 
 constexpr size_t most_descriptors = 1 << 16;
 constexpr size_t most_mappings = 1 << 14;
+constexpr size_t most_data_files = 256;
 constexpr uint64_t largest_thread_stack = 8 << 20;
 constexpr size_t largest_file = 16 << 20;
 
@@ -57,6 +58,10 @@ std::vector<pid_t> pids_among(const auto& texts) {
 std::string_view without_deleted_mark(std::string_view path) {
     constexpr std::string_view mark = " (deleted)";
     return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
+}
+
+bool is_plain_file(std::string_view path) {
+    return path.starts_with('/') && !has_word("/dev/* /proc/* /sys/* /SYSV* /memfd:*", path);
 }
 
 std::optional<uint64_t> inode_of_socket(std::string_view link) {
@@ -109,7 +114,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
                 .stack_start = column(28),
                 .mapped_bytes = column(23),
                 .page_faults = column(10) + column(12),
-                .has_reaped = column(11) > 0,
+                .reaped_faults = column(11),
                 .reaped_cpu = Nanos((column(16) + column(17)) * clock_tick),
                 .is_exiting = (column(9) & 4) != 0,  // PF_EXITING
                 .wait_status = static_cast<int>(column(52))};
@@ -123,10 +128,17 @@ std::optional<ThreadStatus> Reader::thread_status(pid_t pid, pid_t tid) const {
     const std::string text = read_thread_file(pid, tid, "status");
     const std::string_view state = field(text, "State");
     if (state.empty() || state[0] == 'Z' || state[0] == 'X') return std::nullopt;
-    return ThreadStatus{state[0], state[0] == 't' || number(field(text, "TracerPid")) != 0,
+    const auto signals = [&](std::string_view name) { return SignalSet{number(field(text, name), 16)}; };
+    return ThreadStatus{state[0],
+                        state[0] == 't' || number(field(text, "TracerPid")) != 0,
                         number(field(text, "CoreDumping")) != 0,
                         number(field(text, "voluntary_ctxt_switches")),
-                        std::string(field('\n' + text.substr(0, text.find('\n')), "Name"))};
+                        std::string(field('\n' + text.substr(0, text.find('\n')), "Name")),
+                        number(field(text, "nonvoluntary_ctxt_switches")),
+                        signals("SigCgt"),
+                        signals("SigIgn"),
+                        signals("SigBlk"),
+                        signals("ShdPnd")};
 }
 
 Nanos Reader::thread_cpu(pid_t pid, pid_t tid) const {
@@ -196,6 +208,12 @@ Maps parse_maps(std::string_view text) {
             list = &maps.semaphores;
         else if (access == "rw-p" && end - start > largest_thread_stack)
             list = &maps.buffers;
+        else if (is_plain_file(path) && maps.data.size() < most_data_files &&
+                 (maps.code.empty() || maps.code.back().path != path))
+            list = &maps.data;
+        // A library's headers lie just before its code.
+        while (list == &maps.code && !maps.data.empty() && maps.data.back().path == path)
+            maps.data.pop_back();
         const bool is_full = list != nullptr && list->size() >= most_mappings;
         maps.is_cut |= is_full && (list == &maps.code || list == &maps.devices);
         if (list == nullptr || is_full) continue;
@@ -248,10 +266,32 @@ Variables Reader::environment(pid_t pid, const Identity& user, std::string_view 
     return variables;
 }
 
-uint64_t Reader::io_bytes(pid_t pid) const {
+Io Reader::io(pid_t pid) const {
     const std::string text = '\n' + read_file(path(pid, "io"));
-    // Reading a mapped file shows only in read_bytes.
-    return number(field(text, "rchar")) + number(field(text, "wchar")) + number(field(text, "read_bytes"));
+    return {number(field(text, "rchar")), number(field(text, "wchar")), number(field(text, "read_bytes")),
+            number(field(text, "write_bytes"))};
+}
+
+uint64_t Reader::mapped_file_bytes(pid_t pid) const {
+    const std::string text = read_file(path(pid, "statm"));
+    const auto pages = words(text);
+    return pages.size() > 2 ? number(pages[2]) * arch::page_size() : 0;
+}
+
+std::optional<OpenFile> Reader::open_file(pid_t pid, uint64_t descriptor) const {
+    std::string target = link(pid, fmt::format("fd/{}", descriptor));
+    if (target.empty()) return std::nullopt;
+    const std::string text = '\n' + read_file(path(pid, fmt::format("fdinfo/{}", descriptor)), 1);
+    const uint64_t flags = number(field(text, "flags"), 8);
+    return OpenFile{std::move(target), number(field(text, "pos")), (flags & O_ACCMODE) != O_RDONLY,
+                    (flags & O_APPEND) != 0};
+}
+
+uint64_t Reader::inode_at(pid_t pid, uint64_t descriptor) const {
+    struct statx status {};
+    statx(AT_FDCWD, path(pid, fmt::format("fd/{}", descriptor)).c_str(), AT_STATX_DONT_SYNC, STATX_INO,
+          &status);
+    return status.stx_ino;
 }
 
 Descriptors Reader::descriptors(pid_t pid) const {
@@ -260,6 +300,8 @@ Descriptors Reader::descriptors(pid_t pid) const {
         ++found.count;
         std::string target = link(pid, "fd/" + name);
         if (const auto inode = inode_of_socket(target)) found.sockets.insert(*inode);
+        if (is_plain_file(target) && found.files.size() < most_data_files)
+            found.files.push_back(number(name));
         if (target.starts_with("/dev/") && !has_word("/dev/shm/* /dev/pts/* /dev/null", target))
             found.devices.insert(std::move(target));
     }

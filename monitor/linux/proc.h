@@ -32,7 +32,7 @@ struct Stat {
     uint64_t stack_start = 0;  // changes at exec
     uint64_t mapped_bytes = 0;
     uint64_t page_faults = 0;
-    bool has_reaped = false;  // it has waited for a child
+    uint64_t reaped_faults = 0;  // of the children that it has waited for
     Nanos reaped_cpu{};
     bool is_exiting = false;
     int wait_status = 0;  // set soon after that
@@ -43,12 +43,19 @@ struct Stat {
 };
 std::optional<Stat> parse_stat(std::string_view text);
 
+struct SignalSet {
+    uint64_t bits = 0;
+    bool has(int signal) const { return signal > 0 && signal <= 64 && (bits >> (signal - 1) & 1) != 0; }
+};
+
 struct ThreadStatus {
     char state = '?';
     bool traced = false;
     bool dumping_core = false;
     uint64_t voluntary_switches = 0;
     std::string name;
+    uint64_t involuntary_switches = 0;
+    SignalSet caught, ignored, blocked, pending;
 
     // Lustre waits in state I, which differs from D only in the load average.
     bool is_uninterruptible() const { return state == 'D' || state == 'I'; }
@@ -71,15 +78,30 @@ struct Maps {
     std::vector<Mapping> devices;
     std::vector<Mapping> buffers;     // large and private
     std::vector<Mapping> semaphores;  // named ones
+    std::vector<Mapping> data;        // of files that hold no code; only the first few hundred
     bool has_shared_memory = false;   // that it can write to
     bool is_cut = false;              // some code or device is missing
 };
 Maps parse_maps(std::string_view text);
 
+// In bytes, with those of the children that it has waited for.
+struct Io {
+    uint64_t read = 0, written = 0;     // by its calls, but for send and recv
+    uint64_t fetched = 0, dirtied = 0;  // for storage, which is all that shows of a mapped file
+};
+
+struct OpenFile {
+    std::string path;
+    uint64_t position = 0;
+    bool is_written = false;
+    bool appends = false;
+};
+
 struct Descriptors {
     size_t count = 0;
     std::set<uint64_t> sockets;  // inodes
     std::set<std::string> devices;
+    std::vector<uint64_t> files;  // the descriptors of the first few hundred
 };
 
 // Whether this process is in the node's own "pid" or "user" namespace, and not in a container's.
@@ -102,7 +124,11 @@ public:
     std::vector<pid_t> threads(pid_t pid) const;
     std::vector<pid_t> children(pid_t pid) const;
     std::string link(pid_t pid, std::string_view name) const;  // "exe", "cwd", "ns/mnt"
-    uint64_t io_bytes(pid_t pid) const;
+    Io io(pid_t pid) const;
+    uint64_t mapped_file_bytes(pid_t pid) const;  // that it has touched
+    std::optional<OpenFile> open_file(pid_t pid, uint64_t descriptor) const;
+    uint64_t inode_at(pid_t pid, uint64_t descriptor) const;  // as cached, so no file server is asked
+    bool has_posix_timer(pid_t pid) const { return !read_file(path(pid, "timers"), 1).empty(); }
     Descriptors descriptors(pid_t pid) const;
     std::optional<uint64_t> descriptor_limit(pid_t pid) const;
     std::optional<uint64_t> socket_at(pid_t pid, std::string_view descriptor) const;  // its inode

@@ -40,9 +40,17 @@ struct InitsFail {};          // it only starts such processes, one after the ot
 struct MoreClients {};        // more processes than ranks have reached the node's PMIx server
 struct UserNamespacesDiffer {};  // between the ranks of a node
 
+struct ServerCanStop {};  // the ranks wire up through an srun or mpirun that is out of sight
+struct AwaitsServer {};   // the rank sleeps on its PMI socket
+struct TookSignal {};     // the rank caught the early signal, or had to die of it
+
 struct Trains {};  // the rank uses torch.distributed
 struct TrainsOnGpu {};
 
+struct Leaving {  // the rank has come to its exit after the early signal, and is stopped there
+    bool fails = false;
+    PW_FIELDS(fails)
+};
 struct Rendezvous {  // as the rank's variables have it now; 0 or empty where they do not say
     uint32_t world_size = 0;
     std::string address;
@@ -53,6 +61,11 @@ struct Unfinished {  // the rank's oldest NCCL operation
     std::string call;
     uint64_t sequence = 0;
     PW_FIELDS(call, sequence)
+};
+struct Advances {      // the rank reads or writes new data
+    std::string deed;  // such as "writes /scratch/restart.h5"
+    uint64_t bytes_per_second = 0;
+    PW_FIELDS(deed, bytes_per_second)
 };
 struct Blind {  // the monitor lacks something on this node
     std::string facility, error;
@@ -183,7 +196,7 @@ using Any =
                  PortTraffic, OutputBlocked, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread,
                  Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked,
                  Spawned, TasksPending, RanksLeftBehind, Late, InitsFail, Unchecked, Trains, TrainsOnGpu,
-                 Rendezvous, Unfinished>;
+                 Rendezvous, Unfinished, Advances, ServerCanStop, AwaitsServer, TookSignal, Leaving>;
 
 }  // namespace fact
 

@@ -21,6 +21,8 @@ inline constexpr std::string_view names_of<Reason> =
     "none progressing stopped traced suspended file_system dumping_core data_moves callback other_thread "
     "open_ended program_ended unseen";
 template <>
+inline constexpr std::string_view names_of<Work> = "none new_data device starved";
+template <>
 inline constexpr std::string_view names_of<Verdict> =
     "running healthy degraded stalled failed cancelled unknown";
 template <>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "base/codec.h"
@@ -38,6 +39,21 @@ enum class Place : uint8_t {
     helper,    // in a thread that MPI or torch.distributed started
 };
 
+// A read, write or open that a sample has caught.
+struct Transfer {
+    enum class At : uint8_t {
+        position,    // the descriptor's
+        offset,      // the call's own
+        whole_file,  // it opens a file to write it anew, or a small one to read it
+        unknown,
+    };
+    At at = At::unknown;
+    uint64_t descriptor = 0;
+    uint64_t offset = 0;
+    uint64_t file = 0;  // tells whole files apart
+    PW_FIELDS(at, descriptor, offset, file)
+};
+
 struct Position {
     Place place = Place::unknown;
     std::string call;
@@ -57,6 +73,8 @@ struct Position {
     bool in_rpc = false;       // or of PyTorch's RPC
     bool is_watchdog = false;  // the helper that follows a group's NCCL operations
     bool in_gpu_library = false;
+    bool in_driver = false;  // the innermost library is one that gives commands to devices
+    std::optional<Transfer> transfer;
     std::vector<uint64_t> calls_nearby;  // of a thread that sleeps outside MPI: where it may next communicate
 
     bool in_mpi() const { return place == Place::in_call || place == Place::callback; }
@@ -65,7 +83,7 @@ struct Position {
     }
     PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail,
               could_call_mpi, has_mpi_alone, is_interpreted, in_torch, in_rpc, is_watchdog, in_gpu_library,
-              calls_nearby)
+              in_driver, transfer, calls_nearby)
 };
 
 }  // namespace pmix_watch

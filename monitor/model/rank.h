@@ -41,6 +41,14 @@ enum class Reason : uint8_t {
     unseen,         // gone before it could be seen
 };
 
+// What makes a rank busy, where it does not compute.
+enum class Work : uint8_t {
+    none,
+    new_data,  // it reads or writes further
+    device,    // it waits for one
+    starved,   // inside MPI it is queued for a core, and gets next to none
+};
+
 struct Exit {
     enum class Kind : uint8_t { code, signal, unknown };
     Kind kind = Kind::unknown;
@@ -83,10 +91,11 @@ struct Condition {
     std::vector<Frame> main_stack;  // of a main thread outside MPI, where `stack` is another's
 
     bool in_loader = false;  // `stack` and `blocked_on` are of the DataLoader worker that it waits for
+    Work work = Work::none;
 
     auto operator<=>(const Condition&) const = default;
     PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread, exception,
-              main_stack, in_loader)
+              main_stack, in_loader, work)
 };
 
 }  // namespace pmix_watch

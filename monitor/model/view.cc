@@ -74,6 +74,7 @@ void View::merge(const View& other) {
     clocks.since_sleeper = std::min(clocks.since_sleeper, other.clocks.since_sleeper);
     clocks.since_work = std::min(clocks.since_work, other.clocks.since_work);
     clocks.since_unseen = std::min(clocks.since_unseen, other.clocks.since_unseen);
+    clocks.since_advance = std::min(clocks.since_advance, other.clocks.since_advance);
 
     wireup.connected += other.wireup.connected;
     keep_better(wireup.directories, other.wireup.directories, std::greater<>());
@@ -86,8 +87,9 @@ void View::merge(const View& other) {
 }
 
 void View::age_by(Millis time) {
-    for (Millis* clock : {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive,
-                          &clocks.since_sleeper, &clocks.since_work, &clocks.since_unseen})
+    for (Millis* clock :
+         {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive, &clocks.since_sleeper,
+          &clocks.since_work, &clocks.since_unseen, &clocks.since_advance})
         *clock = std::min(*clock + time, forever);
     for (auto& [condition, members] : groups) grow_older(members, time);
     for (auto& [fact, members] : facts) grow_older(members, time);

@@ -22,9 +22,10 @@ struct Clocks {
     Millis since_sleeper = forever;  // a waiting rank had another thread that could call MPI
     Millis since_work = forever;     // busy
     Millis since_unseen = forever;   // was out of sight, or was found again in a call that may be the old one
+    Millis since_advance = forever;  // read or wrote new data
 
     bool operator==(const Clocks&) const = default;
-    PW_FIELDS(since_progress, since_busy, since_alive, since_sleeper, since_work, since_unseen)
+    PW_FIELDS(since_progress, since_busy, since_alive, since_sleeper, since_work, since_unseen, since_advance)
 };
 
 // Times count from the launch's start on each node.

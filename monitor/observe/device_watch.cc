@@ -19,6 +19,10 @@ bool is_rdma(std::string_view device) {
     return is_verbs(device) || is_slingshot(device);
 }
 
+bool is_gpu(std::string_view device) {
+    return has_word("/dev/nvidia* /dev/kfd /dev/dri/* /dev/accel/*", device);
+}
+
 // Hardware that a process drives is mapped into it, whatever its name.
 std::set<std::string> devices_of(const LocalRank& rank) {
     constexpr std::string_view mere_memory = "/dev/hugepages* /dev/xpmem /dev/knem /dev/dax* /dev/mqueue/*";
@@ -28,8 +32,7 @@ std::set<std::string> devices_of(const LocalRank& rank) {
             if (mapping.path.starts_with("/dev/") && !has_word(mere_memory, mapping.path))
                 devices.insert(mapping.path);
     for (const std::string& path : rank.open_devices)
-        if (is_rdma(path) || has_word("/dev/nvidia* /dev/kfd /dev/dri/* /dev/accel/*", path))
-            devices.insert(path);
+        if (is_rdma(path) || is_gpu(path)) devices.insert(path);
     return devices;
 }
 
@@ -44,6 +47,14 @@ bool may_use_ports(const LocalRank& rank) {
 }
 
 }  // namespace
+
+bool drives_accelerator(const LocalRank& rank) {
+    return uses(rank, [](std::string_view device) { return !is_rdma(device); });
+}
+
+bool has_gpu_open(const LocalRank& rank) {
+    return uses(rank, is_gpu);
+}
 
 void DeviceWatch::look(const LocalRanks& ranks) {
     // Listing a queue pair takes a command to the card, so the quick looks go without.

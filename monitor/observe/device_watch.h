@@ -4,6 +4,10 @@
 
 namespace pmix_watch {
 
+// Whether it has a device that is no network card.
+bool drives_accelerator(const LocalRank& rank);
+bool has_gpu_open(const LocalRank& rank);
+
 // Tells whether a rank's data moves by RDMA, and where a device could be at work unseen.
 class DeviceWatch {
 public:

@@ -14,7 +14,7 @@ void LauncherWatch::look(const Roster& roster, Millis now) {
         Blocked& launcher = before[pid];
         launcher.process.pid = pid;
         if (!launcher.process.refresh(context_.kernel, context_.setup.user) ||
-            !sleeps_.is_outside_wait(launcher.process, *call))
+            sleeps_.awaited(launcher.process, *call) != Awaited::outside)
             continue;
         if (const proc::Nanos cpu = context_.kernel.thread_cpu(pid, pid);
             std::exchange(launcher.cpu, cpu) != cpu)

@@ -93,8 +93,9 @@ void NodeRanks::read(bool only_unconnected) {
         rank.open_devices.clear();
         rank.sockets.clear();
         rank.program_is_client = false;
-        for (const Process& process : rank.tree.processes()) {
+        for (Process& process : rank.tree.processes()) {
             proc::Descriptors open = context_.kernel.descriptors(process.pid);
+            process.open_files = std::move(open.files);
             if (process.uses_mpi) inspector_.note_descriptors(rank, process, open.count);
             if (&process == rank.tree.program())
                 rank.program_is_client = network_.reach_server(open.sockets, rank.entry.server_port);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Millis patience_with_lines_in_a_survey{600};
 constexpr Millis patience_with_lines_beforehand{10'000};
+constexpr Millis time_for_a_rescue{1000};
 
 }  // namespace
 
@@ -109,6 +110,7 @@ View NodeWatch::view(bool after_trouble, Millis patience_with_lines) {
             view.add(gone, Members::of_rank(rank.entry.rank, node, age));
         }
         add_training_facts(rank, node, view);
+        traps_.add_evidence(rank, view);
         ranks_.report_lateness(rank, view);
         if (!rank.connected_at) continue;
         const Millis after = elapsed(context_.setup.started, *rank.connected_at);
@@ -122,16 +124,47 @@ View NodeWatch::view(bool after_trouble, Millis patience_with_lines) {
     return view;
 }
 
+const Process* NodeWatch::program_of(LocalRank& rank) const {
+    if (!rank.is_live()) return nullptr;
+    rank.tree.refresh(context_.kernel, context_.setup.user);
+    if (rank.tree.program() != nullptr) return rank.tree.program();
+    if (rank.tree.trainer() != nullptr) return rank.tree.trainer();
+    return rank.tree.processes().empty() ? nullptr : &rank.tree.processes().front();
+}
+
 std::vector<pid_t> NodeWatch::programs(const Roster& roster) {
     ranks_.adopt(roster);
     std::vector<pid_t> pids;
-    for (auto& [pid, rank] : ranks_.all()) {
-        if (!rank.is_live()) continue;
-        rank.tree.refresh(context_.kernel, context_.setup.user);
-        const Process* program = rank.tree.program() != nullptr ? rank.tree.program() : rank.tree.trainer();
-        pids.push_back(program != nullptr ? program->pid : pid);
-    }
+    for (auto& [pid, rank] : ranks_.all())
+        if (const Process* program = program_of(rank)) pids.push_back(program->pid);
     return pids;
+}
+
+std::vector<pid_t> NodeWatch::prepare_for_signal(const Roster& roster, int signal) {
+    ranks_.adopt(roster);
+    std::vector<pid_t> pids;
+    for (auto& [pid, rank] : ranks_.all())
+        if (const Process* program = program_of(rank))
+            traps_.set(rank, pids.emplace_back(program->pid), signal);
+    return pids;
+}
+
+bool NodeWatch::rescue_output(const Roster& roster) {
+    const Instant deadline = context_.kernel.now() + time_for_a_rescue;
+    ranks_.adopt(roster);
+    bool wrote = false;
+    for (auto& [pid, rank] : ranks_.all()) {
+        const Process* program = context_.kernel.now() < deadline ? program_of(rank) : nullptr;
+        if (program == nullptr) continue;
+        // It stops only when it next has a processor.
+        const auto is_ready = [&] {
+            return context_.kernel.stat(program->pid).value_or(proc::Stat()).state == 'R';
+        };
+        while (is_ready() && context_.kernel.now() < deadline) context_.kernel.sleep(2ms);
+        if (context_.kernel.stat(program->pid).value_or(proc::Stat()).state == 'T')
+            wrote |= reader_.rescue_output(*program);
+    }
+    return wrote;
 }
 
 }  // namespace pmix_watch

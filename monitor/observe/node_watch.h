@@ -1,6 +1,7 @@
 #pragma once
 
 #include "observe/abort_watch.h"
+#include "observe/exit_traps.h"
 #include "observe/progress_source.h"
 #include "observe/stack_reader.h"
 
@@ -28,16 +29,24 @@ public:
 
     // The process of each live rank that a signal is meant for: the MPI program rather than its wrapper.
     std::vector<pid_t> programs(const Roster& roster);
+    // The same, with a trap at each one's exit.
+    std::vector<pid_t> prepare_for_signal(const Roster& roster, int signal);
+    // Returns the processes that they have stopped.
+    std::vector<pid_t> clear_traps() { return traps_.clear(); }
+    // Of the programs that are stopped. Returns whether any had output that was not flushed.
+    bool rescue_output(const Roster& roster);
 
 private:
     Millis still_for() const;
     void rest();
+    const Process* program_of(LocalRank& rank) const;
     View view(bool after_trouble, Millis patience_with_lines);
 
     WatchContext context_;
     StackReader& reader_ = context_.commons.stacks;
     NodeRanks ranks_{context_, reader_};
     AbortWatch aborts_{context_};
+    ExitTraps traps_{context_};
     std::vector<std::unique_ptr<ProgressSource>> sources_;
     bool trouble_inspected_ = false;
     Instant rested_at_;

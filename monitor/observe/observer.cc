@@ -77,12 +77,6 @@ void Observer::survey(bool every_stack, Millis patience, std::function<void(View
             patience, std::move(done));
 }
 
-void Observer::list_programs(std::function<void(const std::vector<pid_t>&)> done) {
-    thread_.run([watch = watch_,
-                 roster = roster_()] { return *watch ? (*watch)->programs(roster) : std::vector<pid_t>(); },
-                lifeline_.guard(std::move(done)));
-}
-
 void Observer::last_view(std::function<void(View)> done) {
     ended_ = true;
     observe(&NodeWatch::last_view, patience_at_the_end, std::move(done));

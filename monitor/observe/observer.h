@@ -18,7 +18,14 @@ public:
     // Processes have come, so the next look is soon.
     void hurry();
     void survey(bool every_stack, Millis patience, std::function<void(View)> done);
-    void list_programs(std::function<void(const std::vector<pid_t>&)> done);
+    // Runs `work` with the NodeWatch and the roster. Once stopped, the result is an empty one.
+    template <class Result>
+    void with_watch(std::function<Result(NodeWatch&, const Roster&)> work,
+                    std::function<void(const Result&)> done) {
+        thread_.run([watch = watch_, roster = roster_(),
+                     work = std::move(work)] { return *watch ? work(**watch, roster) : Result(); },
+                    lifeline_.guard(std::move(done)));
+    }
     // Ends the routine looks.
     void last_view(std::function<void(View)> done);
     // From now on, views come from the roster alone.

@@ -14,8 +14,9 @@ constexpr unsigned most_looks_between_maps = 16;
 size_t bytes_for(const Process& process) {
     constexpr size_t for_a_thread = 1024;
     const proc::Maps& maps = process.maps;
-    size_t bytes = sizeof process + (process.is_examined() ? process.stat.threads * for_a_thread : 0);
-    for (const auto* list : {&maps.code, &maps.devices, &maps.buffers, &maps.semaphores}) {
+    size_t bytes = sizeof process + process.open_files.capacity() * sizeof(uint64_t) +
+                   (process.is_examined() ? process.stat.threads * for_a_thread : 0);
+    for (const auto* list : {&maps.code, &maps.devices, &maps.buffers, &maps.semaphores, &maps.data}) {
         bytes += list->capacity() * sizeof(Mapping);
         for (const Mapping& mapping : *list) bytes += mapping.path.capacity();
     }
@@ -43,9 +44,10 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
 
     proc::Maps fresh = debuggable ? proc.maps(pid, user) : proc::Maps();
     const bool has_same_layout = fresh.code == maps.code && fresh.devices == maps.devices && !execed;
+    const bool is_unchanged = has_same_layout && fresh.data == maps.data;
     maps = std::move(fresh);
     maps_read = {stat.page_faults, 0,
-                 has_same_layout ? std::min(2 * maps_read.pause, most_looks_between_maps) : 1};
+                 is_unchanged ? std::min(2 * maps_read.pause, most_looks_between_maps) : 1};
     if (has_same_layout) return true;
     layout = next_serial();
     has_torch = false;

@@ -15,10 +15,11 @@ struct Process {
     bool is_closed = false;   // it is not debuggable, and not merely because it exits
     bool debuggable = false;  // if not, nothing below is known
     proc::Maps maps;
-    bool uses_mpi = false;   // it maps an MPI, PMI or PMIx library; at first that is told by name
-    bool has_torch = false;  // and could be in a process group
-    unsigned image = 0;      // differs after each exec, and from every other process's
-    unsigned layout = 0;     // likewise, whenever its code mappings change
+    std::vector<uint64_t> open_files;  // descriptors
+    bool uses_mpi = false;             // it maps an MPI, PMI or PMIx library; at first that is told by name
+    bool has_torch = false;            // and could be in a process group
+    unsigned image = 0;                // differs after each exec, and from every other process's
+    unsigned layout = 0;               // likewise, whenever its code mappings change
 
     // Libraries can come and go and leave its size as it was. None is loaded without a page fault.
     struct MapsRead {

@@ -1,9 +1,11 @@
 #include "observe/rank_watch.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/text.h"
 #include "runtime/mpi/calls.h"
+#include "runtime/mpi/libraries.h"
 #include "runtime/torch/calls.h"
 
 namespace pmix_watch {
@@ -14,7 +16,7 @@ struct RankWatch::Tally : RankSigns {
     proc::Nanos work{};         // by the threads of MPI processes, since the last look
     proc::Nanos other_cpu{};    // a total: other processes, and children that have been reaped
     proc::Nanos program_cpu{};  // by the threads of `initialized`, since the last look
-    uint64_t io = 0;            // likewise
+    AdvanceWatch::Transfers transfers;
     uint64_t page_faults = 0;
     std::map<pid_t, uint64_t> runnable, uninterruptible;
     std::string sleeper;  // its name
@@ -52,6 +54,30 @@ int merit(const ThreadWatch& thread) {
     // A thread that only waits for its siblings is not the one to look at.
     if (thread.position().place == Place::openmp || contains(thread.position().inside, "join")) return 1;
     return thread.position().place == Place::resting ? 2 : 3;
+}
+
+// A driver's library may wait for its device on a futex or a timer.
+bool sleeps_on_device(const Process& process, const ThreadWatch& thread, const Surroundings& around) {
+    if (!thread.sleep()) return false;
+    const Awaited awaited = around.awaited(process, *thread.sleep());
+    const bool in_driver =
+        thread.position().in_gpu_library || (thread.position().in_driver && around.has_device);
+    return awaited == Awaited::device || (in_driver && awaited == Awaited::unknown);
+}
+
+// Whether it has a handler for a signal that a timer, a child or a descriptor sends. That can wake any
+// thread.
+bool expects_signal(const Look& look, const Process& process, const proc::ThreadStatus& status) {
+    bool expects = std::ranges::any_of(std::array{SIGALRM, SIGVTALRM, SIGPROF, SIGIO, SIGCHLD, SIGUSR2},
+                                       [&](int signal) { return status.caught.has(signal); });
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) expects |= status.caught.has(signal);
+    if (expects || !status.caught.has(SIGUSR1)) return expects;
+    // MPICH and its kin catch this one themselves.
+    const auto is_open_mpi = [&](const Mapping& mapping) {
+        const worker::FileKind* kind = look.reader.kind_of(mapping);
+        return kind != nullptr && kind->family == open_mpi;
+    };
+    return std::ranges::any_of(process.maps.code, is_open_mpi) || look.kernel.has_posix_timer(process.pid);
 }
 
 // Where this process was last seen to communicate comes first.
@@ -103,29 +129,46 @@ void RankWatch::look(const Look& look, const ProcessTree& tree, const std::vecto
     tally.topmost = tree.program() != nullptr ? tree.program() : tree.trainer();
     if (around.has_initialized) tally.initialized = tree.program();
     training_.begin_look();
-    for (const Process& process : tree.processes()) look_at_process(look, process, known, tally);
+    for (const Process& process : tree.processes()) look_at_process(look, process, known, around, tally);
+    // A traced process's threads are gone, and the tally may point at them.
+    if (tally.traced) return stand_back(look);
     tally_training(look, tree, tally);
-    is_blocked_outside_ = !tally.traced && tally.waiting != nullptr && !tally.waits_in_torch &&
-                          tally.waiting->sleep() &&
-                          around.is_outside_wait(*tally.waiting_process, *tally.waiting->sleep());
+    const Awaited awaited = tally.waiting != nullptr && !tally.waits_in_torch && tally.waiting->sleep()
+                                ? around.awaited(*tally.waiting_process, *tally.waiting->sleep())
+                                : Awaited::unknown;
+    is_blocked_outside_ = awaited == Awaited::outside;
+    if (awaited == Awaited::local_socket) facts_.emplace_back(fact::AwaitsServer{});
     tally.may_be_woken |= is_blocked_outside_;
-    if (!tally.traced) weigh(look, tally, around);
+    weigh(look, tree, tally, around);
     inits_.look(look, {latest_child(tree, tally.initialized), around.departed_clients, tally.program_cpu});
-    signs_ = static_cast<const RankSigns&>(tally);
-    standing_ = next_standing(standing_, signs_, look.now, look.pace.linger);
-    looked_at_ = look.now;
-    condition_ = {.state = standing_.state, .reason = standing_.reason};
-    // Its tripwires would take debug registers from the debugger.
-    if (tally.traced) training_ = {};
-    if (tally.traced) return programs_.clear();
+    conclude(look, tally);
     explain(look, tree, tally, around);
     runnable_ = std::move(tally.runnable);
     uninterruptible_ = std::move(tally.uninterruptible);
 }
 
+void RankWatch::conclude(const Look& look, const RankSigns& signs) {
+    signs_ = signs;
+    standing_ = next_standing(standing_, signs_, look.now, look.pace.linger);
+    looked_at_ = look.now;
+    condition_ = {.state = standing_.state, .reason = standing_.reason};
+}
+
+// Its tripwires would take debug registers from the debugger.
+void RankWatch::stand_back(const Look& look) {
+    conclude(look, {.traced = true});
+    is_blocked_outside_ = awaits_nccl_ = false;
+    training_ = {};
+    programs_.clear();
+}
+
+void RankWatch::drop_probes() {
+    for (auto& [pid, program] : programs_)
+        for (auto& [tid, thread] : program.threads) thread.drop_probes();
+}
+
 void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
-                                Tally& tally) {
-    tally.io += look.kernel.io_bytes(process.pid);
+                                const Surroundings& around, Tally& tally) {
     tally.page_faults += process.stat.page_faults;
     tally.other_cpu += process.stat.reaped_cpu +
                        (process.is_examined() ? proc::Nanos() : look.kernel.process_cpu(process.pid));
@@ -165,12 +208,20 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
             tally_thread(thread, process, tally);
             tally.in_file_system |= thread.slept_on_a_file();
             training_.note_thread(look, process, thread, has_communicated);
-            if (thread.sleeps_on_an_event())
+            std::ranges::copy(thread.transfers(), std::back_inserter(tally.transfers[process.pid]));
+            const bool could_call = thread.could_call_mpi() && thread.sleeps_outside();
+            const bool on_device = could_call && sleeps_on_device(process, thread, around);
+            tally.awaits_device |= on_device;
+            if (thread.sleeps_on_an_event() || on_device ||
+                (could_call && expects_signal(look, process, *status)))
                 (thread.could_call_mpi() ? sleeper : library_sleeper) =
                     status->name.empty() ? "?" : printable(status->name, 32);
             has_mpi_alone |= thread.doing() == Doing::waiting && thread.position().has_mpi_alone;
             works = thread.counts_as_work() && !(awaits_nccl_ && thread.stays_in_gpu_library());
             (works ? work : spinning) += thread.cpu_used();
+        } else if (tid == process.pid && process.debuggable && status->state == 'S') {
+            const auto call = look.kernel.system_call(process.pid, tid);
+            tally.awaits_device |= call && around.awaited(process, *call) == Awaited::device;
         }
         if (!works || status->state != 'R') continue;
         // Runnable twice and never asleep in between: it computes, however little of a core it is given.
@@ -244,6 +295,7 @@ void RankWatch::tally_thread(const ThreadWatch& thread, const Process& process, 
     tally.unsettled |= thread.doing() == Doing::unsettled;
     tally.may_be_woken |= thread.may_be_woken_from_outside();
     tally.copies |= thread.copies();
+    tally.starves_in_call |= thread.starves();
     if (thread.tid() == process.pid) tally.main_threads[process.pid] = &thread;
     if (thread.doing() == Doing::waiting) {
         tally.waiting = &thread;
@@ -291,7 +343,7 @@ bool RankWatch::has_tripped() const {
 }
 
 // Turns totals into signs: each must stay above a rate for a while.
-void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around) {
+void RankWatch::weigh(const Look& look, const ProcessTree& tree, Tally& tally, const Surroundings& around) {
     const auto exceeds = [&](Gauge& gauge, uint64_t amount) {
         return gauge.exceeded(static_cast<double>(amount), look.interval, look.pace.window);
     };
@@ -301,11 +353,20 @@ void RankWatch::weigh(const Look& look, Tally& tally, const Surroundings& around
     tally.can_run = !tally.runnable.empty();
     tally.computes = exceeds(cpu_gauge_, tally.work.count() + other_cpu_.growth(tally.other_cpu.count())) ||
                      tally.starved || around.own_step_works;
-    const uint64_t io = io_.growth(tally.io);
+    tally.awaits_device &= !tally.wait && !tally.poll;
     const bool in_init = tally.waiting != nullptr && initializes(tally.waiting->position().call);
     // A rank in a rendezvous keeps asking the store, whose port is not always known.
     const bool asks_store = tally.waiting != nullptr && torch::is_rendezvous(tally.waiting->position().call);
     const uint64_t tcp_bytes = asks_store ? 0 : around.tcp_bytes;
+    using Counts = AdvanceWatch::Counts;
+    const bool works_in_call = tally.waiting != nullptr && (tally.waiting->counts_as_work() ||
+                                                            is_file_call(tally.waiting->position().call));
+    const Counts counts = tally.wait && !works_in_call ? Counts::nothing
+                          : tally.poll                 ? Counts::files
+                                                       : Counts::all;
+    const proc::Io totals = advances_.look(look, tree, tally.transfers, tcp_bytes, around.output, counts);
+    tally.advances = advances_.advanced();
+    const uint64_t io = io_.growth(totals.read + totals.written + totals.fetched);
     tally.does_io = exceeds(io_gauge_, asks_store ? 0 : std::max(io, tcp_bytes));
     // PMI's messages are plain reads and writes.
     const uint64_t transferred = tcp_bytes + (in_init && around.pmi_is_unseen ? io : 0);
@@ -320,6 +381,13 @@ void RankWatch::explain(const Look& look, const ProcessTree& tree, const Tally& 
                         const Surroundings& around) {
     if (condition_.reason == Reason::open_ended && !tally.may_be_woken && !tally.inits_again)
         condition_.thread = tally.sleeper;
+    const bool advances = standing_.last_advance && look.now - *standing_.last_advance <= look.pace.linger;
+    if (condition_.state == RankState::busy)
+        condition_.work = tally.starves_in_call ? Work::starved
+                          : advances            ? Work::new_data
+                          : tally.awaits_device ? Work::device
+                                                : Work::none;
+    if (const auto advance = advances_.advance()) facts_.emplace_back(*advance);
     condition_.doubt = tally.doubt;
     if (contains(tally.doubt, "unwound") && !tally.unreadable.empty())
         condition_.doubt += ", since " + tally.unreadable;

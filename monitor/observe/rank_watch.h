@@ -5,12 +5,22 @@
 
 #include "judge/rank_state.h"
 #include "model/view.h"
+#include "observe/advance_watch.h"
 #include "observe/frame_reader.h"
 #include "observe/init_watch.h"
 #include "observe/thread_watch.h"
 #include "observe/training_watch.h"
 
 namespace pmix_watch {
+
+// What a thread sleeps on, as far as that matters to the rule.
+enum class Awaited : uint8_t {
+    unknown,  // a timer, a futex or several descriptors
+    device,
+    outside,       // a file lock, a named semaphore, a FIFO or a socket that is not the launch's own
+    local_socket,  // as the one to a PMI server
+    other_descriptor,
+};
 
 // What the node knows about a rank that its own processes do not show.
 struct Surroundings {
@@ -22,7 +32,9 @@ struct Surroundings {
     bool has_initialized = false;   // its topmost program
     bool own_step_works = false;    // one that it started
     uint64_t departed_clients = 0;  // of the node's PMIx server, so far
-    std::function<bool(const Process&, const proc::SystemCall&)> is_outside_wait;
+    bool has_device = false;        // whose work nothing counts
+    OwnOutput& output;
+    std::function<Awaited(const Process&, const proc::SystemCall&)> awaited;
 };
 
 // Lives for one stretch without progress.
@@ -44,6 +56,7 @@ public:
     bool is_in_torch() const { return training_.is_in_torch(); }
     bool awaits_nccl() const { return awaits_nccl_; }
     bool has_tripped() const;
+    void drop_probes();
     void add_facts(Rank rank, const std::string& node, View& view) const;
     std::pair<pid_t, pid_t> shown_thread() const { return {shown_pid_, shown_tid_}; }
 
@@ -64,19 +77,22 @@ private:
     struct Tally;
 
     void look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
-                         Tally& tally);
+                         const Surroundings& around, Tally& tally);
+    void conclude(const Look& look, const RankSigns& signs);
+    void stand_back(const Look& look);
     void list_entry_points(const Look& look, const Process& process, Program& program, Tally& tally);
     void note_uninterruptible(const Kernel& kernel, const Process& process, pid_t tid,
                               const proc::ThreadStatus& status, Tally& tally);
     void tally_thread(const ThreadWatch& thread, const Process& process, Tally& tally);
     void tally_training(const Look& look, const ProcessTree& tree, Tally& tally);
-    void weigh(const Look& look, Tally& tally, const Surroundings& around);
+    void weigh(const Look& look, const ProcessTree& tree, Tally& tally, const Surroundings& around);
     void explain(const Look& look, const ProcessTree& tree, const Tally& tally, const Surroundings& around);
 
     Turns::Share share_;
     std::map<pid_t, Program> programs_;   // the processes that use MPI or PyTorch
     std::map<pid_t, uint64_t> runnable_;  // threads that were, with their voluntary switches
     InitWatch inits_;
+    AdvanceWatch advances_;
     TrainingWatch training_;
     bool awaits_nccl_ = false;  // and no thread waits in a call
     Counter other_cpu_;

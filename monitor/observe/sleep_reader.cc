@@ -9,6 +9,8 @@
 namespace pmix_watch {
 namespace {
 
+constexpr size_t most_descriptors_of_a_sleep = 32;
+
 enum class Sleep : uint8_t {
     other,
     read,
@@ -88,15 +90,31 @@ std::string SleepReader::object(const Process& process, uint64_t descriptor) con
     return target.starts_with("pipe:") ? "a pipe" : "descriptor " + number;
 }
 
-std::optional<uint64_t> SleepReader::only_descriptor(const Process& process, const proc::SystemCall& call) {
+// Of a long list, only the first.
+std::vector<uint64_t> SleepReader::descriptors_of(const Process& process, const proc::SystemCall& call) {
     const Sleep sleep = sleep_of(call);
-    if (sleep == Sleep::read || sleep == Sleep::write || sleep == Sleep::connect) return call.arguments[0];
-    const std::string bytes =
-        sleep == Sleep::poll && call.arguments[1] == 1 ? reader_.bytes_at(process, call.arguments[0]) : "";
-    if (bytes.size() < sizeof(pollfd)) return std::nullopt;
-    pollfd only{};
-    std::memcpy(&only, bytes.data(), sizeof only);
-    return static_cast<uint32_t>(only.fd);
+    if (sleep == Sleep::read || sleep == Sleep::write || sleep == Sleep::connect) return {call.arguments[0]};
+    std::vector<uint64_t> descriptors;
+    if (sleep == Sleep::poll && call.arguments[1] > 0) {
+        const std::string bytes = reader_.bytes_at(process, call.arguments[0]);
+        for (size_t index = 0; index < std::min<uint64_t>(call.arguments[1], bytes.size() / sizeof(pollfd));
+             ++index) {
+            pollfd one{};
+            std::memcpy(&one, &bytes[index * sizeof one], sizeof one);
+            descriptors.push_back(static_cast<uint32_t>(one.fd));
+        }
+    } else if (sleep == Sleep::select && call.arguments[0] > 0 && call.arguments[1] != 0) {
+        const std::string bits = reader_.bytes_at(process, call.arguments[1]);
+        for (uint64_t fd = 0; fd < std::min<uint64_t>(call.arguments[0], 8 * bits.size()); ++fd)
+            if ((bits[fd / 8] >> (fd % 8) & 1) != 0 && descriptors.size() < most_descriptors_of_a_sleep)
+                descriptors.push_back(fd);
+    }
+    return descriptors;
+}
+
+std::optional<uint64_t> SleepReader::only_descriptor(const Process& process, const proc::SystemCall& call) {
+    const auto all = has_one_object(call) ? descriptors_of(process, call) : std::vector<uint64_t>();
+    return all.empty() ? std::nullopt : std::optional(all.front());
 }
 
 std::string SleepReader::describe_poll(const Process& process, const proc::SystemCall& call) {
@@ -161,26 +179,42 @@ bool SleepReader::has_one_object(const proc::SystemCall& call) {
     }
 }
 
-bool SleepReader::is_outside_wait(const Process& process, const proc::SystemCall& call,
-                                  const LocalRank* rank) {
-    if (!process.debuggable) return false;
+Awaited SleepReader::awaited(const Process& process, const proc::SystemCall& call, const LocalRank* rank) {
+    if (!process.debuggable) return Awaited::unknown;
     const Sleep sleep = sleep_of(call);
     if (call.waits_for_file_lock() || semaphore_of(process, call) != nullptr || sleep == Sleep::open ||
         sleep == Sleep::open_at)
-        return true;
-    const auto descriptor = only_descriptor(process, call);
-    if (!descriptor) return false;
-    const std::string number = std::to_string(*descriptor);
-    const auto inode = context_.kernel.socket_at(process.pid, number);
+        return Awaited::outside;
+    const auto target_of = [&](uint64_t descriptor) {
+        return context_.kernel.link(process.pid, "fd/" + std::to_string(descriptor));
+    };
+    // The step's own terminal is no device that works for it.
+    const auto is_device = [&](uint64_t descriptor) {
+        const std::string target = target_of(descriptor);
+        return descriptor > 2 && target.starts_with("/dev/") && !has_word("/dev/shm/* /dev/fuse", target);
+    };
+    // MPI's own sleeps cover many sockets, and are not worth reading.
+    const bool is_worth_reading = has_one_object(call) || rank == nullptr || !rank->watch ||
+                                  rank->watch->standing().state != RankState::waiting;
+    const auto descriptors = is_worth_reading ? descriptors_of(process, call) : std::vector<uint64_t>();
+    if (std::ranges::any_of(descriptors, is_device) || (call.descriptor && is_device(*call.descriptor)))
+        return Awaited::device;
+    if (descriptors.size() != 1 || !has_one_object(call)) return Awaited::unknown;
+
+    const auto inode = context_.kernel.socket_at(process.pid, std::to_string(descriptors.front()));
     if (!inode) {
-        const std::string target = context_.kernel.link(process.pid, "fd/" + number);
-        return target.starts_with('/') && !target.starts_with("/dev/");
+        const std::string target = target_of(descriptors.front());
+        return target.starts_with('/') && !target.starts_with("/dev/") ? Awaited::outside
+                                                                       : Awaited::other_descriptor;
     }
-    // MPI serves its peers from a loop over many sockets, and blocks on one only to ask its launcher.
     const TcpSocket* socket = network_.socket_of(*inode);
-    return socket != nullptr && !socket->peer.is_unspecified() &&
-           (rank == nullptr || (!rank->has_own_pmi && *inode != rank->entry.unwatched_socket &&
-                                socket->peer.port != rank->entry.server_port));
+    if (socket == nullptr) return Awaited::local_socket;
+    // MPI serves its peers from a loop over many sockets, and blocks on one only to ask its launcher.
+    const bool is_foreign =
+        !socket->peer.is_unspecified() &&
+        (rank == nullptr || (!rank->has_own_pmi && *inode != rank->entry.unwatched_socket &&
+                             socket->peer.port != rank->entry.server_port));
+    return is_foreign ? Awaited::outside : Awaited::other_descriptor;
 }
 
 bool SleepReader::output_is_blocked(const LocalRank& rank) const {

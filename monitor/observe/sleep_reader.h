@@ -12,9 +12,7 @@ public:
 
     // Such as "reading standard input". Empty if the thread runs or may not be read.
     std::string blocked_on(const Process& process, pid_t tid);
-    // Whether it sleeps on a file lock, a named semaphore, a FIFO or a socket that is not the launch's own.
-    bool is_outside_wait(const Process& process, const proc::SystemCall& call,
-                         const LocalRank* rank = nullptr);
+    Awaited awaited(const Process& process, const proc::SystemCall& call, const LocalRank* rank = nullptr);
     static bool has_one_object(const proc::SystemCall& call);
     // Whether a process of the rank cannot write, since nobody takes the step's output.
     bool output_is_blocked(const LocalRank& rank) const;
@@ -22,6 +20,7 @@ public:
 private:
     std::string object(const Process& process, uint64_t descriptor) const;
     std::string describe(const Process& process, const proc::SystemCall& call);
+    std::vector<uint64_t> descriptors_of(const Process& process, const proc::SystemCall& call);
     std::optional<uint64_t> only_descriptor(const Process& process, const proc::SystemCall& call);
     std::string describe_poll(const Process& process, const proc::SystemCall& call);
 

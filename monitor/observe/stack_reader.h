@@ -29,6 +29,8 @@ public:
     std::optional<worker::TorchProbes> torch_probes(const Process& process);
     std::optional<fact::Unfinished> oldest_operation(const Process& process, std::vector<uint64_t> objects);
     std::optional<worker::Membership> membership(const Process& process);
+    uint64_t address_of_exit(const Process& process);  // 0 if unknown
+    bool rescue_output(const Process& process);        // whether there was any
     // Has the worker tell what those of the process's files are that were not seen before.
     void learn_files(const Process& process) { add_files(process, true); }
     const worker::FileKind* kind_of(const Mapping& mapping) const;  // null unless known to have entry points

@@ -50,7 +50,11 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
             4 * static_cast<size_t>(std::ranges::count_if(positions, &Position::in_gpu_library)) >=
             3 * positions.size();
     }
-    for (const Position& position : positions) follow(position, look);
+    transfers_.clear();
+    for (const Position& position : positions) {
+        follow(position, look);
+        if (position.transfer) transfers_.push_back(*position.transfer);
+    }
     if (wait_ && !wait_->wires.empty() && asleep_at_position_ && !ran_) wait_->confirmed = true;
     polls_.conclude({look.interval, cpu_used_, status.voluntary_switches, samples_}, look.now,
                     look.pace.window);
@@ -72,6 +76,7 @@ void ThreadWatch::look(const Look& look, const Process& process, const proc::Thr
         arm_entries(look.kernel, entry_points);
     if (probed && (ran_ || !sampler_)) restart_sampler(look);
     follow_file_sleeps(look, status);
+    follow_turns_on_a_core(look, status);
     doing_ = conclude();
 }
 
@@ -81,6 +86,23 @@ void ThreadWatch::follow_file_sleeps(const Look& look, const proc::ThreadStatus&
     if (!wait_ || !wait_->call.call.starts_with("MPI_File_")) return;
     if (status.state != 'R') wait_->last_slept_elsewhere = !sleeps_on_a_file(look.kernel, pid_, tid_, status);
     slept_on_a_file_ = has_slept && !wait_->last_slept_elsewhere && cpu_used_ < look.interval / 10;
+}
+
+// A rank that yields at each poll also takes next to no time, but is on a core again and again.
+void ThreadWatch::follow_turns_on_a_core(const Look& look, const proc::ThreadStatus& status) {
+    constexpr Millis longest_wait_for_a_turn = 200ms;
+    const Queued from_now{look.now, {}, status.voluntary_switches, status.involuntary_switches};
+    if (!wait_ || status.state != 'R' || !queued_ || queued_->sleeps != status.voluntary_switches) {
+        queued_ = wait_ && status.state == 'R' ? std::optional(from_now) : std::nullopt;
+        starves_ = false;
+        return;
+    }
+    queued_->cpu += cpu_used_;
+    const Millis time = look.now - queued_->since;
+    if (time < std::min<Millis>(look.pace.window, 1s)) return;
+    const auto turns = static_cast<int64_t>(status.involuntary_switches - queued_->preemptions);
+    starves_ = queued_->cpu < time / 100 && turns < time / longest_wait_for_a_turn;
+    queued_ = from_now;
 }
 
 // A turn lasts from one look to the next, unless it has found the thread in MPI.
@@ -277,7 +299,7 @@ bool ThreadWatch::may_be_woken_from_outside() const {
 }
 
 bool ThreadWatch::sleeps_on_an_event() const {
-    return doing_ == Doing::outside && !idles_in_openmp_ && !(sleep_ && sleep_->waits_for_sibling);
+    return sleeps_outside() && !(sleep_ && sleep_->waits_for_sibling);
 }
 
 const Position& ThreadWatch::position() const {

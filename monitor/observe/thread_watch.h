@@ -62,7 +62,10 @@ public:
     bool counts_as_work() const;
     bool may_be_woken_from_outside() const;  // by what its call is, whatever it sleeps on
     bool copies() const { return copies_; }  // in its call
-    bool sleeps_on_an_event() const;         // outside MPI, and not merely until another thread wakes it
+    bool starves() const { return doing_ == Doing::waiting && starves_; }
+    const std::vector<Transfer>& transfers() const { return transfers_; }
+    bool sleeps_outside() const { return doing_ == Doing::outside && !idles_in_openmp_; }
+    bool sleeps_on_an_event() const;  // outside MPI, and not merely until another thread wakes it
     const std::optional<proc::SystemCall>& sleep() const { return sleep_; }
     // A wire has fired, so it has started a call or returned from one. An exception passes the wires by.
     bool has_tripped() const;
@@ -86,10 +89,18 @@ private:
         CopyWatch copy;
     };
 
+    // Since when it has been ready to run without a break.
+    struct Queued {
+        Millis since{};
+        proc::Nanos cpu{};
+        uint64_t sleeps = 0, preemptions = 0;
+    };
+
     std::vector<Position> read_positions(const Look& look, const Process& process,
                                          const proc::ThreadStatus& status);
     void follow(const Position& position, const Look& look);
     void follow_file_sleeps(const Look& look, const proc::ThreadStatus& status);
+    void follow_turns_on_a_core(const Look& look, const proc::ThreadStatus& status);
     void check_wires(Millis now);
     void end_wait(Millis now);
     void note_call(std::string_view call);
@@ -116,6 +127,9 @@ private:
     bool asleep_at_position_ = false;  // it has not run since it was read there
     std::optional<proc::SystemCall> sleep_;
     size_t samples_ = 0;  // at the last look
+    std::vector<Transfer> transfers_;
+    std::optional<Queued> queued_;
+    bool starves_ = false;
     bool copies_ = false;
     bool idles_in_openmp_ = false;
     bool called_back_ = false;

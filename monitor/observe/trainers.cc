@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "observe/device_watch.h"
 #include "runtime/torch/calls.h"
 #include "runtime/torch/symbols.h"
 
@@ -86,9 +87,11 @@ void add_training_facts(const LocalRank& rank, const std::string& node, View& vi
     view.add(rank.membership.rendezvous, member);
     // Then only its connections show whether the group has members elsewhere.
     if (rank.membership.rendezvous.world_size == 0) view.add(fact::CanConnectOut{}, Members::of_node(node));
-    for (const Process& process : rank.tree.processes())
-        if (std::ranges::any_of(process.maps.code, torch::is_gpu_driver, &Mapping::path))
-            view.add(fact::TrainsOnGpu{}, member);
+    const auto has_driver = [](const Process& process) {
+        return std::ranges::any_of(process.maps.code, torch::is_gpu_driver, &Mapping::path);
+    };
+    if (has_gpu_open(rank) || std::ranges::any_of(rank.tree.processes(), has_driver))
+        view.add(fact::TrainsOnGpu{}, member);
 }
 
 }  // namespace pmix_watch

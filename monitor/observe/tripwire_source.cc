@@ -101,17 +101,27 @@ void TripwireSource::examine() {
     if (ranks_.inspector().saw_mpi()) context_.commons.worker_needed_at = context_.kernel.now();
     devices_.look(ranks_.all());
     launchers_.look(ranks_.roster(), clock_.now());
+    const Look look{context_.kernel, reader_, context_.commons.turns, context_.setup.user, context_.pace,
+                    clock_.now(),    interval};
+    output_.look(look, readers_of_output());
     size_t live = 0, stopped = 0;
     for (auto& [pid, rank] : ranks_.all()) {
         if (!rank.is_live()) continue;
-        examine(rank, {context_.kernel, reader_, context_.commons.turns, context_.setup.user, context_.pace,
-                       clock_.now(), interval});
+        examine(rank, look);
         follow_trainer(rank);
         ++live;
         stopped += rank.watch && rank.watch->condition().reason == Reason::stopped ? 1 : 0;
     }
     read_failure_ = read_failure();
     clock_.set_all_stopped(live > 0 && stopped == live);
+}
+
+std::set<pid_t> TripwireSource::readers_of_output() const {
+    std::set<pid_t> readers{context_.setup.stepd};
+    for (const auto& [pid, rank] : ranks_.all())
+        if (rank.is_live() && !rank.tree.processes().empty())
+            readers.insert(rank.tree.processes().front().stat.parent);
+    return readers;
 }
 
 void TripwireSource::follow_trainer(LocalRank& rank) {
@@ -147,13 +157,13 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
     RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now, look.turns);
     const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
     const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
-    watch.look(
-        look, rank.tree, wires_.landmarks(),
-        {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
-         rank.has_unseen_server(), has_initialized(rank), follow_own_steps(rank, look.now),
-         ranks_.network().departed_clients(), [&](const Process& process, const proc::SystemCall& call) {
-             return sleeps_.is_outside_wait(process, call, &rank);
-         }});
+    watch.look(look, rank.tree, wires_.landmarks(),
+               {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
+                rank.has_unseen_server(), has_initialized(rank), follow_own_steps(rank, look.now),
+                ranks_.network().departed_clients(), drives_accelerator(rank), output_,
+                [&](const Process& process, const proc::SystemCall& call) {
+                    return sleeps_.awaited(process, call, &rank);
+                }});
     follow_progress(rank, watch, look.now);
     // Where its server cannot be watched, a call shows that a rank has turned to it.
     if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !watch.condition().call.empty()) {
@@ -191,7 +201,8 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
                                : condition.state == RankState::busy && condition.call.empty();
-    if (may_sleep || rank.watch->is_blocked_outside()) condition.blocked_on = blocked_on(rank);
+    if ((may_sleep && condition.work != Work::new_data) || rank.watch->is_blocked_outside())
+        condition.blocked_on = blocked_on(rank);
     if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
         rank.tree.program() == nullptr)
         condition.reason = Reason::program_ended;
@@ -216,7 +227,8 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
                   clock_.now() - standing.last_alive,
                   standing.last_sleeper ? clock_.now() - *standing.last_sleeper : forever,
                   standing.last_work ? clock_.since(standing.last_work->first) : forever,
-                  last_unseen_ ? clock_.since(*last_unseen_) : forever};
+                  last_unseen_ ? clock_.since(*last_unseen_) : forever,
+                  standing.last_advance ? clock_.since(*standing.last_advance) : forever};
         // It may use MPI, and nothing else would show that.
         if (rank.hidden_since && age >= context_.pace.window)
             view.add(fact::UsedMpi{}, Members::of_node(node));

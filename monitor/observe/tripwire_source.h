@@ -33,6 +33,7 @@ private:
     void follow_trainer(LocalRank& rank);
     bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
+    std::set<pid_t> readers_of_output() const;
     std::string blocked_on(const LocalRank& rank);
     Condition condition_of(const LocalRank& rank);
 
@@ -42,6 +43,7 @@ private:
     SleepReader sleeps_{context_, reader_, ranks_.network()};
     LauncherWatch launchers_{context_, sleeps_};
     DeviceWatch devices_{context_};
+    OwnOutput output_;
     LandmarkWires wires_{context_};
     WatchClock clock_{context_.kernel.now(), context_.pace.tick};
     Instant next_look_ = context_.setup.started + context_.pace.tick;

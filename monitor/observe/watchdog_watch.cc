@@ -6,16 +6,23 @@
 namespace pmix_watch {
 
 void WatchdogWatch::look(const Look& look, const Process& process, const worker::TorchProbes& probes) {
+    constexpr Millis longest_pause_in_checks = 2s;
     std::vector<uint64_t> objects;
     for (Snapshot& hit : checks_ ? checks_->take() : std::vector<Snapshot>())
         objects.push_back(hit.registers[arch::first_argument]);
+    // With a completion hook, another thread destroys what has finished. Here it is only checked no more.
+    bool has_moved_on =
+        since_ && checks_ && objects.empty() && look.now - last_checked_ > longest_pause_in_checks;
     if (!objects.empty()) {
-        since_ = look.now;
-        operation_ = look.reader.oldest_operation(process, std::move(objects));
+        last_checked_ = look.now;
+        since_ = since_.value_or(look.now);
+        const auto oldest = look.reader.oldest_operation(process, std::move(objects));
+        has_moved_on = oldest && operation_ && oldest->sequence > operation_->sequence;
+        if (!operation_) operation_ = oldest;
         checks_.reset();
     }
     // After the reading, so that a silent wire vouches that nothing had been freed.
-    progressed_ = ends_ && ends_->fired();
+    progressed_ = has_moved_on || (ends_ && ends_->fired());
     if (progressed_) {
         since_.reset();
         operation_.reset();
@@ -32,9 +39,9 @@ void WatchdogWatch::look(const Look& look, const Process& process, const worker:
         return;
     }
     if (!ends_) ends_ = look.kernel.arm_tripwire(tid_, probes.operation_ends);
-    if (ends_ && !checks_ && !since_) checks_ = look.kernel.start_sampler_at(tid_, probes.timeout_is_checked);
+    if (ends_ && !checks_) checks_ = look.kernel.start_sampler_at(tid_, probes.timeout_is_checked);
     doubt_.clear();
-    if (!checks_ && !since_) note_refusal(no_breakpoint, doubt_);
+    if (!checks_) note_refusal(no_breakpoint, doubt_);
 }
 
 }  // namespace pmix_watch

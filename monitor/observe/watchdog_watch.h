@@ -27,6 +27,7 @@ private:
     std::unique_ptr<Sampler> checks_;
     bool progressed_ = false;
     std::optional<Millis> since_;
+    Millis last_checked_{};
     std::optional<fact::Unfinished> operation_;
     std::string doubt_;
 };

@@ -41,6 +41,9 @@ std::string activity(const Condition& condition) {
         case RankState::paused: return "paused";
         default: break;
     }
+    if (condition.work == Work::starved) return "waiting for a core";
+    if (condition.work == Work::device) return "waiting for a device";
+    if (condition.work == Work::new_data) return "reading or writing";
     if (condition.blocked_on.empty()) return "busy";
     return condition.child.empty() ? "busy at times, and now asleep" : "waiting for a busy child";
 }

@@ -1,5 +1,6 @@
 #include "record/history.h"
 
+#include "base/text.h"
 #include "judge/survivors.h"
 #include "record/compose.h"
 
@@ -9,17 +10,37 @@ namespace {
 constexpr size_t most_past_stalls = 16;
 constexpr Millis time_for_a_cancel = std::chrono::seconds(10);
 
+// As opposed to a rank's own failure, after which the others may have waited too.
+bool is_about_waiting(const Diagnosis& at_end, const Diagnosis& of_stall) {
+    if (at_end.findings.empty()) return false;
+    const std::string& cause = at_end.findings.front().code;
+    return has_word("rank_absent rank_not_connected", cause) ||
+           (!of_stall.findings.empty() && of_stall.findings.front().code == cause && cause != "rank_exited");
+}
+
 }  // namespace
 
 void History::note_stall(const View& step, const Ruling& ruling) {
     record_.verdict = Verdict::stalled;
     record_.stall = ruling.stall;
-    if (ruling.stall) lengthen_stall(ruling.stall->kind, ruling.stall->duration, ruling.is_outside);
-    record_.action = course_.report(step, ruling);
-    condemned_ = record_.action == ActionTaken::killed;
+    if (ruling.stall) lengthen_stall(ruling);
+    record_.action = ActionTaken::warned;
+    if (course_.report(step, ruling) == ActionTaken::killed) fate_ = Fate::condemned;
     describe_launch_in(record_, step);
     of_stall_ = in_order_of_cause(of_stall_, diagnose(step, circumstances_, Situation::stalled));
     describe_ranks_in(record_, step, of_stall_);
+}
+
+void History::note_struck() {
+    fate_ = Fate::struck;
+    record_.action = ActionTaken::killed;
+}
+
+void History::note_reprieve() {
+    if (kill_failed()) record_.findings.pop_back();
+    fate_ = Fate::open;
+    record_.action = ActionTaken::warned;
+    if (record_.stall) record_.stall->limit_reached = false;
 }
 
 bool History::note_partial_deadlock(const View& step) {
@@ -33,32 +54,36 @@ bool History::note_partial_deadlock(const View& step) {
 bool History::note_survivors(const View& step, Millis since_kill, const std::string& error) {
     const auto failure = failed_kill(step, since_kill, error);
     if (!failure || kill_failed()) return false;
+    fate_ = Fate::outlived_kill;
     record_.action = ActionTaken::warned;
     record_.findings.push_back(*failure);
     return true;
 }
 
-void History::lengthen_stall(StallKind kind, Millis duration, bool is_outside) {
-    if (!record_.stall || condemned_) return;
-    if (kind == record_.stall->kind) record_.stall->duration = std::max(record_.stall->duration, duration);
+void History::lengthen_stall(const Ruling& ruling, Millis more) {
+    if (!record_.stall || !ruling.stall || is_condemned()) return;
+    const StallKind kind = ruling.stall->kind;
+    if (kind == record_.stall->kind)
+        record_.stall->duration = std::max(record_.stall->duration, ruling.stall->duration + more);
     StallLengths& lengths =
         record_.longest_unended ? *record_.longest_unended : record_.longest_unended.emplace();
-    if (!is_outside) lengths.raise(kind, duration);
+    if (!ruling.is_outside) lengths.raise(kind, ruling.clock + more);
 }
 
 // It ended somewhere between two surveys. Limits are chosen from its length, so that errs on the long side.
 void History::lengthen_stall_until(Instant time) {
     if (const auto last = std::exchange(last_sighting_, std::nullopt))
-        lengthen_stall(last->stall.kind, last->stall.duration + elapsed(last->when, time), last->is_outside);
+        lengthen_stall(last->ruling, elapsed(last->when, time));
 }
 
 void History::note_lasting(const Ruling& ruling, Instant now) {
-    if (last_sighting_ && ruling.stall && ruling.stall->kind != last_sighting_->stall.kind)
+    const auto kind_of = [](const Ruling& one) { return one.stall.value_or(Stall()).kind; };
+    if (last_sighting_ && ruling.stall && kind_of(ruling) != kind_of(last_sighting_->ruling))
         lengthen_stall_until(now);
     last_sighting_.reset();
     if (!ruling.stall) return;
-    last_sighting_ = {now, *ruling.stall, ruling.is_outside};
-    lengthen_stall(ruling.stall->kind, ruling.stall->duration, ruling.is_outside);
+    last_sighting_ = {now, ruling};
+    lengthen_stall(ruling);
 }
 
 void History::note_passing(Instant now, Millis since_progress) {
@@ -99,7 +124,7 @@ void History::take_back_recent_passing(Instant now) {
 
 void History::note_end(const View& step, bool job_ended_from_outside, Instant now) {
     if (kill_failed() && kill_took(step)) record_.action = ActionTaken::killed;
-    if (condemned_) return describe_launch_in(record_, step);
+    if (is_struck()) return describe_launch_in(record_, step);
     lengthen_stall_until(now);
     const Outcome outcome = outcome_of(step, circumstances_, job_ended_from_outside);
     if (outcome.verdict == Verdict::cancelled) take_back_recent_passing(now);
@@ -109,6 +134,7 @@ void History::note_end(const View& step, bool job_ended_from_outside, Instant no
         const Diagnosis diagnosis = outcome.verdict == Verdict::failed
                                         ? in_order_of_cause(of_stall_, outcome.diagnosis)
                                         : outcome.diagnosis;
+        gave_up_waiting_ = outcome.verdict == Verdict::failed && is_about_waiting(diagnosis, of_stall_);
         std::vector<Group> in_stall = record_.groups;
         file_stall_as_past(outcome.verdict == Verdict::healthy || outcome.verdict == Verdict::degraded);
         describe_ranks_in(record_, step, diagnosis);

@@ -17,8 +17,11 @@ public:
     Record& record() { return record_; }
     bool is_stalled() const { return record_.stall.has_value(); }
     bool ever_stalled() const { return record_.action != ActionTaken::none; }
-    bool is_condemned() const { return condemned_; }  // whatever has come of the kill
-    bool kill_failed() const { return condemned_ && record_.action != ActionTaken::killed; }
+    bool is_condemned() const { return fate_ != Fate::open; }
+    bool is_struck() const { return fate_ >= Fate::struck; }  // whatever has come of it
+    bool kill_failed() const { return fate_ == Fate::outlived_kill; }
+    // After its end: whether it failed because a rank or its server gave up waiting.
+    bool gave_up_waiting() const { return gave_up_waiting_; }
 
     bool is_news(const Ruling& ruling) const { return course_.is_news(ruling); }
     bool has_passed(const View& step, const Ruling& ruling) const { return course_.has_passed(step, ruling); }
@@ -26,6 +29,10 @@ public:
     void note_stall(const View& step, const Ruling& ruling);
     // For a step that goes on. True if some of its ranks are deadlocked, and the user has yet to be told.
     bool note_partial_deadlock(const View& step);
+    void note_struck();
+    // The kill that was due does not come.
+    void note_reprieve();
+    void note_end_of_job(Millis ago) { circumstances_.since_job_ended = ago; }
     // True if ranks have outlived the kill, and the user has yet to be told.
     bool note_survivors(const View& step, Millis since_kill, const std::string& error);
     // After every survey, whatever else is noted of it.
@@ -37,15 +44,16 @@ public:
     Record snapshot(const View& step, const Ruling& ruling) const;
 
 private:
-    void lengthen_stall(StallKind kind, Millis duration, bool is_outside);
+    void lengthen_stall(const Ruling& ruling, Millis more = {});
     void lengthen_stall_until(Instant time);
     void file_stall_as_past(bool went_on);
     void take_back_recent_passing(Instant now);
 
+    enum class Fate : uint8_t { open, condemned, struck, outlived_kill };
+
     struct Sighting {
         Instant when;
-        Stall stall;
-        bool is_outside = false;
+        Ruling ruling;
     };
 
     struct Passing {
@@ -60,7 +68,8 @@ private:
     Diagnosis of_stall_;  // the one that holds
     std::optional<Passing> last_passing_;
     std::optional<Sighting> last_sighting_;
-    bool condemned_ = false;
+    Fate fate_ = Fate::open;
+    bool gave_up_waiting_ = false;
 };
 
 }  // namespace pmix_watch

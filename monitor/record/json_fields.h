@@ -70,6 +70,7 @@ void fields(auto& io, Group& group) {
     io("stage", condition.stage);
     io("call", condition.call, nullable);
     io("reason", condition.reason, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
+    io("work", condition.work, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
     io("inside", condition.inside, if_any);
     io("child", condition.child, if_any);
     io("blocked_on", condition.blocked_on, if_any);

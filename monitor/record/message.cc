@@ -34,10 +34,11 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
                                                    : "";
     if (ruling.due == Due::kill)
         return limit + (but_for.empty() ? ": cancelling it" : ": it would be killed now, but for " + but_for);
+    if (!ruling.advance.empty()) return limit + ": it is not killed while it reads or writes new data";
     if (ruling.limit == forever)
         return fmt::format("{}: it will not be killed unless {}= is set to a duration", limit, setting);
-    if (stall.duration >= ruling.limit) return limit + ": it is not killed while in doubt";
-    const std::string left = whole_seconds(ruling.limit - stall.duration + Millis(999));
+    if (ruling.clock >= ruling.limit) return limit + ": it is not killed while in doubt";
+    const std::string left = whole_seconds(ruling.limit - ruling.clock + Millis(999));
     if (!but_for.empty())
         return fmt::format("{}: it would be killed in {}, but for {}", limit, left, but_for);
     return fmt::format("{}: it will be killed in {} unless it goes on; {}= changes that", limit, left,
@@ -100,6 +101,7 @@ Lines stall_message(const Record& record, const Ruling& ruling, const Settings& 
         if (finding.severity == Severity::error && record.suspects.count == 0)
             lines.push_back(finding.advice);
     }
+    if (!ruling.advance.empty()) lines.push_back(ruling.advance + '.');
     if (could_be_traced(record, settings))
         lines.emplace_back("To learn who waits for whom, add `trace` to --pmix-watch in the next run.");
     if (!ruling.reason_to_wait.empty())
@@ -108,13 +110,9 @@ Lines stall_message(const Record& record, const Ruling& ruling, const Settings& 
     for (size_t index = 0; index < std::min(ruling.doubts.size(), most_doubts); ++index)
         lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
     if (ruling.stall && ruling.due == Due::warning && settings.kills() && !ruling.is_spared &&
-        ruling.limit != forever && ruling.doubts.empty())
+        ruling.limit != forever && ruling.doubts.empty() && ruling.advance.empty())
         lines.push_back("If this is meant to take that long, start the next run with " +
                         option_for(sparing(ruling, ruling.stall->kind, settings)));
-    if (record.action == ActionTaken::killed && settings.signal)
-        lines.push_back(fmt::format("Sending {} first; the kill follows in {}.",
-                                    signal_name(settings.signal->number),
-                                    format_duration(settings.signal->lead)));
     return made_printable(std::move(lines));
 }
 

@@ -32,10 +32,15 @@ inline bool is_draft_file_name(std::string_view name) {
     return name.starts_with('.') && last + 1 < name.size() && name.substr(0, last + 1).ends_with(".json.");
 }
 
-// A requeue empties the job's output, so the message waits here for the next run. It is named as a draft,
-// which `prune` removes if no run comes.
+// These two are named as drafts, which `prune` removes.
+// The message of a requeue waits here for the next run.
 inline std::string requeue_note_name(std::string_view prefix, uint32_t job) {
     return draft_file_name(std::string(prefix) + std::to_string(job) + ".requeued.json", 0);
+}
+
+// The runs that pmix-watch has requeued. Slurm's own count has every restart.
+inline std::string requeue_ledger_name(std::string_view prefix, uint32_t job) {
+    return draft_file_name(std::string(prefix) + std::to_string(job) + ".requeues.json", 0);
 }
 
 }  // namespace pmix_watch

@@ -111,6 +111,7 @@ constexpr Key keys[] = {
     {"on_stall", Source::policy, assign<&Settings::on_stall, parse_path>, "the absolute path of a program"},
     {"on_stall_user", Source::policy, assign<&Settings::on_stall_user, parse_name>, "a user name"},
     {"policy", Source::site, assign<&Settings::policy, parse_path>, "the absolute path of a file"},
+    {"core_dir", Source::site, assign<&Settings::core_dir, parse_path>, "an absolute path"},
     {"keep", Source::policy, assign<&Settings::keeps_only_trouble, parse_choice<bool, keep_names>>,
      "all or trouble"},
     {"comment", Source::policy, assign<&Settings::comment, parse_choice<CommentField, comment_names>>,
@@ -153,20 +154,23 @@ std::optional<std::string> apply_item(Settings& settings, Item item, Source sour
                                   [&](const Key& known) { return known.name == item.name; });
     if (key == std::end(keys)) return unknown_setting(item.name, source);
     if (source > key->least_source) return item.name + "= is a site setting: only plugstack.conf can set it";
-    settings.idle_is_users |= source == Source::user && item.name == "idle";
-    settings.busy_is_users |= source == Source::user && item.name == "busy";
     if (key->set(settings, item.value)) return std::nullopt;
     return "bad setting " + item.name + "=\"" + printable(item.value, 64) + "\": use " +
            std::string(key->forms) +
            (key->holds_duration ? ", written as " + std::string(duration_forms) : "");
 }
 
-bool sets_only_trace(const std::string& text) {
-    const std::vector<Item> items =
-        text.size() <= longest_settings_text ? itemize(text) : std::vector<Item>();
-    return !items.empty() && std::all_of(items.begin(), items.end(), [](const Item& item) {
-        return item.name == "trace" || (item.name.empty() && is_one_of(item.value, "trace"));
-    });
+std::vector<Item> items_of(std::string_view text) {
+    return text.size() <= longest_settings_text ? itemize(text) : std::vector<Item>();
+}
+
+// The bare option, `on`, a timeout or an action.
+bool asks_for_users_limits(const std::string& text) {
+    const std::vector<Item> items = items_of(text);
+    return items.empty() || std::ranges::any_of(items, [](const Item& item) {
+               return item.name.empty() ? parse_switch(item.value).value_or(!is_one_of(item.value, "trace"))
+                                        : has_word("timeout action", item.name);
+           });
 }
 
 }  // namespace
@@ -212,16 +216,37 @@ ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::
     resolved.site_errors.insert(resolved.site_errors.end(), policy.errors.begin(), policy.errors.end());
     for (const PolicyLine& line : policy.lines) apply_items(resolved.settings, line.settings, Source::policy);
     resolved.settings.help = false;
-    const bool site_watches = resolved.settings.watches(partition);
+    const Settings of_site = resolved.settings;
+    Settings& settings = resolved.settings;
     for (const std::string& layer : user_layers)
-        for (std::string& error : apply_settings(resolved.settings, layer, Source::user))
+        for (std::string& error : apply_settings(settings, layer, Source::user))
             resolved.user_errors.push_back(std::move(error));
-    // Asking for a sharper answer must not bring the stricter limits of a user who asks to be watched.
-    if (site_watches && std::all_of(user_layers.begin(), user_layers.end(), sets_only_trace))
-        resolved.settings.asked = false;
+    // Asking for a gentler kill or a sharper answer must not bring stricter limits.
+    if (of_site.watches(partition)) settings.asked = std::ranges::any_of(user_layers, asks_for_users_limits);
+
+    Settings by_default = settings;
+    by_default.idle = of_site.idle;
+    by_default.busy = of_site.busy;
+    settings.idle_is_users = settings.idle_limit() != by_default.idle_limit();
+    settings.busy_is_users = settings.busy_limit() != by_default.busy_limit();
     if (!resolved.site_errors.empty() || !resolved.user_errors.empty())
         resolved.settings.action = std::min(resolved.settings.action, OnStall::warn);
     return resolved;
+}
+
+std::string laid_over(std::string_view jobs_option, std::string_view steps_option) {
+    const auto spelt_out = [](std::string_view text) {
+        return items_of(text).empty() && text.size() <= longest_settings_text ? "on" : unquoted(text);
+    };
+    Settings of_job;
+    apply_settings(of_job, jobs_option, Source::user);
+    if (!of_job.off) return std::string(spelt_out(jobs_option)) + ',' + std::string(spelt_out(steps_option));
+    // Any option of the step's takes the job's `off` back.
+    std::string text;
+    for (const Item& item : items_of(jobs_option))
+        if (!item.name.empty() || !parse_switch(item.value))
+            text += item.name + (item.name.empty() ? "" : "=") + item.value + ',';
+    return text + std::string(spelt_out(steps_option));
 }
 
 std::string option_for(const Settings& settings) {
@@ -251,7 +276,7 @@ std::string_view settings_help() {
   outside=DURATION|never      kill when no rank communicates, though none waits (never)
   action=kill|warn|record     warn does everything but the kill, and record is silent too (kill)
   action=fail|requeue         kill, and also end the job as failed, or run it again elsewhere
-  requeues=N                  fail the job once it has been requeued this often (2)
+  requeues=N                  fail the job once pmix-watch has requeued it this often (2)
   nccl=warn|kill              what a training job on GPUs gets (warn)
   signal=SIG@DURATION         send SIG first, and kill that much later
   trace, trace=on|off         record each rank's MPI calls, to say exactly what it waits for (off)
@@ -263,7 +288,8 @@ The variable SLURM_PMIX_WATCH takes the same settings. The option beats the vari
 the site, whose defaults may differ from those in brackets. Steps inherit their job's settings.
 
 In plugstack.conf only: report_dir=DIR, default=off|on, partitions=A,B, on_stall=PROGRAM,
-on_stall_user=NAME, policy=FILE, keep=all|trouble, comment=off|user|admin, help_url=URL.
+on_stall_user=NAME, policy=FILE, keep=all|trouble, comment=off|user|admin, help_url=URL,
+core_dir=DIR.
 )";
 }
 

@@ -36,14 +36,14 @@ struct Settings {
     std::optional<Millis> idle;  // as somebody set it; `forever` is "never"
     std::optional<Millis> busy;
     std::optional<Millis> outside;
-    bool idle_is_users = false;
+    bool idle_is_users = false;  // the user has changed it
     bool busy_is_users = false;
     OnStall action = OnStall::kill;
     uint32_t requeues = 2;
     bool kills_on_gpus = false;
     std::optional<EarlySignal> signal;
     bool trace = false;
-    bool asked = false;  // the user wants this step watched
+    bool asked = false;  // the user wants this step watched, with a user's limits
     bool off = false;
     bool help = false;
 
@@ -56,6 +56,7 @@ struct Settings {
     bool keeps_only_trouble = false;
     CommentField comment = CommentField::off;
     std::string help_url;
+    std::string core_dir;
 
     bool kills() const { return action >= OnStall::kill; }
     bool ends_job() const { return action >= OnStall::fail; }
@@ -66,7 +67,7 @@ struct Settings {
 
     PW_FIELDS(timeout, idle, busy, outside, idle_is_users, busy_is_users, action, requeues, kills_on_gpus,
               signal, trace, asked, off, help, report_dir, on_by_default, partitions, on_stall, on_stall_user,
-              policy, keeps_only_trouble, comment, help_url)
+              policy, keeps_only_trouble, comment, help_url, core_dir)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.
@@ -83,6 +84,9 @@ struct ResolvedSettings {
 // turns killing off.
 ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers,
                                   std::string_view partition = "", const Policy& policy = {});
+
+// One text for a job's option and that of one of its steps.
+std::string laid_over(std::string_view jobs_option, std::string_view steps_option);
 
 // The option that gives a step these settings, whatever the site's limits are.
 std::string option_for(const Settings& settings);

@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <csignal>
 #include <mutex>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "slurm/calls.h"
+#include "slurm/file_names.h"
 
 // libslurm exports these, but declares them only in private headers.
 extern "C" {
@@ -53,19 +54,6 @@ void free_configuration(auto* configuration) {
         slurm_free_ctl_conf(configuration);
 }
 
-std::string outside_end_of(uint32_t state) {
-    switch (state) {
-        case JOB_CANCELLED: return "cancel";
-        case JOB_TIMEOUT:
-        case JOB_DEADLINE: return "time_limit";
-        case JOB_PREEMPTED: return "preemption";
-        case JOB_NODE_FAIL:
-        case JOB_BOOT_FAIL: return "node_failure";
-        case JOB_PENDING: return "requeue";
-        default: return "";
-    }
-}
-
 // A dynamic node is not in slurm.conf, and only the controller has its address.
 bool look_up(std::string node, slurm_addr_t& address) {
     if (slurm_conf_get_addr(node.c_str(), &address, 0) == SLURM_SUCCESS) return true;
@@ -78,6 +66,42 @@ bool look_up(std::string node, slurm_addr_t& address) {
 }
 
 }  // namespace
+
+std::string outside_end_of(const slurm_job_info_t& info) {
+    switch (info.job_state & JOB_STATE_BASE) {
+        case JOB_CANCELLED: return "cancel";
+        case JOB_TIMEOUT:
+        case JOB_DEADLINE: return "time_limit";
+        case JOB_PREEMPTED: return "preemption";
+        case JOB_NODE_FAIL:
+        case JOB_BOOT_FAIL: return "node_failure";
+        case JOB_PENDING: return "requeue";
+        // In its GraceTime a job has had its SIGTERM, and still runs.
+        case JOB_RUNNING: return info.preempt_time != 0 ? "preemption" : "";
+        default: return "";
+    }
+}
+
+std::string batch_file(const slurm_job_info_t& info, const char* pattern) {
+    if (info.batch_flag == 0) return "";
+    const bool is_task = info.array_task_id != NO_VAL;
+    const std::string job = std::to_string(info.job_id);
+    const std::string_view usual = is_task ? "slurm-%A_%a.out" : "slurm-%j.out";
+    const std::string name = expand_file_name(text_of(pattern).empty() ? usual : pattern,
+                                              {{'A', is_task ? std::to_string(info.array_job_id) : job},
+                                               {'a', std::to_string(info.array_task_id)},
+                                               {'b', std::to_string(info.array_task_id % 10)},
+                                               {'J', job},
+                                               {'j', job},
+                                               {'N', text_of(info.batch_host)},
+                                               {'n', "0"},
+                                               {'r', std::to_string(info.restart_cnt)},
+                                               {'s', "batch"},
+                                               {'t', "0"},
+                                               {'u', user_name(info.user_id)},
+                                               {'x', text_of(info.name)}});
+    return name.empty() || name.starts_with('/') ? name : text_of(info.work_dir) + '/' + name;
+}
 
 bool forward(const std::string& node, const std::string& socket_path, std::string_view bytes) {
     initialize();
@@ -125,14 +149,15 @@ std::optional<JobState> job_state(uint32_t job) {
         state.emplace();
         state->uid = info.user_id;
         state->running = base == JOB_RUNNING || base == JOB_SUSPENDED;
-        state->ended_by = outside_end_of(base);
+        state->ended_by = outside_end_of(info);
+        if (const time_t end = state->running ? info.preempt_time : info.end_time;
+            end != 0 && base != JOB_PENDING)
+            state->ended_at = end;
         state->partition = text_of(info.partition);
         state->qos = text_of(info.qos);
         state->account = text_of(info.account);
         state->excluded_nodes = text_of(info.exc_nodes);
-        char output[PATH_MAX] = {};
-        if (info.batch_flag != 0) slurm_get_job_stdout(output, sizeof output, &info);
-        state->output_file = output;
+        state->output_file = batch_file(info, info.std_out);
         if (info.time_limit < minutes_in_a_century && info.start_time != 0)
             state->time_limit_at = info.start_time + time_t{info.time_limit} * 60;
     }
@@ -182,15 +207,17 @@ bool confuses_unsorted_components(const std::string& version) {
     return numbers < std::array{23, 2, 2};
 }
 
-std::optional<std::pair<uint16_t, uint16_t>> callback_ports() {
+std::optional<Configuration> configuration() {
     initialize();
-    slurm_conf_t* configuration = nullptr;
-    if (slurm_load_ctl_conf(0, &configuration) != SLURM_SUCCESS) return std::nullopt;
-    std::optional<std::pair<uint16_t, uint16_t>> ports;
-    if (const uint16_t* range = configuration->srun_port_range; range != nullptr && range[0] != 0)
-        ports = {range[0], range[1]};
-    free_configuration(configuration);
-    return ports;
+    slurm_conf_t* all = nullptr;
+    if (slurm_load_ctl_conf(0, &all) != SLURM_SUCCESS) return std::nullopt;
+    Configuration some{.appends_output = all->job_file_append != 0,
+                       .places_in_blocks = contains(text_of(all->topology_plugin), "block"),
+                       .requeuing_exit_codes = {text_of(all->requeue_exit), text_of(all->requeue_exit_hold)}};
+    if (const uint16_t* range = all->srun_port_range; range != nullptr && range[0] != 0)
+        some.callback_ports = {range[0], range[1]};
+    free_configuration(all);
+    return some;
 }
 
 }  // namespace pmix_watch::slurm

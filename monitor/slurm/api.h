@@ -28,7 +28,7 @@ struct JobState {
     uint32_t uid = 0;
     bool running = false;
     std::string ended_by;  // from outside: cancel, time_limit, preemption, node_failure or requeue
-    std::optional<time_t> time_limit_at;
+    std::optional<time_t> ended_at, time_limit_at;
     std::string partition, qos, account;
     std::string excluded_nodes;
     std::string output_file;  // of a batch job
@@ -49,7 +49,13 @@ bool job_is_over(uint32_t job);
 // order.
 bool confuses_unsorted_components(const std::string& version);
 
-// The ports on which this site lets its compute nodes call a login node back, if it restricts them.
-std::optional<std::pair<uint16_t, uint16_t>> callback_ports();
+struct Configuration {
+    // On which this site lets its compute nodes call a login node back, if it restricts them.
+    std::optional<std::pair<uint16_t, uint16_t>> callback_ports;
+    bool appends_output = false;
+    bool places_in_blocks = false;
+    std::vector<std::string> requeuing_exit_codes;  // as ranges
+};
+std::optional<Configuration> configuration();
 
 }  // namespace pmix_watch::slurm

@@ -58,4 +58,9 @@ inline std::string text_of(const char* text) {
     return text != nullptr ? text : "";
 }
 
+// The path of a batch job's file, for the pattern in its std_out or std_err.
+std::string batch_file(const slurm_job_info_t& info, const char* pattern);
+// cancel, time_limit, preemption, node_failure or requeue; empty if nothing outside has ended the job.
+std::string outside_end_of(const slurm_job_info_t& info);
+
 }  // namespace pmix_watch::slurm

@@ -42,6 +42,14 @@ std::optional<std::string> update(std::string address, auto change) {
     return error;
 }
 
+std::optional<Refusal> refusal_of(int result) {
+    if (result == SLURM_SUCCESS) return std::nullopt;
+    const int error = errno;
+    return Refusal{slurm_strerror(error), error == ESLURM_DISABLED || error == ESLURM_BATCH_ONLY ||
+                                              error == ESLURM_ACCESS_DENIED ||
+                                              error == ESLURM_USER_ID_MISSING};
+}
+
 }  // namespace
 
 std::optional<WholeJob> whole_job(uint32_t job) {
@@ -57,12 +65,18 @@ std::optional<WholeJob> whole_job(uint32_t job) {
         whole.components.insert(
             leads ? whole.components.begin() : whole.components.end(),
             {address_of_entry(info), text_of(info.partition), text_of(info.nodes), text_of(info.req_nodes),
-             text_of(info.exc_nodes), !text_of(info.features).empty(), !text_of(info.resv_name).empty()});
+             text_of(info.exc_nodes), !text_of(info.features).empty(), !text_of(info.resv_name).empty(),
+             info.contiguous == 1});
         if (!leads) continue;
         const uint32_t base = info.job_state & JOB_STATE_BASE;
-        whole.is_running = base == JOB_RUNNING || base == JOB_SUSPENDED;
+        whole.is_running = (base == JOB_RUNNING || base == JOB_SUSPENDED) && outside_end_of(info).empty();
+        whole.has_failed = base == JOB_FAILED;
+        whole.is_batch = info.batch_flag != 0;
+        whole.work_dir = text_of(info.work_dir);
+        whole.output_files = {batch_file(info, info.std_out)};
+        if (!text_of(info.std_err).empty()) whole.output_files.insert(batch_file(info, info.std_err));
         whole.is_pending = base == JOB_PENDING;
-        whole.can_requeue = info.batch_flag != 0 && info.requeue != 0;
+        whole.can_requeue = whole.is_batch && info.requeue != 0;
         whole.restarts = info.restart_cnt;
         whole.comment = text_of(info.comment);
         whole.admin_comment = text_of(info.admin_comment);
@@ -87,31 +101,42 @@ std::vector<Node> all_nodes() {
     return nodes;
 }
 
-std::string nodes_of_partition(const std::string& partition) {
+std::map<std::string, std::string> nodes_by_partition() {
     initialize();
     partition_info_msg_t* reply = nullptr;
     if (slurm_load_partitions(0, &reply, SHOW_ALL) != SLURM_SUCCESS) return {};
-    std::string nodes;
+    std::map<std::string, std::string> nodes;
     for (const partition_info_t& info : std::span(reply->partition_array, reply->record_count))
-        if (text_of(info.name) == partition) nodes = text_of(info.nodes);
+        nodes[text_of(info.name)] = text_of(info.nodes);
     slurm_free_partition_info_msg(reply);
     return nodes;
 }
 
-std::optional<std::string> fail_job(uint32_t leader) {
+std::optional<std::vector<std::string>> reserved_nodes() {
     initialize();
-    // As the script would end after a killed command.
-    return error_of(complete_job(id_of(leader), W_EXITCODE(128 + SIGKILL, 0)));
+    reserve_info_msg_t* reply = nullptr;
+    if (slurm_load_reservations(0, &reply) != SLURM_SUCCESS) return std::nullopt;
+    std::vector<std::string> nodes;
+    for (const reserve_info_t& info : std::span(reply->reservation_array, reply->record_count))
+        nodes.push_back(text_of(info.node_list));
+    slurm_free_reservation_info_msg(reply);
+    return nodes;
 }
 
-std::optional<std::string> requeue_and_hold(uint32_t leader) {
+std::optional<Refusal> fail_job(const WholeJob& job, bool with_exit_code) {
     initialize();
-    return error_of(
-        slurm_requeue(JobArgument{leader}, static_cast<uint32_t>(JOB_RUNNING | JOB_REQUEUE_HOLD)));
+    // Slurm requeues a job with --requeue=expedite whenever it ends with an exit code.
+#ifdef EXPEDITED_REQUEUE
+    for (const slurm_job_info_t& info : entries_of(load_job(job.leader)))
+        with_exit_code &= (info.bitflags & EXPEDITED_REQUEUE) == 0;
+#endif
+    const uint32_t status = with_exit_code ? W_EXITCODE(128 + SIGKILL, 0) : W_EXITCODE(0, SIGKILL);
+    return refusal_of(complete_job(id_of(job.leader), status));
 }
 
-std::optional<std::string> release(const std::string& address) {
-    return update(address, [](job_desc_msg_t& request) { request.priority = INFINITE; });
+std::optional<Refusal> requeue(uint32_t leader) {
+    initialize();
+    return refusal_of(slurm_requeue(JobArgument{leader}, JOB_RUNNING));
 }
 
 std::optional<std::string> set_excluded_nodes(const std::string& address, std::string nodes) {

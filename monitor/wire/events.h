@@ -1,4 +1,4 @@
-// What the plugin tells the monitor, one packet an event, and the three bytes that can come back.
+// What the plugin tells the monitor, one packet an event, and the few bytes that can come back.
 #pragma once
 
 #include <sys/types.h>
@@ -10,6 +10,7 @@
 
 #include "base/codec.h"
 #include "base/identity.h"
+#include "base/text.h"
 #include "base/variables.h"
 #include "settings/settings.h"
 
@@ -20,11 +21,29 @@ inline constexpr size_t largest_event = 192 * 1024;
 
 // How long the last task's exit may wait so that a failure can still be explained on the step's stderr.
 inline constexpr Millis longest_hold{5000};
+// And so that the script does not go on while slurmctld ends the job. It is half of the default
+// UnkillableStepTimeout, after which Slurm drains the node.
+inline constexpr Millis longest_hold_for_job{30'000};
 
+inline constexpr const char* settings_variable = "SLURM_PMIX_WATCH";
 // Set for a watched step's tasks, so that a step which they start can find its way back: NODE/JOB/STEP.
 inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";
 // Set by an srun inside a job: its parent, which is the mpirun if it starts one's daemons.
 inline constexpr const char* parent_variable = "SLURM_PMIX_WATCH_PARENT";
+
+struct UserTexts {
+    std::string variable;
+    std::optional<std::string> option;
+
+    // From the weakest to the strongest.
+    std::vector<std::string> layers() const {
+        std::vector<std::string> texts;
+        if (!trimmed(variable).empty()) texts.push_back(variable);
+        if (option) texts.push_back(*option);
+        return texts;
+    }
+    PW_FIELDS(variable, option)
+};
 
 // With a socket on which the user's stderr will wait, in a message that the monitor only ever peeks at.
 struct StepStarted {
@@ -32,8 +51,8 @@ struct StepStarted {
     Identity user;
     Settings settings;
     std::vector<std::string> site_errors;
-    std::string site_text;  // with these, the monitor resolves the settings anew under a policy
-    std::vector<std::string> user_texts;
+    std::string site_text;  // with these, the monitor resolves the settings anew
+    UserTexts user_texts;
     uint32_t job = 0;
     uint32_t step = 0;
     uint32_t restart_count = 0;
@@ -82,8 +101,9 @@ struct TaskExited {
 using Event = std::variant<StepStarted, TaskForked, TaskStarted, TaskExited>;
 
 enum class Cue : char {
-    hold = 'H',     // there may be something to say, even if every task here succeeds
-    no_hold = 'N',  // no longer
+    hold = 'H',          // there may be something to say, even if every task here succeeds
+    hold_for_job = 'J',  // the same, for longer
+    no_hold = 'N',       // no longer
     go = 'G',
 };
 

@@ -44,10 +44,14 @@ struct Acknowledgement {
     PW_FIELDS(serial, receipt)
 };
 
-struct SignalRanks {
+struct SignalRanks {  // early, and stop each rank that then comes to its exit
     int signal = 0;
     PW_FIELDS(signal)
 };
+struct Halt {};             // stop the ranks, so that no signal handler can start
+struct Rescue {};           // write out what they have not flushed
+struct Strike {};           // stop their launchers, and kill them
+struct Release {};          // continue whatever is stopped
 struct EndIfRanksEnded {};  // the script has ended, so a daemon that has outlived its ranks is not waited for
 
 // Down the tree, in the same way.
@@ -57,7 +61,7 @@ struct Command {
     uint64_t serial = 0;
     Millis patience{};
     bool alone = false;
-    std::variant<SignalRanks, EndIfRanksEnded> what;
+    std::variant<SignalRanks, Halt, Rescue, Strike, Release, EndIfRanksEnded> what;
     PW_FIELDS(serial, patience, alone, what)
 };
 
@@ -116,6 +120,12 @@ struct Stay {
     PW_FIELDS(needed)
 };
 
+// To that monitor: keep the step from ending until its job has, or no longer.
+struct AwaitJob {
+    bool needed = false;
+    PW_FIELDS(needed)
+};
+
 // A question from `pmix-watch status`, on its way to the lead.
 struct Inquiry {
     status::Question question;
@@ -123,7 +133,7 @@ struct Inquiry {
 };
 
 using Message = std::variant<Ask, Answer, Final, LastCall, Ping, Pong, Hello, Welcome, Say, Said, Stay,
-                             Inquiry, Command, Acknowledgement, Pulse>;
+                             Inquiry, Command, Acknowledgement, Pulse, AwaitJob>;
 
 // This layout never changes, so that any release can tell that a message is another's.
 struct Envelope {

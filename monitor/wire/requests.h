@@ -117,6 +117,18 @@ struct ListEntryPoints {
     PW_FIELDS(pid)
 };
 
+struct FindExit {
+    using Reply = uint64_t;  // the address of the function by which it leaves, or 0
+    pid_t pid = 0;
+    PW_FIELDS(pid)
+};
+
+struct RescueOutput {    // writes what a stopped process has printed and not flushed
+    using Reply = bool;  // whether there was any
+    pid_t pid = 0;
+    PW_FIELDS(pid)
+};
+
 // Looking at what the job names.
 
 using FactList = std::set<Fact>;
@@ -210,7 +222,8 @@ struct SendSignal {
     using Reply = Outcome;
     std::vector<pid_t> pids;
     int signal = 0;
-    PW_FIELDS(pids, signal)
+    std::vector<pid_t> if_stopped;  // nothing is sent if one of these runs
+    PW_FIELDS(pids, signal, if_stopped)
 };
 
 struct RunHook {
@@ -236,6 +249,7 @@ using Request =
                  InspectDirectories, InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord,
                  Say, NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
                  ReadRecording, ReadPython, SpoolRecord, SayAsRank, ListTorchProbes, ReadOperations,
-                 ReadMembership, PlanRequeue, EndJob, AddComment, TakeRequeueNote, MayInspect>;
+                 ReadMembership, ListNodes, PlanEnd, FindExit, RescueOutput, EndJob, AddComment,
+                 TakeRequeueNote, MayInspect>;
 
 }  // namespace pmix_watch::worker

@@ -16,7 +16,8 @@ def start(site):
 
     def on_stand_ins(turn, *options, watch=KILL, device="cuda"):
         return Training(site, "torch-cuda").start(
-            turn, f"--device={device}", *options, watch=watch, environment={"LD_PRELOAD": driver})
+            turn, f"--device={device}", *options, watch=watch,
+            environment={"LD_PRELOAD": driver, "TORCH_NCCL_ENABLE_TIMING": int("--hook" in options)})
 
     return on_stand_ins
 
@@ -52,3 +53,13 @@ def test_a_long_kernel_is_work(start):
     record = start("long_kernel", "--style=plain", f"--seconds={SEVERAL_TIMEOUTS}").survived()
 
     assert {stall["kind"] for stall in record["past_stalls"]} == {"busy"}
+
+
+def test_a_completion_hook_does_not_hide_progress(start):
+    start("none", "--style=plain", "--steps=600", "--hook", watch="8,idle=8,busy=8,nccl=kill").healthy()
+
+
+def test_a_hang_beside_a_completion_hook_is_ended(start):
+    job = start("sleep", "--style=plain", "--hook")
+
+    assert job.wait() != 0 and job.record().suspects == {2}

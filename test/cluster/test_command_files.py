@@ -276,6 +276,11 @@ def test_prune_removes_old_records_and_nothing_else(records):
     ("list -N n[1-", 2, "host list"),
     ("list --dir /nonexistent", 3, "cannot read /nonexistent"),
     ("prune --older-than 30", 2, "needs a unit"),
+    ("prune --older-than 6M", 2, "Six months are 180d"),
+    ("prune --older-than 90min", 2, "minutes and months are not taken"),
+    ("prune --older-than 600s", 2, "the least age is an hour"),
+    ("prune --older-than 0", 2, "the least age is an hour"),
+    ("prune --older-than 2099-01-01", 2, "in the future"),
     ("check --timeout soon", 2, 'bad --timeout "soon"'),
     ("frobnicate", 2, "frobnicate"),
 ])

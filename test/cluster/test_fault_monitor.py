@@ -1,10 +1,12 @@
 """The watcher is dead, absent or blind on some node. The job is unharmed, and doubt never kills."""
 import os
+import re
 import select
 import shutil
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -67,6 +69,56 @@ def test_a_monitor_is_struck_with_probes_armed(launch, node, signal, probes):
     (site.work_dir / "stop").touch()
     record = check_unharmed(launch, job)
     assert record["missing_nodes"] == ("" if signal == "STOP" else node)
+
+
+@pytest.mark.skipif(Path("/proc/sys/kernel/core_pattern").read_text().startswith(("|", "/", "@")),
+                    reason="kernel.core_pattern, which holds for the whole machine, sends core files elsewhere")
+@pytest.mark.not_sanitized
+@pytest.mark.own_cluster
+@pytest.mark.parametrize("keeps_cores", [False, True], ids=["by_default", "core_dir"])
+def test_a_crash_is_logged_and_leaves_a_core_only_where_the_site_says(site, keeps_cores):
+    cores = site.dir / "cores"
+    cores.mkdir()
+    site.configure(f"core_dir={cores}" if keeps_cores else "")
+    log = faults.listen_to_syslog(site, "n1")
+    job = site.start(["srun", "--nodelist=n1", "--pmix-watch", "sh", "-c", f"echo started; {UNTIL_STOP}"])
+    job.wait_for_start()
+    monitor = site.cluster.monitor_on("n1")
+    site.cluster.on("n1", f"prlimit --pid {monitor} --core=$(ulimit -Hc); kill -ABRT {monitor}")
+    (site.work_dir / "stop").touch()
+
+    assert job.wait() == 0
+    assert re.search(r"crashed of signal 6:.* \+0x\w+", log.recv(4096).decode())
+    assert site.records(0) == [] and len(list(cores.iterdir())) == keeps_cores
+    assert not list(site.cluster.path_on("n1", "/").glob("core*"))
+
+
+@pytest.mark.own_cluster
+def test_a_monitor_that_cannot_read_slurm_conf_leaves_in_good_order(launch):
+    site = launch.site
+    log = faults.listen_to_syslog(site, "n1")
+    job = launch.start("run_child", 0, UNTIL_STOP, watch=f"{2 * TIMEOUT},idle=10m,busy=10m")
+    job.wait_for_start()
+    configuration = site.cluster.dir / "slurm.conf"
+    site.cluster.on("n1", f"echo Nonsense=1 >/run/broken; mount --bind /run/broken {configuration}")
+    assert "libslurm does that if it cannot read slurm.conf" in log.recv(4096).decode()
+    site.cluster.on("n1", f"umount {configuration}")
+    (site.work_dir / "stop").touch()
+
+    assert check_unharmed(launch, job)["missing_nodes"] == "n1"
+
+
+def test_a_debugger_attaches_to_a_later_thread_of_a_waiting_rank(launch):
+    site = launch.site
+    job = launch.start("helper_thread", 3600, "timer", watch=f"{TIMEOUT},idle=10m")
+    job.warned()
+    tracer = site.start(f"srun --overlap --jobid={site.job_id()} --pmix-watch=off -N1 -n1 -w n2 "
+                        f"{site.program(NO_MPI, 'trace_last_thread')} "
+                        + site.cluster.on("n2", "pgrep --exact helper_thread"))
+    tracer.wait_while_running("the rank to be paused", lambda: "debugger" in site.output(
+        f"pmix-watch status {site.job_id()}"))
+
+    assert job.cancelled()["missing_nodes"] == ""
 
 
 @on_the_lead_or_another_node

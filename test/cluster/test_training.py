@@ -131,6 +131,17 @@ def test_the_site_default_ends_a_deadlock_beside_a_logger(training):
 
 
 @full
+def test_a_stall_on_an_intel_gpu_is_only_warned_of(training):
+    site = training.site
+    driver = site.work_dir / "libze_intel_gpu.so.1"
+    (site.work_dir / site.program(NO_MPI, "reduction_library", SHARED)).rename(driver)
+    job = training.start("sleep", environment={"LD_PRELOAD": driver})
+    job.wait_while_running("the warning", lambda: "it would be killed now, but for nccl=warn" in job.message)
+
+    assert job.cancelled()["stall"]["limit_reached"]
+
+
+@full
 def test_status_shows_a_job_that_hangs(training):
     job = training.start("sleep", watch="10m")
     job.wait_for_start()

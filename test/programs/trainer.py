@@ -24,6 +24,7 @@ def parse_options():
     parser.add_argument("--timeout", type=float, default=1800)
     parser.add_argument("--spawn", type=int, help="start this many ranks with mp.spawn")
     parser.add_argument("--noise", action="store_true", help="run a progress bar and a logger")
+    parser.add_argument("--hook", action="store_true", help="have NCCL's group report each finished operation")
     parser.add_argument("--device", default="cpu")
     return parser.parse_args()
 
@@ -165,6 +166,8 @@ def run_rank(rank, options):
     os.environ["MASTER_PORT"] = str(int(os.environ["MASTER_PORT"]) + (turn == "wrong_port"))
     timeout = datetime.timedelta(seconds=options.timeout)
     dist.init_process_group("nccl" if options.device == "cuda" else "gloo", timeout=timeout)
+    if options.hook:
+        dist.group.WORLD._register_on_completion_hook(lambda work: None)
     try:
         train(options, rank, size)
         dist.barrier()

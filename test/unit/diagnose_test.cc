@@ -116,8 +116,19 @@ TEST_CASE("rank_exited names the first to die") {
     CHECK(in_failure(deaths({{killed_by(SIGKILL), 1500ms}, {killed_by(SIGSEGV), 1s}})) == "rank_exited @1");
     CHECK(in_failure(deaths({{exited(1), 9s}, {killed_by(SIGSEGV), 1s}})) == "rank_exited @0");
     CHECK(in_failure(deaths({{exited(1), 1001ms}, {exited(1), 1s}})) == "rank_exited");
-    CHECK(found(Situation::cancelled, deaths({{killed_by(SIGTERM), 1s}, {exited(1), 1h}})) ==
-          "rank_exited @1");
+}
+
+TEST_CASE("a cancelled step has no suspect, and only a death from before the cancel is told") {
+    const auto after_cancel = [](const Condition& first, Millis age, std::optional<Millis> since_cancel) {
+        const Diagnosis diagnosis = diagnose(deaths({{killed_by(SIGKILL), 1s}, {first, age}}),
+                                             {.since_job_ended = since_cancel}, Situation::cancelled);
+        CHECK(diagnosis.suspects.empty());
+        return diagnosis.findings.empty() ? "" : diagnosis.findings.front().who.ranks;
+    };
+    CHECK(after_cancel(exited(1), 1h, 30s) == "1");
+    CHECK(after_cancel(killed_by(SIGSEGV), 1h, std::nullopt) == "1");
+    CHECK(after_cancel(killed_by(SIGTERM), 30s, 30s).empty());
+    CHECK(after_cancel(exited(1), 30s, std::nullopt).empty());
 }
 
 TEST_CASE("rank_exited names one that left just before the rest were killed") {

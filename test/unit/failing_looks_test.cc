@@ -3,6 +3,7 @@
 
 #include "act/stall_controller.h"
 #include "catch.h"
+#include "fake_job.h"
 #include "fake_node.h"
 #include "simulated_step.h"
 
@@ -20,7 +21,7 @@ public:
         : step(
               2, {}, [this](size_t node) { return view_of(node); }, seed),
           controller_(step.nodes[0], step.nodes[0].member, *this, std::make_unique<Kill>(*this), settings_,
-                      History({}, settings_, {})) {
+                      History({}, settings_, {}), std::make_unique<FakeJob>(step.nodes[0])) {
         for (size_t node = 0; node < nodes.size(); ++node) {
             nodes[node].name = SimulatedStep::name_of(node);
             nodes[node].settings = settings_;
@@ -75,6 +76,7 @@ private:
     void announce(const Record& /*record*/) override {}
     void note_clocks(const Clocks& /*clocks*/) override {}
     void note_told_of_kill() override {}
+    void await_job(bool /*needed*/) override {}
     void look_up_job(std::function<void(std::optional<slurm::JobState>)> /*never answered*/) override {}
 
     const Settings settings_{.timeout = 20s, .busy = forever, .asked = true};

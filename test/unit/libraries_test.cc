@@ -41,7 +41,8 @@ TEST_CASE("what MPI needs is part of it, and what only the program needs is the 
                  {"fabric.so", "poll_queue", "", "", Role::transport},
                  {"blas.so", "dgemm_", "", "", Role::application},
                  {"both.so", "compress", "", "", Role::shared},
-                 {"hmca_bcol.so", "progress", "", "", Role::shared},
+                 {"hmca_bcol.so", "progress", "shmat", "", Role::shared},
+                 {"loaded_reduction.so", "combine", "", "", Role::application},
                  {"romio.so", "mca_io_romio_component", "PMPI_Allreduce", "a.so", Role::transport},
                  {"script_module.so", "", "MPI_Send", "a.so own.so", Role::application},
                  {"own.so", "", "", "", Role::application}});

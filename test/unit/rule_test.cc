@@ -33,6 +33,26 @@ std::string_view phase(const Ranks& ranks) {
     return name(phase_of(step_of(ranks)));
 }
 
+const std::vector<Millis> times{1s, 1min, 10min, 11min, 1h, 61min, 12h, forever};
+
+View any_step(Dice& dice) {
+    const Ranks conditions{waiting(),
+                           waiting("MPI_Finalize"),
+                           waiting("MPI_Recv", Reason::open_ended),
+                           polling(),
+                           asleep(),
+                           asleep(Stage::finalized),
+                           computing(),
+                           stopped(),
+                           exited(0),
+                           killed_by(SIGSEGV)};
+    View step;
+    for (size_t rank = 0, count = 1 + dice.below(3); rank < count; ++rank)
+        step.merge(node_view(rank, conditions[dice.below(conditions.size())], times[dice.below(7)] + 1s));
+    if (dice.one_in(4)) step.clocks.since_advance = times[dice.below(7)];
+    return dice.one_in(4) ? with(step, fact::PortTraffic{}) : step;
+}
+
 }  // namespace
 
 TEST_CASE("a deadlock is killed at the timeout, whoever asked") {
@@ -107,10 +127,36 @@ TEST_CASE("progress on any node clears the step") {
 
 TEST_CASE("ranks that are left behind stall only if all of them are idle") {
     CHECK(after(10min, {exited(0), asleep()}) == "idle: kill");
-    CHECK(after(10min, {asleep(Stage::finalized), asleep(Stage::finalized)}) == "idle: kill");
     CHECK(after(10min, {waiting("MPI_Finalize"), asleep()}) == "idle: kill");
     CHECK(after(a_year, {exited(0), asleep(), computing()}) == "normal");
     CHECK(after(a_year, {exited(0), exited(0)}) == "normal");
+}
+
+TEST_CASE("a rank that sleeps after all have finalized gets six timeouts") {
+    const Ranks ranks{asleep(Stage::finalized), exited(0)};
+    CHECK(after(1h - 1ms, ranks) == "idle: warn");
+    CHECK(after(1h, ranks) == "idle: kill");
+    CHECK(after(1h, ranks, {.idle = 2h}) == "idle: warn");
+}
+
+TEST_CASE("no limit kills work that advances, and each counts anew from its end") {
+    const Settings strict{.idle = 1min, .busy = 1min, .outside = 1min, .asked = true};
+    for (const Ranks& ranks : {Ranks{waiting(), computing()}, Ranks{computing(), asleep()}}) {
+        View step = with(step_of(ranks, a_year), fact::Advances{"writes restart.h5", 2 << 20}, 1);
+        step.clocks.since_advance = 0ms;
+        CHECK(outcome(step, strict) == "busy: warn");
+        CHECK(rule(step, strict).advance == "Rank 1 writes restart.h5 at 2.0 MiB/s");
+        step.clocks.since_advance = 1min - 1ms;
+        CHECK(rule(step, strict).due != Due::kill);
+        step.clocks.since_advance = 1min;
+        CHECK(outcome(step, strict) == "busy: kill");
+    }
+}
+
+TEST_CASE("wire-up through an srun that could be stopped is at most idle") {
+    CHECK(outcome(with(step_of({in_init(), in_init()}), fact::ServerCanStop{}), site_only) == "idle: warn");
+    CHECK(outcome(with(step_of({waiting(), waiting()}), fact::ServerCanStop{}), site_only) ==
+          "deadlock: kill");
 }
 
 TEST_CASE("a stall that something outside could end is at most idle") {
@@ -130,17 +176,11 @@ TEST_CASE("a paused step is left alone") {
     CHECK(after(a_year, {stopped(), stopped(), exited(0)}) == "paused");
 }
 
-TEST_CASE("two states are normal unless somebody lowered their limit") {
-    const Settings set{.idle = 10min, .busy = 30min, .on_by_default = true};
-    for (const Ranks& ranks : {Ranks{waiting("MPI_Finalize"), computing()}, Ranks{computing(), asleep()}}) {
-        CHECK(after(a_year, ranks) == "normal");
-        CHECK(after(a_year, ranks, {.busy = forever, .asked = true}) == "normal");
-        CHECK(after(30min - 1ms, ranks, set) == "busy: warn");
-        CHECK(after(30min, ranks, set) == "busy: kill");
-    }
-    CHECK(after(a_year, {asleep(), asleep()}) == "normal");
-    CHECK(after(10min, {asleep(), asleep()}, set) == "idle: kill");
-    CHECK(after(a_year, {computing(Stage::finalized), exited(0)}, set) == "normal");
+TEST_CASE("two states are normal, however low idle= and busy= are") {
+    const Settings low{.idle = 1s, .busy = 1s, .on_by_default = true};
+    for (const Ranks& ranks : {Ranks{waiting("MPI_Finalize"), computing()}, Ranks{computing(), asleep()},
+                               Ranks{asleep(), asleep()}})
+        for (const Settings& settings : {user_asked, low}) CHECK(after(a_year, ranks, settings) == "normal");
 }
 
 TEST_CASE("outside= is the limit of the two normal states, and of no other") {
@@ -166,27 +206,12 @@ TEST_CASE("a raised limit never kills in a normal state, and warns only the user
 
 TEST_CASE("raising a limit never kills a step that would have lived") {
     Dice dice(GENERATE(range(0U, 20U)));
-    const Ranks conditions{waiting(),
-                           waiting("MPI_Finalize"),
-                           waiting("MPI_Recv", Reason::open_ended),
-                           polling(),
-                           asleep(),
-                           asleep(Stage::finalized),
-                           computing(),
-                           stopped(),
-                           exited(0),
-                           killed_by(SIGSEGV)};
-    const std::vector<Millis> times{1s, 1min, 10min, 11min, 1h, 61min, 12h, forever};
     const auto any_limit = [&] {
         return dice.one_in(3) ? std::nullopt : std::optional(times[dice.below(times.size())]);
     };
     size_t kills = 0;
     for (int round = 0; round < 500; ++round) {
-        View step;
-        for (size_t rank = 0, count = 1 + dice.below(3); rank < count; ++rank)
-            step.merge(node_view(rank, conditions[dice.below(conditions.size())], times[dice.below(7)] + 1s));
-        if (dice.one_in(4)) step = with(step, fact::PortTraffic{});
-
+        const View step = any_step(dice);
         const Settings low{.timeout = times[dice.below(5)],
                            .idle = any_limit(),
                            .busy = any_limit(),
@@ -198,8 +223,7 @@ TEST_CASE("raising a limit never kills a step that would have lived") {
             case 0: high.idle = std::min(low.idle_limit() + more, forever); break;
             case 1: high.busy = std::min(low.busy_limit() + more, forever); break;
             case 2: high.outside = std::min(low.outside.value_or(forever) + more, forever); break;
-            // A timeout that overtakes a set idle= or busy= makes that a lowered limit, as released.
-            default: high.timeout += low.outside || (!low.idle && !low.busy) ? more : 0ms;
+            default: high.timeout += more;
         }
         if (rule(step, high).due != Due::kill) continue;
         ++kills;
@@ -207,6 +231,29 @@ TEST_CASE("raising a limit never kills a step that would have lived") {
         CHECK(rule(step, low).due == Due::kill);
     }
     CHECK(kills > 20);
+}
+
+TEST_CASE("typing a default changes nothing") {
+    Dice dice(GENERATE(range(0U, 5U)));
+    const bool user_asks = GENERATE(false, true);
+    const std::vector<std::string> defaults{user_asks ? "idle=10m" : "idle=never",
+                                            user_asks ? "busy=1h" : "busy=never", "outside=never",
+                                            "requeues=2", "nccl=warn"};
+    const auto typed = [&](const std::string& text) {
+        return resolve_settings("default=on",
+                                user_asks ? std::vector<std::string>{"on," + text} : std::vector{text});
+    };
+    const Settings plain = resolve_settings("default=on", user_asks ? std::vector<std::string>{"on"}
+                                                                    : std::vector<std::string>())
+                               .settings;
+    for (int round = 0; round < 500; ++round) {
+        const View step = any_step(dice);
+        const std::string& text = defaults[dice.below(defaults.size())];
+        CAPTURE(text, round);
+        REQUIRE(typed(text).user_errors.empty());
+        CHECK(typed(text).settings.asked == plain.asked);
+        CHECK(outcome(step, typed(text).settings) == outcome(step, plain));
+    }
 }
 
 TEST_CASE("a step that never uses MPI, and a script around a launch, are never judged") {
@@ -308,6 +355,11 @@ TEST_CASE("another thread holds a stall open only where its message could end it
     };
     CHECK(kind_with_thread_in("MPI_Recv") == std::pair(StallKind::idle, Due::warning));
     CHECK(kind_with_thread_in("MPI_Barrier") == std::pair(StallKind::deadlock, Due::kill));
+
+    // It may make the broadcast that the other rank waits in.
+    Condition with_thread = waiting("MPI_Barrier", Reason::open_ended);
+    with_thread.thread = "reader";
+    CHECK(outcome(step_of({waiting("MPI_Bcast"), with_thread}), site_only) == "idle: warn");
 }
 
 TEST_CASE("a deadlock counts from when the last thread that could have ended it went to rest") {

@@ -41,8 +41,9 @@ public:
         void look(const Ask& /*ask*/, std::function<void(View)> done) override {
             after(step_.time_to_look, [this, done = std::move(done)] { done(step_.view_of_(index_)); });
         }
-        void obey(const Command& /*command*/, std::function<void(bool)> done) override {
+        void obey(const Command& command, std::function<void(bool)> done) override {
             ++obeyed;
+            orders.push_back(command.what.index());
             after(step_.time_to_look, [done = std::move(done)] { done(true); });
         }
         void check_step(const Address& /*of*/, std::function<void(bool)> done) override {
@@ -57,6 +58,7 @@ public:
         ExchangeNode member;
         Health health = Health::well;
         size_t obeyed = 0;
+        std::vector<size_t> orders;  // by their place in Command::what
         size_t sent = 0;
         size_t received = 0;
 

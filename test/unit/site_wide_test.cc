@@ -74,21 +74,24 @@ TEST_CASE("a comment is added to once for each run, unless it is JSON") {
 }
 
 TEST_CASE("a node is excluded only where another can stand in for it") {
-    std::vector<slurm::Node> nodes = {
-        {"n1", 8, 64, "gpu:4", "", true}, {"n2", 8, 64, "gpu:4", "", true}, {"n3", 8, 64, "gpu:4", "", true}};
-    slurm::Component job{.nodes = "n[1-2]"};
+    worker::Inventory inventory{
+        {{8, 64, "gpu:4", "", NodeSet::listed("n[1-2]")}, {8, 64, "gpu:4", "", NodeSet("n3")}},
+        NodeSet::listed("n[1-3]"),
+        {{"main", NodeSet::listed("n[1-3]")}}};
+    slurm::Component job{.partition = "main", .nodes = "n[1-2]"};
     const auto excluded = [&](const char* to_avoid) {
-        NodeSet spare("n3");
-        return worker::replaceable_nodes(job, NodeSet::parse(to_avoid).value(), nodes, spare).text();
+        return worker::replaceable_nodes({.components = {job}}, NodeSet::listed(to_avoid), inventory).text();
     };
     CHECK(excluded("n2,n9") == "n2");
     CHECK(excluded("n[1-2]").empty());
-    switch (GENERATE(range(0, 6))) {
-        case 0: nodes[2].gres.clear(); break;
-        case 1: nodes[2].is_usable = false; break;
-        case 2: nodes[2].memory = 32; break;
+    switch (GENERATE(range(0, 8))) {
+        case 0: inventory.kinds[1].gres.clear(); break;
+        case 1: inventory.available = NodeSet::listed("n[1-2]"); break;
+        case 2: inventory.kinds[1].memory = 32; break;
         case 3: job.excluded_nodes = "n3"; break;
         case 4: job.required_nodes = "n2"; break;
+        case 5: job.is_contiguous = true; break;
+        case 6: inventory.partitions["main"] = NodeSet::listed("n[1-2]"); break;
         default: job.has_reservation = true;
     }
     CHECK(excluded("n2").empty());

@@ -4,6 +4,7 @@
 
 #include "catch.h"
 #include "slurm/api.h"
+#include "slurm/file_names.h"
 
 namespace {
 int layout_error = 0;
@@ -34,4 +35,16 @@ TEST_CASE("a step that the list lacks is over only once its manager says so") {
     CHECK_FALSE(is_over_after(ECONNREFUSED));
     // The controller itself lists a batch step.
     CHECK(is_over_after(ECONNREFUSED, pmix_watch::slurm::batch_step));
+}
+
+TEST_CASE("a batch job's file is named as slurmstepd names it") {
+    const auto named = [](const std::string& pattern) {
+        return slurm::expand_file_name(pattern, {{'j', "47"}, {'x', "a%xb"}, {'N', "n1"}});
+    };
+    CHECK(named("slurm-%j.out") == "slurm-47.out");
+    CHECK(named("%x/%4j.%4N") == "a%xb/0047.n1");
+    CHECK(named("%99j") == "0000000047");
+    CHECK(named("100%%j %q %") == "100%j %q %");
+    CHECK(named("\\%j\\\\") == "%j\\");
+    CHECK(slurm::expand_file_name("%x%x", {{'x', std::string(3000, 'a')}}).empty());
 }

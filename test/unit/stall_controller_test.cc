@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "catch.h"
+#include "fake_job.h"
 #include "model/names.h"
 #include "simulated_step.h"
 #include "steps.h"
@@ -19,7 +20,7 @@ class ControlledStep final : Reporter {
 public:
     explicit ControlledStep(const Settings& settings = {.timeout = 1min, .asked = true})
         : controller(step.nodes[0], step.nodes[0].member, *this, std::make_unique<Kill>(*this), settings,
-                     History({}, settings, {})) {
+                     History({}, settings, {}), std::unique_ptr<JobControl>(job)) {
         controller.note_stillness(0ms);
     }
 
@@ -31,6 +32,14 @@ public:
         return std::exchange(events_, {});
     }
 
+    // What each node was last commanded, in order.
+    std::string orders() const {
+        std::vector<std::string> names;
+        for (const size_t order : step.nodes[2].orders)
+            names.emplace_back(std::array{"signal", "halt", "rescue", "strike", "release"}.at(order));
+        return join(names, " ");
+    }
+
     Millis age() const { return elapsed({}, step.now()); }
 
     std::function<Condition(size_t node)> condition = [](size_t node) {
@@ -38,13 +47,21 @@ public:
     };
     size_t looks = 0;
     int failing_kills = 0;
+    std::optional<Millis> advanced_at;
+    std::vector<Fact> facts;  // of every rank
+    slurm::JobState job_state;
     std::string said;
     Record written;
     SimulatedStep step{3, {}, [this](size_t node) {
                            ++looks;
                            const Condition rank = condition(node);
-                           return node_view(node, rank, rank.reason == Reason::progressing ? 0ms : age());
+                           View view =
+                               node_view(node, rank, rank.reason == Reason::progressing ? 0ms : age());
+                           if (advanced_at) view.clocks.since_advance = age() - std::min(age(), *advanced_at);
+                           for (const Fact& fact : facts) view.add(fact, member(node));
+                           return view;
                        }};
+    FakeJob* job = new FakeJob(step.nodes[0]);  // the controller owns it
     StallController controller;
 
 private:
@@ -73,15 +90,25 @@ private:
         said = text;
         happens("message", std::move(done));
     }
-    void announce(const Record& /*record*/) override { events_.emplace_back("hook"); }
+    void announce(const Record& record) override {
+        events_.push_back(
+            record.job_action == JobAction::none ? "hook" : "hook " + std::string(name(record.job_action)));
+    }
+    void await_job(bool /*needed*/) override {}
     void note_clocks(const Clocks& /*clocks*/) override {}
     void note_told_of_kill() override {}
-    void look_up_job(std::function<void(std::optional<slurm::JobState>)> /*never answered*/) override {}
+    void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) override {
+        step.nodes[0].after(1ms, [=, this] { done(job_state); });
+    }
 
     Events events_;
 };
 
-const Events killing = {"record stalled killed", "hook", "message", "kill"};
+const Events condemning = {"record stalled warned", "message"};
+const Events striking = {"hook", "record stalled killed", "kill"};
+const Events killing = {"record stalled warned", "message", "hook", "record stalled killed", "kill"};
+const Settings with_grace{.timeout = 1min, .signal = EarlySignal{SIGUSR1, 30s}, .asked = true};
+const Settings requeuing{.timeout = 1min, .action = OnStall::requeue, .asked = true};
 const Events warning = {"record stalled warned", "hook", "message"};
 
 }  // namespace
@@ -93,6 +120,7 @@ TEST_CASE(
     CHECK(launch.looks == 0);
     CHECK(launch.until(62s) == killing);
     CHECK(launch.looks == 6);
+    CHECK(launch.orders() == "halt rescue");
 }
 
 TEST_CASE("a node that progresses puts the survey off") {
@@ -130,10 +158,84 @@ TEST_CASE("action=warn tells once, and the record is rewritten when the stall pa
 }
 
 TEST_CASE("signal= reaches every node once, and the kill follows after its lead") {
-    ControlledStep launch({.timeout = 1min, .signal = EarlySignal{SIGUSR1, 30s}, .asked = true});
-    CHECK(launch.until(90s) == Events(killing.begin(), killing.end() - 1));
-    CHECK(launch.until(92s) == Events{"kill"});
-    for (const auto& node : launch.step.nodes) CHECK(node.obeyed == 1);
+    ControlledStep launch(with_grace);
+    CHECK(launch.until(90s) == condemning);
+    CHECK(launch.until(92s) == striking);
+    CHECK(launch.orders() == "signal halt rescue");
+}
+
+TEST_CASE("a launch that progresses when its grace ends is released and told") {
+    ControlledStep launch(with_grace);
+    CHECK(launch.until(70s) == condemning);
+    launch.condition = [](size_t) { return progressing(); };
+    CHECK(launch.until(10min) == Events{"hook", "record running warned", "message"});
+    CHECK_THAT(launch.said, Contains("is no longer stalled, so it is not killed"));
+    CHECK(launch.orders() == "signal release");
+}
+
+TEST_CASE("a launch that still writes when its grace ends gets its whole limit again") {
+    ControlledStep launch(with_grace);
+    CHECK(launch.until(70s) == condemning);
+    launch.advanced_at = 5min;
+    CHECK(launch.until(6min - 1s) == Events{"message"});
+    CHECK_THAT(launch.said, Contains("is not killed for now"));
+    CHECK(launch.until(6min + 6s).at(2) == "kill");
+}
+
+TEST_CASE("ranks that have come to their exit are killed there at once, unless they fail by themselves") {
+    ControlledStep launch(with_grace);
+    CHECK(launch.until(61s) == condemning);
+    const bool fails = GENERATE(false, true);
+    launch.facts = {fact::TookSignal{}, fact::Leaving{fails}};
+    CHECK(launch.until(63s) == (fails ? Events{} : striking));
+    CHECK_THAT(launch.orders(), Contains(fails ? "signal release" : "signal halt"));
+}
+
+TEST_CASE("a launch that ends in its grace was ended by us only if it took the signal") {
+    Settings settings = with_grace;
+    settings.action = OnStall::requeue;
+    ControlledStep launch(settings);
+    CHECK(launch.until(70s) == condemning);
+    const View ended = step_of({exited(0), exited(0), exited(0)}, 0ms);
+    const bool took_it = GENERATE(false, true);
+    launch.controller.conclude(took_it ? with(ended, fact::TookSignal{}) : ended, [] {});
+    CHECK(launch.until(10min).back() == (took_it ? "record stalled killed" : "record degraded warned"));
+    CHECK(launch.written.job_action == (took_it ? JobAction::requeued : JobAction::none));
+}
+
+TEST_CASE("the ranks are dead before their job is ended, and the hook tells what Slurm did") {
+    ControlledStep launch(requeuing);
+    const bool others_were_first = GENERATE(false, true);
+    if (others_were_first) launch.job->end = worker::JobEnd::by_others;
+    CHECK(launch.until(10min) == Events{"record stalled warned", "message",
+                                        others_were_first ? "hook" : "hook requeued",
+                                        "record stalled killed"});
+    CHECK(launch.orders() == "halt rescue strike");
+    CHECK(launch.job->commented.ends_with(", job requeued") == !others_were_first);
+}
+
+TEST_CASE("a verdict is confirmed again after a wait for slurmctld") {
+    ControlledStep launch(requeuing);
+    launch.job->answers = false;
+    launch.until(30min);
+    CHECK_THAT(launch.said, Contains("Only slurmctld can end the job"));
+    CHECK(launch.orders().empty());
+
+    const bool recovers = GENERATE(false, true);
+    if (recovers) launch.condition = [](size_t) { return progressing(); };
+    launch.job->answers = true;
+    launch.until(31min);
+    CHECK(launch.orders() == (recovers ? "release" : "halt rescue strike"));
+    CHECK(launch.written.job_action == (recovers ? JobAction::none : JobAction::requeued));
+}
+
+TEST_CASE("a job that Slurm is ending is left to that") {
+    ControlledStep launch(with_grace);
+    const bool is_in_grace = GENERATE(false, true);
+    launch.until(is_in_grace ? 70s : 50s);
+    launch.job_state.ended_by = "cancel";
+    CHECK(launch.until(10min).empty());
+    CHECK(launch.orders() == (is_in_grace ? "signal halt release" : ""));
 }
 
 TEST_CASE("a kill is repeated, whatever it returns, until the launch has ended") {

@@ -16,13 +16,14 @@ inline constexpr size_t breakpoint_length = 4;
 
 inline constexpr uint8_t fp = 29, return_address = 30, sp = 31, pc = 32;
 inline constexpr uint8_t first_argument = 0;
+inline constexpr uint8_t system_call_arguments[] = {first_argument, 1, 2, 3};
+inline constexpr std::string_view system_call_instruction{"\x01\x00\x00\xd4", 4};
 inline constexpr bool has_link_register = true;
 inline constexpr uint8_t callee_saved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, fp};
 // A copy goes from x1 to x0, or to x3 in the C library's loop.
 inline constexpr SampledRegister sampled_registers[] = {
-    {0, 0},   {1, 1},   {3, 3},   {19, 19}, {20, 20},
-    {21, 21}, {22, 22}, {23, 23}, {24, 24}, {25, 25},
-    {26, 26}, {27, 27}, {28, 28}, {29, fp}, {30, return_address},
+    {0, 0},   {1, 1},   {2, 2},   {3, 3},   {19, 19}, {20, 20}, {21, 21}, {22, 22},
+    {23, 23}, {24, 24}, {25, 25}, {26, 26}, {27, 27}, {28, 28}, {29, fp}, {30, return_address},
     {31, sp}, {32, pc}};
 
 inline constexpr size_t longest_call = 4;

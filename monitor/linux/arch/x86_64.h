@@ -15,12 +15,15 @@ inline constexpr size_t breakpoint_length = 8;
 // Registers by DWARF's numbers. The program counter has the highest.
 inline constexpr uint8_t fp = 6, sp = 7, pc = 16, return_address = pc;
 inline constexpr uint8_t first_argument = 5;
+inline constexpr uint8_t system_call_arguments[] = {first_argument, 4, 1, 10};
+inline constexpr std::string_view system_call_instruction = "\x0f\x05";
 inline constexpr bool has_link_register = false;
 inline constexpr uint8_t callee_saved[] = {3, fp, 12, 13, 14, 15};
 // In perf's order, as a sample lists them. A function that realigns its stack finds its frame by r10, and a
 // copy goes from rsi to rdi.
-inline constexpr SampledRegister sampled_registers[] = {
-    {1, 3}, {4, 4}, {5, 5}, {6, fp}, {7, sp}, {8, pc}, {18, 10}, {20, 12}, {21, 13}, {22, 14}, {23, 15}};
+inline constexpr SampledRegister sampled_registers[] = {{1, 3},   {3, 1},   {4, 4},   {5, 5},
+                                                        {6, fp},  {7, sp},  {8, pc},  {18, 10},
+                                                        {20, 12}, {21, 13}, {22, 14}, {23, 15}};
 
 // The call that ends at `end`, given the `longest_call` bytes before that.
 inline constexpr size_t longest_call = 7;

@@ -1,7 +1,5 @@
 #include "programs/monitor/launch.h"
 
-#include <csignal>
-
 #include "act/kill.h"
 #include "base/log.h"
 #include "programs/monitor/launch_setup.h"
@@ -9,13 +7,14 @@
 
 namespace pmix_watch {
 
-Launch::Launch(Context& context, std::shared_ptr<RankSource> source, Messenger::Duty duty)
+Launch::Launch(Context& context, std::shared_ptr<RankSource> source, Settings settings, Messenger::Duty duty)
     : context_(context),
+      settings_(std::move(settings)),
       source_(std::move(source)),
       exchange_(*this, Tree(source_->origin().nodes, {context.step.address.node, context.step.address.job,
                                                       context.step.address.step, source_->origin().number})),
       observer_(
-          context.reader, setup_of(context.step, source_->origin()),
+          context.reader, setup_of(context.step, source_->origin(), settings_),
           [user = context.step.started.user](worker::Job job) {
               using Waiting = WorkerProcess::Waiting;
               return std::make_unique<WorkerProcess>(
@@ -33,9 +32,9 @@ Launch::Launch(Context& context, std::shared_ptr<RankSource> source, Messenger::
       controller_(*this, exchange_, *this,
                   make_kill(source_->kill_by(), exchange_, context.step.started.user,
                             [this] { return source_->roster(); }),
-                  context.step.started.settings, blank_history(context.step, source_->origin()),
-                  make_job_control(context.step.started.job, context.step.started.user,
-                                   context.step.started.settings)) {
+                  settings_, blank_history(context.step, source_->origin(), settings_),
+                  make_job_control(context.step.started.job, context.step.started.user, settings_,
+                                   context.step.variable("SLURM_OPEN_MODE"))) {
     source_->listener = [this](RankSource::Event event) { take(event); };
 }
 
@@ -89,13 +88,15 @@ void Launch::join_earlier_step() {
 
 void Launch::note_clocks(const Clocks& clocks) {
     const StepProfile& step = context_.step;
-    const Millis limit = step.started.settings.shortest_limit();
+    const Millis limit = settings_.shortest_limit();
     const bool sleeps = std::min(clocks.since_progress, clocks.since_busy) >= limit * 3 / 4;
     if (!step.starter ||
         (last_pulse_ && last_pulse_->second == sleeps && now() - last_pulse_->first < limit / 4))
         return;
     last_pulse_ = {now(), sleeps};
-    context_.channel.send(0, *step.starter, Pulse{step.parent, clocks.since_progress, sleeps}, [](bool) {});
+    context_.channel.send(0, *step.starter,
+                          Pulse{step.parent, std::min(clocks.since_progress, clocks.since_advance), sleeps},
+                          [](bool) {});
 }
 
 // The user's stderr goes with the script, and the daemons of a failed mpirun may hang until the job ends.
@@ -124,19 +125,9 @@ void Launch::look(const Ask& ask, std::function<void(View)> done) {
 }
 
 void Launch::obey(const Command& command, std::function<void(bool)> done) {
-    if (const auto* order = std::get_if<SignalRanks>(&command.what)) {
+    if (std::holds_alternative<Rescue>(command.what) || std::holds_alternative<Strike>(command.what))
         messenger_.note_kill_may_follow();
-        if (order->signal != SIGKILL && context_.step.started.settings.ends_job())
-            messenger_.note_job_will_end();
-        return observer_.list_programs(
-            [this, signal = order->signal, done = std::move(done)](const auto& programs) {
-                signal_own_ranks(
-                    context_.step.started.user, source_->roster(), programs, signal,
-                    lifeline_.guard([done](const Action::Outcome& outcome) { done(outcome.holds()); }));
-            });
-    }
-    if (source_->roster().with_live_ranks().empty()) source_->end();
-    after(Millis(0), [done = std::move(done)] { done(true); });
+    std::visit([&](const auto& order) { orders_.obey(order, done); }, command.what);
 }
 
 void Launch::check_step(const Address& of, std::function<void(bool)> done) {
@@ -146,7 +137,7 @@ void Launch::check_step(const Address& of, std::function<void(bool)> done) {
 
 void Launch::leave() {
     done_ = true;
-    controller_.stop();
+    controller_.leave();
     messenger_.note_handed_over();
 }
 

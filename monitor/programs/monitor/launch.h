@@ -9,13 +9,14 @@
 #include "launchers/rank_source.h"
 #include "observe/observer.h"
 #include "programs/monitor/context.h"
+#include "programs/monitor/orders.h"
 
 namespace pmix_watch {
 
 // Wires up the parts that watch one launch on this node. None of them knows it but by an interface.
 class Launch final : private Host, private Reporter {
 public:
-    Launch(Context& context, std::shared_ptr<RankSource> source, Messenger::Duty duty);
+    Launch(Context& context, std::shared_ptr<RankSource> source, Settings settings, Messenger::Duty duty);
     ~Launch() override {
         source_->listener = [](RankSource::Event) {};
     }
@@ -23,8 +24,8 @@ public:
     const Tree& tree() const { return exchange_.tree(); }
     bool is_wired_up() const { return wired_up_; }
     bool has_ranks_of_its_own() const { return !observer_.is_stopped(); }
-    bool needs_stderr() const { return messenger_.needs_stderr(); }
-    bool is_done() const { return done_ && !needs_stderr(); }
+    UserStderr::Need need_of_stderr() const { return messenger_.need(); }
+    bool is_done() const { return done_ && need_of_stderr() == UserStderr::Need::none; }
 
     void receive(const Address& from, Message message);
     // Offers itself to each in turn, until one accepts.
@@ -55,21 +56,22 @@ private:
     RecordId record_id() override;
     void write(const Record& record, Millis patience, std::function<void(const Whereabouts&)> done) override;
     void say(const std::string& text, Callback done) override { messenger_.say(text, std::move(done)); }
-    void announce(const Record& record) override {
-        announce_to_site(context_.step.started.settings, with_directory(record));
-    }
+    void announce(const Record& record) override { announce_to_site(settings_, with_directory(record)); }
     void note_clocks(const Clocks& clocks) override;
     void note_told_of_kill() override {
         source_->note_kill();
         messenger_.note_told_of_kill();
     }
+    void await_job(bool needed) override { messenger_.await_job(needed); }
     void look_up_job(std::function<void(std::optional<slurm::JobState>)> done) override;
 
     Context& context_;
+    const Settings settings_;
     std::shared_ptr<RankSource> source_;
     Lifeline lifeline_;
     ExchangeNode exchange_;
     Observer observer_;
+    Orders orders_{context_.step.started.user, *source_, observer_};
     Messenger messenger_;
     RecordFile record_file_;
     StallController controller_;

@@ -5,10 +5,10 @@
 
 namespace pmix_watch {
 
-LaunchSetup setup_of(const StepProfile& step, const RankSource::Origin& origin) {
+LaunchSetup setup_of(const StepProfile& step, const RankSource::Origin& origin, const Settings& settings) {
     const uint64_t position = step.nodes.index_of(step.address.node).value_or(0);
-    LaunchSetup setup{step.started.user, step.started.settings, origin.launcher,
-                      origin.started,    step.started.stepd,    step.address.node};
+    LaunchSetup setup{step.started.user, settings,           origin.launcher,
+                      origin.started,    step.started.stepd, step.address.node};
     setup.spans_nodes = step.nodes.size() > 1 || origin.launcher != Launcher::srun;
     setup.is_first_node = position == 0 || origin.nodes != step.nodes;
     // Each node checks three names, so that together they check them all.
@@ -26,7 +26,7 @@ LaunchSetup setup_of(const StepProfile& step, const RankSource::Origin& origin) 
     return setup;
 }
 
-History blank_history(const StepProfile& step, const RankSource::Origin& origin) {
+History blank_history(const StepProfile& step, const RankSource::Origin& origin, const Settings& settings) {
     Record record;
     record.restart_count = step.started.restart_count;
     record.array = step.started.array;
@@ -39,11 +39,11 @@ History blank_history(const StepProfile& step, const RankSource::Origin& origin)
     record.command = printable(origin.command, 1024);
     record.launcher = origin.launcher;
     record.started_at = wall_time_now();
-    record.settings = settings_in_force(step.started.settings);
+    record.settings = settings_in_force(settings);
     record.versions = {{"pmix_watch", PMIX_WATCH_VERSION}, {"slurm", step.started.slurm_version}};
     const std::string& version = step.started.slurm_version;
     return {record,
-            step.started.settings,
+            settings,
             {origin.launcher, printable(step.variable("SLURM_MPI_TYPE"), 32), version,
              slurm::confuses_unsorted_components(version)}};
 }

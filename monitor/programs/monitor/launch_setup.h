@@ -7,7 +7,7 @@
 
 namespace pmix_watch {
 
-LaunchSetup setup_of(const StepProfile& step, const RankSource::Origin& origin);
-History blank_history(const StepProfile& step, const RankSource::Origin& origin);
+LaunchSetup setup_of(const StepProfile& step, const RankSource::Origin& origin, const Settings& settings);
+History blank_history(const StepProfile& step, const RankSource::Origin& origin, const Settings& settings);
 
 }  // namespace pmix_watch

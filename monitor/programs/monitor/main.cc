@@ -11,7 +11,7 @@
 #include "base/fd_passing.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "programs/monitor/site_policy.h"
+#include "programs/monitor/crash.h"
 #include "programs/monitor/step.h"
 
 namespace pmix_watch {
@@ -70,8 +70,13 @@ private:
 
     void take(Event event, UniqueFd descriptor) {
         if (auto* started = std::get_if<StepStarted>(&event); started != nullptr && !step_) {
-            if (apply_site_policy(*started))
-                return void(step_.emplace(std::move(*started), std::move(descriptor)));
+            name_core_folder(started->settings.core_dir);
+            SiteSettings site(*started);
+            if (const auto resolved = site.below(started->user_texts)) {
+                started->settings = resolved->settings;
+                started->site_errors = resolved->site_errors;
+                return void(step_.emplace(std::move(*started), std::move(site), std::move(descriptor)));
+            }
             unpark(descriptor);
             std::_Exit(EXIT_SUCCESS);
         }
@@ -89,6 +94,12 @@ private:
 }  // namespace
 }  // namespace pmix_watch
 
+// libslurm calls this on any thread when it cannot go on, as for an unreadable slurm.conf. The C library's
+// would destroy the static objects that the other threads still use.
+extern "C" [[noreturn]] void exit(int /*status*/) noexcept {
+    pmix_watch::die("a library has given up; libslurm does that if it cannot read slurm.conf");
+}
+
 int main() {
     using namespace pmix_watch;
     if (struct stat events{}; fstat(events_fd, &events) != 0 || !S_ISSOCK(events.st_mode)) {
@@ -99,6 +110,7 @@ int main() {
     openlog("pmix-watch", LOG_PID, LOG_DAEMON);
     mallopt(M_ARENA_MAX, 1);
     shed_inheritance();
+    log_crashes();
     wake_at_each_event();
     Monitor monitor;
     run_loop([&] { monitor.start(); });

@@ -46,8 +46,9 @@ std::optional<PolicyKeys> keys_from_slurm(const StepStarted& step) {
 
 }  // namespace
 
-bool apply_site_policy(StepStarted& step) {
-    if (step.settings.policy.empty()) return true;
+SiteSettings::SiteSettings(const StepStarted& step)
+    : text_(step.site_text), partition_(value_of(step.variables, "SLURM_JOB_PARTITION")) {
+    if (step.settings.policy.empty()) return;
     Policy policy = read_policy(step.settings.policy);
     const auto known = policy.needs_slurm() ? keys_from_slurm(step) : PolicyKeys();
     if (!known) policy.errors.emplace_back("the policy cannot be applied, since slurmctld does not answer");
@@ -55,13 +56,13 @@ bool apply_site_policy(StepStarted& step) {
 
     PolicyKeys keys = known.value_or(PolicyKeys());
     keys["user"] = user_name(step.user.uid);
-    const std::string partition =
-        keys.contains("partition") ? keys["partition"] : value_of(step.variables, "SLURM_JOB_PARTITION");
-    const ResolvedSettings resolved =
-        resolve_settings(step.site_text, step.user_texts, partition, policy.for_job(keys));
-    step.settings = resolved.settings;
-    step.site_errors = resolved.site_errors;
-    return step.settings.watches(partition);
+    if (keys.contains("partition")) partition_ = keys["partition"];
+    policy_ = policy.for_job(keys);
+}
+
+std::optional<ResolvedSettings> SiteSettings::below(const UserTexts& of_user) const {
+    ResolvedSettings resolved = resolve_settings(text_, of_user.layers(), partition_, policy_);
+    return resolved.settings.watches(partition_) ? std::optional(std::move(resolved)) : std::nullopt;
 }
 
 }  // namespace pmix_watch

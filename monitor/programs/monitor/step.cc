@@ -25,8 +25,9 @@ UserStderr::Route route_of(Launcher launcher) {
 
 }  // namespace
 
-Step::Step(StepStarted started, UniqueFd parked_stderr)
+Step::Step(StepStarted started, SiteSettings site, UniqueFd parked_stderr)
     : profile_(std::move(started)),
+      site_(std::move(site)),
       user_stderr_(profile_.started.user, std::move(parked_stderr), profile_.address.job,
                    route_of(profile_.launcher)),
       channel_(std::in_place, profile_.started.user.uid, profile_.address,
@@ -41,10 +42,11 @@ Step::Step(StepStarted started, UniqueFd parked_stderr)
                 [this] { return ranks_ && launches_.contains(0) && launches_.at(0).is_wired_up(); }}),
       status_server_(std::in_place, context_, launches_) {
     look_for_untold_exits(false);
-    if (ranks_) launches_.try_emplace(0, context_, ranks_, Messenger::Duty::after_failure);
+    const Settings& settings = profile_.started.settings;
+    if (ranks_) launches_.try_emplace(0, context_, ranks_, settings, Messenger::Duty::after_failure);
     if (!daemon_) return;
     const auto duty = profile_.origin ? Messenger::Duty::none : Messenger::Duty::after_failure;
-    Launch& launch = launches_.try_emplace(0, context_, daemon_, duty).first->second;
+    Launch& launch = launches_.try_emplace(0, context_, daemon_, settings, duty).first->second;
     if (launch.tree().position() != 0) return;
     if (profile_.origin)
         launch.join({*profile_.origin});
@@ -68,7 +70,7 @@ void Step::take(const TaskStarted& event, UniqueFd pmi_watch) {
     list_if_ready(task);
 }
 
-// A requeue has emptied the job's output.
+// The job's output begins anew.
 void Step::repeat_requeue_message() {
     const StepStarted& step = profile_.started;
     if (step.restart_count == 0 || step.settings.action != OnStall::requeue ||
@@ -150,7 +152,14 @@ void Step::leave_with_job(Millis pause) {
 bool Step::add_launch(const std::shared_ptr<RankSource>& source) {
     if (launches_.size() >= most_launches) return false;
     if (ranks_) ranks_->prove_a_script();
-    launches_.try_emplace(source->origin().number, context_, source, Messenger::Duty::until_the_end);
+    UserTexts of_user = profile_.started.user_texts;
+    of_user.variable = source->origin().settings_text.value_or(of_user.variable);
+    const auto resolved = site_.below(of_user);
+    if (!resolved) return false;
+    for (const std::string& error : resolved->user_errors)
+        source->note(fact::Unwatched{printable(std::string(settings_variable) + " is wrong: " + error, 512)});
+    launches_.try_emplace(source->origin().number, context_, source, resolved->settings,
+                          Messenger::Duty::until_the_end);
     context_.review();
     return true;
 }
@@ -184,8 +193,9 @@ void Step::receive(const Address& from, uint32_t to_launch, Message message) {
 
 void Step::review() {
     std::erase_if(launches_, [](const auto& launch) { return launch.second.is_done(); });
-    user_stderr_.set_needed(std::any_of(launches_.begin(), launches_.end(),
-                                        [](const auto& launch) { return launch.second.needs_stderr(); }));
+    auto need = UserStderr::Need::none;
+    for (const auto& [number, launch] : launches_) need = std::max(need, launch.need_of_stderr());
+    user_stderr_.set_need(need);
     if (tasks_ended_ && launches_.empty()) exit_when_quiet();
 }
 

@@ -2,6 +2,7 @@
 
 #include "launchers/launcher_tracker.h"
 #include "launchers/srun_source.h"
+#include "programs/monitor/site_policy.h"
 #include "programs/monitor/status_server.h"
 
 namespace pmix_watch {
@@ -10,7 +11,7 @@ namespace pmix_watch {
 // when the tasks have ended and no launch has anything left to do.
 class Step {
 public:
-    Step(StepStarted started, UniqueFd parked_stderr);
+    Step(StepStarted started, SiteSettings site, UniqueFd parked_stderr);
 
     void take(const TaskForked& event);
     void take(const TaskStarted& event, UniqueFd pmi_watch);
@@ -37,6 +38,7 @@ private:
     void exit_when_quiet();
 
     StepProfile profile_;
+    SiteSettings site_;
     UserStderr user_stderr_;
     std::optional<Channel> channel_;
     Context context_;

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <memory>
 
@@ -41,6 +42,18 @@ constexpr unsigned hook_deadline_seconds = 60;
     _exit(EXIT_SUCCESS);
 }
 
+// SIGCONT also discards a SIGSTOP that has yet to be delivered.
+bool was_continued(pid_t pid) {
+    const proc::Reader proc;
+    bool runs = false;
+    for (const pid_t tid : proc.threads(pid)) {
+        const auto status = proc.thread_status(pid, tid);
+        if (status && (status->state == 'T' || status->traced || status->pending.has(SIGSTOP))) return false;
+        runs |= status.has_value();
+    }
+    return runs;
+}
+
 }  // namespace
 
 Outcome serve(const Say& request, UniqueFd stderr_of_user) {
@@ -67,6 +80,7 @@ Outcome serve(const KillStep& request, UniqueFd /*none*/) {
 }
 
 Outcome serve(const SendSignal& request, UniqueFd /*none*/) {
+    if (std::ranges::any_of(request.if_stopped, was_continued)) return {"somebody has continued a rank"};
     Outcome outcome;
     for (const pid_t pid : request.pids)
         if (pid > 1 && kill(pid, request.signal) != 0 && errno != ESRCH)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.h"
 #include "linux/arch/arch.h"
 #include "runtime/mpi/calls.h"
 #include "runtime/mpi/libraries.h"
@@ -22,7 +23,7 @@ std::shared_ptr<ElfFile> file_from_image(const std::string& image) {
 }  // namespace
 
 AddressSpace::AddressSpace(UniqueFd memory, const Attach& layout, const FileTable& files)
-    : memory_(std::move(memory)), devices_(layout.devices) {
+    : pid_(layout.pid), memory_(std::move(memory)), devices_(layout.devices) {
     for (const Mapping& mapping : layout.code) {
         if (const auto file = files.find(mapping.file); file != files.end()) {
             modules_.push_back({mapping, Role::application, file->second});
@@ -63,6 +64,19 @@ std::optional<uint64_t> AddressSpace::read_word(uint64_t address) const {
     if (bytes.size() != sizeof word) return std::nullopt;
     std::memcpy(&word, bytes.data(), sizeof word);
     return word;
+}
+
+std::optional<uint64_t> AddressSpace::address_in_c_library(std::string_view name) const {
+    const auto is_library = [](const Module& module) {
+        return has_word("libc.so* libc-2.* ld-musl-*", base_name(module.mapping.path));
+    };
+    auto module = std::ranges::find_if(modules_, is_library);
+    if (module == modules_.end())
+        module =
+            std::ranges::find_if(modules_, [](const Module& one) { return one.file->traits().is_program; });
+    if (module == modules_.end()) return std::nullopt;
+    const ElfFile::Addresses found = module->file->addresses_of({name});
+    return found.empty() ? std::nullopt : std::optional(module->bias() + found.begin()->second);
 }
 
 bool AddressSpace::is_bound(const Module& module, uint64_t slot) const {

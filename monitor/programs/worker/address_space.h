@@ -32,12 +32,16 @@ class AddressSpace {
 public:
     AddressSpace(UniqueFd memory, const Attach& layout, const FileTable& files);
 
+    pid_t pid() const { return pid_; }
     const std::vector<Module>& modules() const { return modules_; }
     const Module* module_at(uint64_t address) const;
 
     // As many of the bytes as can be read.
     std::string read(uint64_t address, size_t size) const;
     std::optional<uint64_t> read_word(uint64_t address) const;
+
+    // Of one of its functions or variables, also where it is linked into the program.
+    std::optional<uint64_t> address_in_c_library(std::string_view name) const;
 
     // Whether an import's GOT slot is filled in: it has been called, or the module binds at its start.
     bool is_bound(const Module& module, uint64_t slot) const;
@@ -48,6 +52,7 @@ public:
     std::optional<CallSite> call_before(uint64_t return_address) const;
 
 private:
+    pid_t pid_;
     UniqueFd memory_;
     std::vector<Module> modules_;  // by address
     std::vector<Mapping> devices_;

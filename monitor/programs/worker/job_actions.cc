@@ -1,22 +1,19 @@
 // Fails, requeues or comments on a whole job.
-#include <fcntl.h>
 #include <fmt/core.h>
 
-#include <thread>
+#include <csignal>
 
-#include "base/files.h"
 #include "base/log.h"
+#include "programs/worker/earlier_runs.h"
 #include "programs/worker/serve.h"
 #include "programs/worker/spare_nodes.h"
+#include "slurm/api.h"
 
 namespace pmix_watch::worker {
 namespace {
 
-constexpr std::chrono::minutes patience_with_a_release{10};
-
-void log_failure(const std::optional<std::string>& error, const char* what, uint32_t job) {
-    if (error) log_notice(fmt::format("job {} could not be {}: {}", job, what, *error));
-}
+// In case its ledger is lost at each run.
+constexpr uint32_t most_restarts = 100;
 
 void exclude(const slurm::WholeJob& job, const NodeSet& nodes) {
     for (const slurm::Component& component : job.components) {
@@ -24,105 +21,106 @@ void exclude(const slurm::WholeJob& job, const NodeSet& nodes) {
         if (nodes.empty() || (!all && !component.excluded_nodes.empty())) continue;
         NodeSet wanted = all.value_or(NodeSet());
         wanted.insert(nodes.without(NodeSet::listed(component.required_nodes)));
-        log_failure(slurm::set_excluded_nodes(component.address, wanted.text()), "kept off its nodes",
-                    job.leader);
+        if (const auto error = slurm::set_excluded_nodes(component.address, wanted.text()))
+            log_notice(fmt::format("job {} could not be kept off its nodes: {}", job.leader, *error));
     }
 }
 
-// Nodes can be excluded only while the job is pending. A requeue whose answer was lost may have held it too.
-void exclude_and_release(uint32_t leader, const JobPlan& plan, bool was_confirmed) {
-    for (const Instant end = Clock::now() + patience_with_a_release; Clock::now() < end;
-         std::this_thread::sleep_for(std::chrono::seconds(2))) {
-        const auto job = slurm::whole_job(leader);
-        if (!job) continue;
-        if (!job->is_pending || (!was_confirmed && job->restarts != plan.restarts + 1)) return;
-        exclude(*job, plan.excluded);
-        bool is_released = true;
-        for (const slurm::Component& component : job->components)
-            is_released &= !slurm::release(component.address);
-        if (is_released) return;
-    }
-    log_failure("slurmctld kept refusing", "released", leader);
+// Empty if nothing speaks against it.
+std::string plan_requeue(const PlanEnd& request, const slurm::WholeJob& job, bool site_appends,
+                         JobPlan& plan) {
+    if (!job.is_batch) return "Slurm requeues only batch jobs";
+    if (!job.can_requeue) return "it does not allow a requeue, which sbatch --requeue would";
+    count_own_requeues(job, request.report_dir, plan);
+    if (plan.own_requeues >= request.most_requeues)
+        return fmt::format("it has used up its requeues (requeues={})", request.most_requeues.value_or(0));
+    if (job.restarts >= std::max(most_restarts, request.most_requeues.value_or(0)))
+        return fmt::format("it has been restarted {} times", job.restarts);
+    const bool appends = request.open_mode.empty() ? site_appends : request.open_mode.starts_with('a');
+    if (const auto file = appends ? std::nullopt : plan_to_keep_output(job, plan))
+        return "a requeue would empty " + *file +
+               ", which cannot be renamed; sbatch --open-mode=append avoids that";
+    plan.excluded = replaceable_nodes(job, request.to_avoid, request.inventory);
+    return "";
 }
 
-// The job's end is the monitor's too, so a process of its own sees this through.
-bool requeue(uint32_t leader, const JobPlan& plan) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) return false;
-    const UniqueFd answer(ends[0]);
-    UniqueFd answering(ends[1]);
-    if (fork() == 0) {
-        setsid();
-        close(socket_fd);
-        alarm(2 * std::chrono::seconds(patience_with_a_release).count());
-        const auto error = slurm::requeue_and_hold(leader);
-        log_failure(error, "requeued", leader);
-        write_all(answering.get(), error ? "" : "done");
-        answering.reset();
-        exclude_and_release(leader, plan, !error);
-        _exit(EXIT_SUCCESS);
+// RequeueExit and RequeueExitHold would undo the failure.
+std::optional<slurm::Refusal> fail(const slurm::WholeJob& job) {
+    const auto configuration = slurm::configuration();
+    if (!configuration) return slurm::Refusal{"slurmctld does not answer"};
+    const auto has_the_code = [](const std::string& codes) {
+        return !codes.empty() && RangeSet::parse(codes).value_or(RangeSet(0, 255)).contains(128 + SIGKILL);
+    };
+    return slurm::fail_job(job, std::ranges::none_of(configuration->requeuing_exit_codes, has_the_code));
+}
+
+std::optional<slurm::Refusal> requeue(const slurm::WholeJob& job, const JobPlan& plan) {
+    enter_requeue(plan);
+    set_output_aside(plan);
+    return slurm::requeue(job.leader);
+}
+
+// For a run that is over. A requeued job waits for its old credentials to expire, so its nodes can be
+// excluded without a hold.
+JobEnd end_of(const slurm::WholeJob& job, const JobPlan& plan, bool was_asked_for) {
+    if (job.restarts > plan.restarts) {
+        if (job.is_pending) exclude(job, plan.excluded);
+        return was_asked_for && plan.action == JobAction::requeued ? JobEnd::requeued : JobEnd::by_others;
     }
-    answering.reset();
-    return read_all(answer.get(), 16) == "done";
+    if (was_asked_for) put_output_back(plan);
+    return was_asked_for && job.has_failed ? JobEnd::failed : JobEnd::by_others;
 }
 
 }  // namespace
 
-PlanRequeue::Reply serve(const PlanRequeue& request, UniqueFd /*none*/) {
+PlanEnd::Reply serve(const PlanEnd& request, UniqueFd /*none*/) {
     const auto job = slurm::whole_job(request.job);
     if (!job) return std::nullopt;
-    // Another launch of the job may have just requeued it.
-    JobPlan plan{JobAction::failed, job->restarts - (job->is_pending && job->restarts > 0 ? 1 : 0)};
-    if (!job->can_requeue)
-        plan.why_not_requeued = "Slurm requeues only batch jobs that allow it";
-    else if (plan.restarts >= request.most_requeues)
-        plan.why_not_requeued =
-            fmt::format("it has used up its requeues (requeues={})", request.most_requeues);
-    if (!plan.why_not_requeued.empty()) return plan;
-
+    JobPlan plan{job->is_running ? JobAction::failed : JobAction::none, job->restarts};
+    if (!job->is_running || !request.most_requeues) return plan;
+    const auto configuration = slurm::configuration();
+    if (!configuration) return std::nullopt;
+    const std::string obstacle = plan_requeue(request, *job, configuration->appends_output, plan);
+    if (!obstacle.empty())
+        return JobPlan{.action = JobAction::failed, .restarts = job->restarts, .why_not_requeued = obstacle};
     plan.action = JobAction::requeued;
-    if (request.to_avoid.empty()) return plan;
-    const std::vector<slurm::Node> nodes = slurm::all_nodes();
-    NodeSet used;
-    for (const slurm::Component& component : job->components) used.insert(NodeSet::listed(component.nodes));
-    for (const slurm::Component& component : job->components) {
-        const NodeSet free = NodeSet::listed(slurm::nodes_of_partition(component.partition)).without(used);
-        NodeSet spare = free;
-        plan.excluded.insert(replaceable_nodes(component, request.to_avoid, nodes, spare));
-        used.insert(free.without(spare));
-    }
     return plan;
 }
 
+// Slurm accepts both requests for a job that has just ended, so only its state tells what came of them.
 EndJob::Reply serve(const EndJob& request, UniqueFd /*none*/) {
     const JobPlan& plan = request.plan;
+    const auto goes_on = [&](const slurm::WholeJob& job) {
+        return job.is_running && job.restarts == plan.restarts;
+    };
     auto job = slurm::whole_job(request.job);
     if (!job) return std::nullopt;
-    if (job->is_running && job->restarts == plan.restarts && plan.action == JobAction::requeued) {
-        if (requeue(job->leader, plan)) return JobAction::requeued;
-        job = slurm::whole_job(request.job);
-        if (!job) return std::nullopt;
+    if (!goes_on(*job)) return end_of(*job, plan, request.is_retry);
+
+    auto refusal = plan.action == JobAction::requeued ? requeue(*job, plan) : fail(*job);
+    if (refusal && refusal->is_final && plan.action == JobAction::requeued) {
+        log_notice(fmt::format("job {} could not be requeued: {}", job->leader, refusal->text));
+        put_output_back(plan);
+        refusal = fail(*job);
     }
-    // Another launch was first. The job's next run is none of this one's business.
-    if (job->restarts > plan.restarts) {
-        if (job->is_pending) exclude(*job, plan.excluded);
-        return JobAction::requeued;
-    }
-    const auto error = slurm::fail_job(job->leader);
-    if (!error || !job->is_running) return JobAction::failed;
-    log_failure(error, "failed", job->leader);
     job = slurm::whole_job(request.job);
-    if (!job) return std::nullopt;
-    return job->is_running ? JobAction::none : JobAction::failed;
+    if (job && !goes_on(*job)) return end_of(*job, plan, true);
+    if (refusal) log_notice(fmt::format("job {} could not be ended: {}", request.job, refusal->text));
+    return refusal && refusal->is_final ? std::optional(JobEnd::refused) : std::nullopt;
 }
 
 AddComment::Reply serve(const AddComment& request, UniqueFd /*none*/) {
     const auto job = slurm::whole_job(request.job);
     if (!job) return "slurmctld does not answer";
-    const auto text =
-        appended_comment(request.is_admins ? job->admin_comment : job->comment, request.line, job->restarts);
-    if (!text || !job->is_running) return std::nullopt;
-    return slurm::set_comment(job->components.front().address, *text, request.is_admins);
+    std::optional text = request.is_admins ? job->admin_comment : job->comment;
+    if (request.in_place_of.empty())
+        text = job->is_running ? appended_comment(*text, request.line, job->restarts) : std::nullopt;
+    else if (text->ends_with(request.in_place_of))
+        text->replace(text->size() - request.in_place_of.size(), std::string::npos, request.line);
+    else
+        text.reset();
+    return text ? slurm::set_comment(job->components.front().address, *text, request.is_admins)
+                : std::nullopt;
 }
 
 bool serve(const MayInspect& request, UniqueFd /*none*/) {

@@ -7,6 +7,7 @@
 #include "programs/worker/demangle.h"
 #include "programs/worker/nearby_calls.h"
 #include "programs/worker/training.h"
+#include "programs/worker/transfers.h"
 #include "programs/worker/unwind.h"
 #include "runtime/mpi/calls.h"
 #include "runtime/mpi/libraries.h"
@@ -53,6 +54,14 @@ bool could_call_mpi(const RawFrame& frame) {
     const ModuleTraits& traits = frame.module->file->traits();
     return traits.is_program || traits.interprets || !traits.is_readable ||
            (frame.role == Role::application && traits.imports_mpi);
+}
+
+bool is_in_driver(const Frames& frames) {
+    const auto inner =
+        std::ranges::find_if(frames, [](const RawFrame& frame) { return frame.role != Role::system; });
+    if (inner == frames.end() || inner->module == nullptr) return false;
+    const ModuleTraits& traits = inner->module->file->traits();
+    return traits.commands_devices && !traits.is_program && !traits.interprets;
 }
 
 // The first frame in [from, to) with the role, or `to`.
@@ -166,6 +175,8 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     position.is_interpreted = std::any_of(frames.begin(), frames.end(), [](const RawFrame& frame) {
         return frame.module != nullptr && frame.module->file->traits().interprets;
     });
+    position.in_driver = is_in_driver(frames);
+    position.transfer = transfer_in(space, snapshot, trace);
     position.has_mpi_alone = caller && position.call.starts_with("MPI_") && space.allows_one_thread_in_mpi();
 
     // Only a whole stack shows that there is no MPI call further out.

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "programs/worker/credentials.h"
+#include "programs/worker/last_output.h"
 #include "programs/worker/locate.h"
 #include "programs/worker/python/reader.h"
 #include "programs/worker/recordings.h"
@@ -83,6 +84,20 @@ public:
 
     PythonStack answer(const ReadPython& request, UniqueFd /*none*/) {
         return python_.read(spaces_.at(request.pid), request);
+    }
+
+    // Go makes its system calls itself.
+    uint64_t answer(const FindExit& request, UniqueFd /*none*/) {
+        const AddressSpace& space = spaces_.at(request.pid);
+        const auto is_go = [](const Module& module) {
+            return !module.file->section(".go.buildinfo").empty();
+        };
+        return std::ranges::any_of(space.modules(), is_go) ? 0
+                                                           : space.address_in_c_library("_exit").value_or(0);
+    }
+
+    bool answer(const RescueOutput& request, UniqueFd /*none*/) {
+        return rescue_output(spaces_.at(request.pid), python_);
     }
 
     EntryPoints answer(const ListEntryPoints& request, UniqueFd /*none*/) {

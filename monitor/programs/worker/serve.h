@@ -15,7 +15,8 @@ Outcome serve(const SendSignal& request, UniqueFd none);
 Outcome serve(const RunHook& request, UniqueFd none);
 Outcome serve(const CallBack& request, UniqueFd none);
 
-PlanRequeue::Reply serve(const PlanRequeue& request, UniqueFd none);
+Inventory serve(const ListNodes& request, UniqueFd none);
+PlanEnd::Reply serve(const PlanEnd& request, UniqueFd none);
 EndJob::Reply serve(const EndJob& request, UniqueFd none);
 AddComment::Reply serve(const AddComment& request, UniqueFd none);
 std::string serve(const TakeRequeueNote& request, UniqueFd none);

@@ -32,6 +32,9 @@ constexpr std::string_view system_libraries =
 constexpr std::string_view interpreter_symbols[] = {
     "Py_Initialize", "JNI_CreateJavaVM", "jl_init",   "ijl_init",         "Rf_eval",
     "lua_newstate",  "perl_run",         "ruby_init", "Tcl_CreateInterp", "ffi_call"};
+constexpr std::string_view means_to_communicate[] = {
+    "socket", "recv",  "recvmsg",  "poll",  "epoll_wait",
+    "select", "ioctl", "shm_open", "shmat", "process_vm_readv"};
 // These hold nothing but wrappers, so their frames are not worth showing.
 constexpr std::string_view binding_libraries = "libmpi_cxx libmpichcxx libmpicxx";
 
@@ -42,6 +45,11 @@ std::string_view stem_of(std::string_view path) {
 
 using Modules = std::vector<std::pair<std::string_view, const ModuleTraits*>>;
 
+std::string_view name_of(const Modules::value_type& module) {
+    const auto& [path, traits] = module;
+    return traits->soname.empty() ? base_name(path) : traits->soname;
+}
+
 // Which modules those that `starts` picks need, themselves included. The way never leads through MPI's
 // libraries.
 std::vector<bool> needed_by(const Modules& modules, const std::function<bool(size_t)>& starts) {
@@ -49,8 +57,7 @@ std::vector<bool> needed_by(const Modules& modules, const std::function<bool(siz
     std::vector<bool> needed(modules.size());
     std::vector<size_t> queue;
     for (size_t index = 0; index < modules.size(); ++index) {
-        const auto& [path, traits] = modules[index];
-        by_name[traits->soname.empty() ? base_name(path) : traits->soname] = index;
+        by_name[name_of(modules[index])] = index;
         needed[index] = starts(index);
         if (needed[index]) queue.push_back(index);
     }
@@ -64,6 +71,26 @@ std::vector<bool> needed_by(const Modules& modules, const std::function<bool(siz
             queue.push_back(found->second);
         }
     return needed;
+}
+
+// A library that was loaded later is a part of MPI only if it can communicate, or builds on one that can.
+// Any other that MPI calls is a callback of the program's, such as a reduction.
+void tell_callbacks_from_transports(const Modules& modules, const std::vector<bool>& is_loaded_later,
+                                    std::vector<Role>& roles) {
+    std::map<std::string_view, size_t> by_name;
+    for (size_t index = 0; index < modules.size(); ++index) by_name[name_of(modules[index])] = index;
+    const auto communicates = [&](const std::string& name) {
+        const auto found = by_name.find(name);
+        if (found == by_name.end()) return false;
+        const Role role = roles[found->second];
+        return role == Role::mpi || role == Role::transport ||
+               (role == Role::shared && modules[found->second].second->communicates);
+    };
+    for (size_t index = 0; index < modules.size(); ++index)
+        if (const ModuleTraits& module = *modules[index].second;
+            roles[index] == Role::shared && is_loaded_later[index] && !module.communicates &&
+            std::ranges::none_of(module.needs, communicates))
+            roles[index] = Role::application;
 }
 
 Role role_from(std::string_view path, const ModuleTraits& module, bool mpi_needs, bool program_needs) {
@@ -85,7 +112,7 @@ Role role_from(std::string_view path, const ModuleTraits& module, bool mpi_needs
 void ModuleTraits::note_symbol(std::string_view name, bool is_defined) {
     defined += is_defined ? 1 : 0;
     has_c10d = has_c10d || (is_defined && torch::is_of_c10d(name));
-    if (name.size() < 5 || name.starts_with("_Z")) return;
+    if (name.size() < 4 || name.starts_with("_Z")) return;
     if (name.starts_with("ompi_mpi_comm_world")) family = open_mpi;
     if (name.starts_with("I_MPI_")) family = "Intel MPI";
     if (name.starts_with("MPIR_Err_") && family.empty()) family = "MPICH";
@@ -93,6 +120,8 @@ void ModuleTraits::note_symbol(std::string_view name, bool is_defined) {
         return strncasecmp(name.data(), prefix.data(), prefix.size()) == 0;
     };
     if (!is_defined) {
+        commands_devices |= name == "ioctl";
+        communicates = communicates || std::ranges::count(means_to_communicate, name) > 0;
         imports_mpi = imports_mpi || name.starts_with("shmem_") ||
                       ((starts_with("mpi_") || starts_with("pm")) && call_of_symbol(name));
         return;
@@ -120,10 +149,13 @@ std::vector<Role> roles_of(const Modules& modules) {
         return modules[index].second->is_program || (modules[index].second->imports_mpi && !by_mpi[index]);
     });
     std::vector<Role> roles;
-    roles.reserve(modules.size());
-    for (size_t index = 0; index < modules.size(); ++index)
+    std::vector<bool> is_loaded_later;
+    for (size_t index = 0; index < modules.size(); ++index) {
         roles.push_back(
             role_from(modules[index].first, *modules[index].second, by_mpi[index], by_program[index]));
+        is_loaded_later.push_back(!by_mpi[index] && !by_program[index]);
+    }
+    tell_callbacks_from_transports(modules, is_loaded_later, roles);
     return roles;
 }
 

@@ -15,7 +15,7 @@ enum class Role : uint8_t {
     openmp,
     transport,  // what only MPI needs; a thread that one of these started is not the application's
     mpi,        // holds the entry points of MPI, PMI or PMIx
-    shared,     // needed by both or loaded later, so it takes its caller's role
+    shared,     // needed by both, or loaded later and able to communicate, so it takes its caller's role
 };
 
 // What a file's dynamic section and symbols say.
@@ -33,6 +33,8 @@ struct ModuleTraits {
     bool has_openmp = false;
     size_t defined = 0, defined_for_openmp = 0;
     bool interprets = false;
+    bool commands_devices = false;
+    bool communicates = false;  // it imports what it takes to reach another process or a device
     bool interposes = false;    // it stands in for the C library
     bool follows_exec = false;  // a preloaded tool, which is in shells too, and may stand in for PMPI_Init
     std::string_view family;

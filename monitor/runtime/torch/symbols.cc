@@ -77,7 +77,7 @@ bool is_watchdog(std::string_view symbol) {
 }
 
 bool is_gpu_driver(std::string_view library_path) {
-    return has_word("libcuda.so* libamdhip64.so*", base_name(library_path));
+    return has_word("libcuda.so* libamdhip64.so* libze_intel_gpu.so*", base_name(library_path));
 }
 
 bool is_gpu_library(std::string_view library_path) {

@@ -1,7 +1,9 @@
 """Real faults, made inside the namespaces of a cluster that belongs to one test."""
 import re
+import socket
 from pathlib import Path
 
+from . import DEADLINE
 from .cluster import output_of
 from .mpi import NO_MPI
 from .programs import SHARED, build_id_of
@@ -80,6 +82,20 @@ def shut_out_all_but(site, node, user, directory):
     site.cluster.on(node, f"""
         setpriv --reuid={user} --regid={user} --clear-groups --inh-caps={able_to_mount} \
             --ambient-caps={able_to_mount} bindfs --no-allow-other {directory} {directory}""")
+
+
+def listen_to_syslog(site, node):
+    """Gives a node a /dev/log of its own, and returns the socket behind it."""
+    log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    log.settimeout(DEADLINE)
+    log.bind(str(site.dir / "syslog"))
+    site.cluster.on(node, f"""
+        mkdir /run/dev /run/dev/all /run/dev/own
+        mount --rbind /dev /run/dev/all
+        ln --symbolic /run/dev/all/* /run/dev/own
+        ln --symbolic --force {site.dir}/syslog /run/dev/own/log
+        mount --bind /run/dev/own /dev""")
+    return log
 
 
 def preload_on(site, node, name):

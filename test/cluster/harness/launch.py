@@ -46,6 +46,12 @@ class Launch:
     def mpirun(self, *command):
         return shlex.join([self.mpi.mpirun, "-n", str(len(self.ranks)), *words_of(command)])
 
+    def line(self, *command):
+        """Of a batch script."""
+        if self.via != "srun":
+            return self.mpirun(*command)
+        return shlex.join(["srun", f"--mpi={self.mpi.slurm_plugin}", *words_of(command)])
+
     def run(self, *command, watch=TIMEOUT, environment=None):
         crowding = YIELDING if len(self.ranks) > 4 else {}
         environment = {**self.mpi.environment, **crowding, **(environment or {})}

@@ -1,4 +1,6 @@
 // What the command takes in: ids, times and records.
+#include <nlohmann/json.hpp>
+
 #include "catch.h"
 #include "programs/cli/base/times.h"
 #include "programs/cli/records/selection.h"
@@ -88,6 +90,13 @@ TEST_CASE("the samples of format 1 still read") {
     CHECK(record.groups.at(0).condition.stack.at(0).function == "wait_for_licence");
     CHECK(record.groups.at(1).condition.call == "MPI_Allreduce");
     CHECK(parse(sample_json("healthy")).verdict == Verdict::healthy);
+}
+
+TEST_CASE("a record of the release that first requeued jobs reads whole") {
+    const std::string text = sample_json("requeued");
+    const Record record = parse(text);
+    CHECK(record.job_action == JobAction::requeued);
+    CHECK(nlohmann::json::parse(record_json(record)) == nlohmann::json::parse(text));
 }
 
 TEST_CASE("the reader keeps all that the writer wrote") {

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "programs/cli/base/system.h"
 #include "programs/cli/base/terminal.h"
@@ -12,17 +14,33 @@
 namespace pmix_watch::cli {
 namespace {
 
+bool has_unit_m(std::string_view text) {
+    std::string tight = lower_case(text);
+    std::erase(tight, ' ');
+    return std::ranges::adjacent_find(tight, [](char before, char unit) {
+               return before >= '0' && before <= '9' && unit == 'm';
+           }) != tight.end();
+}
+
+// What is removed is gone for good, so whatever may be a slip is refused.
 WallTime parse_cutoff(std::string_view text) {
+    const auto refusal = [&](std::string_view why) {
+        return Failure(ExitCode::usage, fmt::format("bad --older-than {}: {}", in_quotes(text), why));
+    };
     // Elsewhere a bare number means seconds, but whoever types 30 here means days.
     if (parse_number<uint64_t>(trimmed(text)).value_or(0) != 0)
         throw Failure(ExitCode::usage,
                       fmt::format("--older-than {0} needs a unit: {0}d is {0} days", trimmed(text)));
-    if (const auto age = parse_age(text)) return wall_time_now() - *age;
-    if (const auto time = parse_time(text, wall_time_now())) return *time;
-    throw Failure(ExitCode::usage,
-                  fmt::format("bad --older-than {}: use an age such as 90d, 12w or 36h, or a "
-                              "date such as 2026-01-31",
-                              in_quotes(text)));
+    const WallTime now = wall_time_now();
+    const auto age = parse_age(text);
+    const auto cutoff = age ? now - *age : parse_time(text, now);
+    if (has_unit_m(text))
+        throw refusal(
+            "minutes and months are not taken, since one is easily read as the other. Six months are 180d");
+    if (!cutoff) throw refusal("use an age such as 90d, 12w or 36h, or a date such as 2026-01-31");
+    if (*cutoff > now) throw refusal("that is in the future");
+    if (*cutoff > now - 1h) throw refusal("the least age is an hour");
+    return *cutoff;
 }
 
 // An array task's link goes with its record.

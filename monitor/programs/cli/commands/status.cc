@@ -52,7 +52,9 @@ std::optional<Listener> listen_for(const std::string& node) {
         getsockname(route.get(), local, &size) != 0)
         return std::nullopt;
 
-    const auto [first, last] = slurm::callback_ports().value_or(std::pair<uint16_t, uint16_t>());
+    const auto [first, last] = slurm::configuration()
+                                   .value_or(slurm::Configuration())
+                                   .callback_ports.value_or(std::pair<uint16_t, uint16_t>());
     Listener listener{UniqueFd(socket(remote->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))};
     for (uint32_t port = first;; ++port) {
         storage.sin6_port = htons(static_cast<uint16_t>(port));

@@ -51,9 +51,9 @@ std::string Objects::type_name(uint64_t object) {
     return name.substr(0, name.find('\0'));
 }
 
-std::string Objects::text(uint64_t object) {
+std::string Objects::text(uint64_t object, size_t longest) {
     require(has_flag(object, str_flag));
-    const uint64_t length = std::min<uint64_t>(field(object, 0), longest_text);
+    const uint64_t length = std::min<uint64_t>(field(object, 0), longest);
     const uint64_t state = field(object, 2) >> (layout_.minor >= 14 && layout_.is_free_threaded() ? 8 : 2);
     const uint64_t width = state & 7;
     const bool is_compact = (state & 8) != 0, is_ascii = (state & 16) != 0;

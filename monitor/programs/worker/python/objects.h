@@ -36,12 +36,13 @@ public:
 
     std::string type_name(uint64_t object);
     bool is_exception(uint64_t object);
-    std::string text(uint64_t object);  // of a str, as UTF-8
+    std::string text(uint64_t object, size_t longest = longest_text);  // of a str, as UTF-8
     std::string bytes(uint64_t object);
     uint64_t value_in(uint64_t dictionary, std::string_view key);  // 0 if it has none
+    std::string read(uint64_t address, uint64_t size);
+    void allow(uint64_t bytes) { allowance_ += bytes; }
 
 private:
-    std::string read(uint64_t address, uint64_t size);
     uint64_t type_of(uint64_t object) { return number(object + layout_.header - 8); }
     bool has_flag(uint64_t object, unsigned bit);
 

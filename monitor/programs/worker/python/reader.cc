@@ -85,4 +85,19 @@ PythonStack Reader::read(const worker::AddressSpace& space, const worker::ReadPy
     return best;
 }
 
+std::vector<worker::Unflushed> Reader::unflushed(const worker::AddressSpace& space) {
+    for (const worker::Module& module : space.modules()) {
+        const Symbols& symbols = symbols_of(*module.file);
+        if (!symbols.contains("_PyRuntime")) continue;
+        const uint64_t address = module.bias() + symbols.at("_PyRuntime");
+        const auto layout =
+            layout_of(version_of(space, module.bias(), symbols), space.read(address, runtime_table_size));
+        if (!layout) continue;
+        Runtime runtime([&](uint64_t from, size_t size) { return space.read(from, size); }, *layout, address);
+        if (const auto main = runtime.find(marks_of(space.pid(), space.pid())))
+            return runtime.unflushed(*main);
+    }
+    return {};
+}
+
 }  // namespace pmix_watch::python

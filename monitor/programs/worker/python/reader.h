@@ -1,6 +1,7 @@
 #pragma once
 
 #include "programs/worker/address_space.h"
+#include "programs/worker/unflushed.h"
 
 namespace pmix_watch::python {
 
@@ -8,6 +9,7 @@ namespace pmix_watch::python {
 class Reader {
 public:
     worker::PythonStack read(const worker::AddressSpace& space, const worker::ReadPython& request);
+    std::vector<worker::Unflushed> unflushed(const worker::AddressSpace& space);
 
 private:
     const worker::ElfFile::Addresses& symbols_of(worker::ElfFile& file);

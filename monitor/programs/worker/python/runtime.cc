@@ -142,6 +142,25 @@ std::vector<Raised> Runtime::handled(const ThreadState& thread) {
     return all;
 }
 
+// What a logger or a progress bar puts in the place of sys.stdout mostly writes to the original.
+std::vector<worker::Unflushed> Runtime::unflushed(const ThreadState& thread) {
+    // Each character may be an object of its own.
+    objects_.allow(8 << 20);
+    const uint64_t sys = objects_.number(thread.interpreter + layout().interpreter.sys);
+    const uint64_t original = objects_.value_in(sys, "__stdout__"),
+                   present = objects_.value_in(sys, "stdout");
+    std::vector<worker::Unflushed> parts;
+    if (original != 0) parts.push_back(unflushed_in(objects_, original));
+    if (present == 0 || present == original) return parts;
+    worker::Unflushed more = unflushed_in(objects_, present);
+    // The two may share a buffer, and then nothing says which part is whose.
+    if (parts.empty() || parts.front().bytes.empty())
+        parts = {std::move(more)};
+    else if (more.descriptor != parts.front().descriptor)
+        parts.push_back(std::move(more));
+    return parts;
+}
+
 std::optional<Raised> Runtime::last_printed(const ThreadState& thread) {
     const uint64_t sys = objects_.number(thread.interpreter + layout().interpreter.sys);
     const uint64_t value = sys != 0 ? objects_.value_in(sys, "last_value") : 0;

@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "programs/worker/python/objects.h"
+#include "programs/worker/python/streams.h"
 
 namespace pmix_watch::python {
 
@@ -51,7 +51,8 @@ public:
     uint32_t line_of(const Call& call);
     // The exception that it handles, then the one that it handled when that was raised, and so on.
     std::vector<Raised> handled(const ThreadState& thread);
-    std::optional<Raised> last_printed(const ThreadState& thread);  // sys.last_value
+    std::optional<Raised> last_printed(const ThreadState& thread);        // sys.last_value
+    std::vector<worker::Unflushed> unflushed(const ThreadState& thread);  // of sys.stdout
 
 private:
     const Layout& layout() const { return objects_.layout(); }

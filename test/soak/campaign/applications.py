@@ -68,6 +68,7 @@ APPLICATIONS = {
     # Debian's h5py takes its parallel build by itself only under mpirun.
     "h5py": Application(
         [PYTHON, "snapshots.py", SECONDS], copy_of(INPUTS / "snapshots.py"), environment={"H5PY_ALWAYS_USE_MPI": 1}),
+    "checkpoints": Application([PYTHON, "checkpoints.py", SECONDS], copy_of(INPUTS / "checkpoints.py")),
     "PyTorch": Application(
         ["sh", "-c", 'MASTER_ADDR=$(scontrol show hostnames | head -1) MASTER_PORT=$((20000 + SLURM_JOB_ID)) exec "$@"',
          "-", CONDA / "torch/bin/python", "trainer.py", 0, "none", f"--steps={20 * SECONDS}"],

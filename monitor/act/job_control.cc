@@ -26,13 +26,13 @@ public:
             request.to_avoid = nodes_to_avoid(record);
         }
         const auto ask = [request, user = user_] {
-            const auto call = [](const Identity& as, const auto& what) {
-                return WorkerProcess({as}, WorkerProcess::Waiting::patient).call(what, patience_with_a_job);
+            const auto call = [](const worker::Become& as, const auto& what) {
+                return WorkerProcess(as, WorkerProcess::Waiting::patient).call(what, patience_with_a_job);
             };
             worker::PlanEnd whole = request;
             if (!request.to_avoid.empty())
                 whole.inventory = call({}, worker::ListNodes{}).value_or(worker::Inventory());
-            return call(user, whole).value_or(std::nullopt);
+            return call({.identity = user, .report_dir = request.report_dir}, whole).value_or(std::nullopt);
         };
         in_background(ask, lifeline_.guard([=, done = std::move(done)](std::optional<JobPlan> plan) {
             if (plan && is_wanted && has_finished)

@@ -12,8 +12,9 @@ constexpr uint64_t least_bytes_per_second = 4 << 10;
 constexpr uint64_t block_bytes = 4096;
 // What is forgotten counts as new again.
 constexpr size_t most_visited_files = 256, most_visited_ranges = 64;
-// A program that starts reads its libraries' headers and its locale, as each `sleep` of a shell's loop does.
-constexpr uint64_t bytes_read_for_a_starting_fault = 64;
+// A program that starts reads its libraries' headers or its modules, as in each turn of a retry loop. Data
+// that it loads takes a page for each fault.
+constexpr uint64_t bytes_read_for_a_starting_fault = 1024;
 constexpr uint64_t most_bytes_of_a_fault = 2 << 20;
 constexpr double old_places_for_each_new = 4;
 
@@ -73,8 +74,13 @@ void AdvanceWatch::follow_files(const Look& look, const Process& process,
         return hash_of(file.path) ^ look.kernel.inode_at(process.pid, descriptor);
     };
     std::set<uint64_t> in_use;
+    std::set<std::array<uint64_t, 3>> places;
     for (const Transfer& call : sampled) {
         using At = Transfer::At;
+        // Many samples can fall into one slow call.
+        if ((call.at == At::whole_file || call.at == At::offset) &&
+            !places.insert({call.descriptor, call.offset, call.file}).second)
+            continue;
         const bool is_file = std::ranges::count(process.open_files, call.descriptor) > 0;
         const auto file = call.at == At::position || call.at == At::offset
                               ? look.kernel.open_file(process.pid, call.descriptor)

@@ -25,6 +25,7 @@ bool CopyWatch::note(const std::vector<Snapshot>& samples, const proc::Maps& map
                 parts_.insert(value / part_bytes).second)
                 ++(value >= lowest_address ? high : low);
         }
+        may_move_ = samples_ > 1 && high + low > 0;
         if (samples_ > samples_to_learn_from) new_parts_ += high + (high + low > 1 ? low : 0);
     }
     return new_parts_ >= parts_of_a_move && std::exchange(new_parts_, 0) > 0;

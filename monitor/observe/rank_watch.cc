@@ -361,9 +361,8 @@ void RankWatch::weigh(const Look& look, const ProcessTree& tree, Tally& tally, c
     using Counts = AdvanceWatch::Counts;
     const bool works_in_call = tally.waiting != nullptr && (tally.waiting->counts_as_work() ||
                                                             is_file_call(tally.waiting->position().call));
-    const Counts counts = tally.wait && !works_in_call ? Counts::nothing
-                          : tally.poll                 ? Counts::files
-                                                       : Counts::all;
+    const bool is_in_vain = (tally.wait && !works_in_call) || inits_.failing_for(look.now);
+    const Counts counts = is_in_vain ? Counts::nothing : tally.poll ? Counts::files : Counts::all;
     const proc::Io totals = advances_.look(look, tree, tally.transfers, tcp_bytes, around.output, counts);
     tally.advances = advances_.advanced();
     const uint64_t io = io_.growth(totals.read + totals.written + totals.fetched);

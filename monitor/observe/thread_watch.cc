@@ -272,13 +272,13 @@ void ThreadWatch::arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry
 // runs.
 void ThreadWatch::restart_sampler(const Look& look) {
     const bool settled = wait_ ? wait_->confirmed : position_.place != Place::unknown;
-    const int samples = wait_ || !settled ? 4 : Sampler::most_samples * 2 / 3;
+    const bool few_do = !settled || (wait_ && !wait_->copy.may_move());
+    const int samples = few_do ? 4 : Sampler::most_samples * 2 / 3;
     const proc::Nanos per_tick = cpu_used_ * look.pace.tick.count() / std::max(look.interval, 1ms).count();
     const proc::Nanos period =
         std::clamp<proc::Nanos>(per_tick / samples, 16us, settled ? look.pace.tick : 200us);
     sampler_.reset();
-    sampler_ = look.kernel.start_sampler(tid_, jittered(period),
-                                         wait_ || !settled ? samples : Sampler::most_samples);
+    sampler_ = look.kernel.start_sampler(tid_, jittered(period), few_do ? samples : Sampler::most_samples);
     if (!sampler_) note_refusal("it cannot be sampled", doubt_);
 }
 

@@ -57,6 +57,13 @@ def test_a_loop_that_gets_nowhere_is_ended(launch, way):
 
 
 @under_srun(per_node=(1,))
+def test_a_loop_that_only_starts_a_script_again_is_ended(launch):
+    child = "until /usr/bin/python3 -c 'import asyncio, json; exit(1)'; do sleep 0.2; done"
+
+    launch.check_blame(launch.start("run_child", 0, child, watch=STRICT).killed(), "rank_absent")
+
+
+@under_srun(per_node=(1,))
 def test_a_deadlock_beside_a_logging_thread_is_ended(launch):
     launch.site.configure(SITE_DEFAULT)
 

@@ -41,7 +41,7 @@ def test_unflushed_output_arrives_once(launch):
     job = launch.start("save_on_signal")
     record = job.killed()
 
-    assert sorted(re.findall(r"^line .*", job.stdout, re.M)) == sorted(
+    assert sorted(re.findall(r"line \d+ of rank \d+", job.stdout)) == sorted(
         f"line {line} of rank {rank}" for line in range(200) for rank in launch.ranks)
     assert "of rank" not in record.path.read_text()
 

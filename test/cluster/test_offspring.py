@@ -25,7 +25,7 @@ def spawn(launch, seconds):
 
 
 def test_a_rank_waits_for_its_own_step_which_works(launch):
-    work = f"{OWN_STEP} sh -c 'timeout {SEVERAL_TIMEOUTS} sha1sum /dev/zero; true'"
+    work = f"{OWN_STEP} sh -c 'timeout {SEVERAL_TIMEOUTS} awk \"BEGIN {{ while (1); }}\"; true'"
     job = launch.start("run_child", 0, work, watch=PATIENT_WITH_BUSY)
 
     assert job.wait() == 0 and not job.kills

@@ -104,8 +104,8 @@ def test_a_thread_cannot_end_a_deadlock_unless_mpi_admits_threads(launch):
 
 
 @choices(mpi=(OPENMPI4,))
-def test_a_thread_cannot_end_a_deadlock_of_collectives(launch):
-    check_deadlock_is_killed_on_time(with_library_thread(launch, "mismatch", MULTIPLE))
+def test_a_thread_cannot_end_a_deadlock_within_one_collective(launch):
+    check_deadlock_is_killed_on_time(with_library_thread(launch, "wrong_root", MULTIPLE))
 
 
 @choices(mpi=(OPENMPI4,))

@@ -86,7 +86,9 @@ void count_own_requeues(const slurm::WholeJob& job, const std::string& report_di
     const std::string text = read_all(ledger.get(), longest_ledger).value_or("");
     for (const std::string_view word : words(text))
         if (const auto run = parse_number<uint32_t>(word); run && *run < job.restarts) runs.insert(*run);
-    const bool is_kept = ledger ? !runs.empty() : can_create(path) && !fs::exists(fs::symlink_status(path));
+    // The user's folder may come only with the first record.
+    const bool can_begin = can_create(fs::exists(path.parent_path()) ? path : path.parent_path());
+    const bool is_kept = ledger ? !runs.empty() : can_begin && !fs::exists(fs::symlink_status(path));
     plan.own_requeues = is_kept ? static_cast<uint32_t>(runs.size()) : job.restarts;
 }
 

@@ -40,6 +40,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(LIBMNL REQUIRED IMPORTED_TARGET libmnl)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 
 # For a Slurm under its own prefix, name that in CMAKE_PREFIX_PATH.

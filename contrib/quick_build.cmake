@@ -16,6 +16,6 @@ function(hasten_targets_in directory)
   endforeach()
 endfunction()
 
-foreach(directory . monitor monitor/programs/cli plugin)
+foreach(directory . monitor monitor/cli plugin)
   hasten_targets_in(${directory})
 endforeach()

@@ -99,9 +99,12 @@ std::string_view unquoted(std::string_view text) {
 
 bool has_word(std::string_view patterns, std::string_view word) {
     for (std::string_view pattern; !(pattern = take_word(patterns)).empty();) {
-        const bool matches = pattern.ends_with('*') ? word.starts_with(pattern.substr(0, pattern.size() - 1))
-                             : pattern.starts_with('*') ? word.ends_with(pattern.substr(1))
-                                                        : word == pattern;
+        const bool open_end = pattern.ends_with('*');
+        if (open_end) pattern.remove_suffix(1);
+        const bool open_start = pattern.starts_with('*');
+        if (open_start) pattern.remove_prefix(1);
+        const bool matches = open_end ? (open_start ? contains(word, pattern) : word.starts_with(pattern))
+                                      : (open_start ? word.ends_with(pattern) : word == pattern);
         if (matches) return true;
     }
     return false;

@@ -20,7 +20,7 @@ std::string_view unquoted(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string_view base_name(std::string_view path);
 
-// Whether `word` is among the space-separated `patterns`, each of which may start or end with a *.
+// Whether `word` is among the space-separated `patterns`, each of which may start and end with a *.
 bool has_word(std::string_view patterns, std::string_view word);
 
 inline bool contains(std::string_view text, std::string_view part) {

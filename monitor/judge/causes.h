@@ -15,7 +15,7 @@ struct Case {
 };
 
 struct Cause {
-    std::string code;
+    Code code{};
     Members who;
     std::string summary;
     std::string advice;
@@ -50,7 +50,7 @@ MaybeCause fd_limit(const Case& facts);
 MaybeCause single_copy_denied(const Case& facts);
 MaybeCause output_blocked(const Case& facts);
 MaybeCause blocked_outside(const Case& facts);
-std::string_view advice_on_outside_wait(std::string_view blocked_on);
+std::string_view advice_on_outside_wait(Obstacle obstacle);
 MaybeCause uninterruptible(const Case& facts);
 MaybeCause not_observable(const Case& facts);
 MaybeCause bad_site_setting(const Case& facts);
@@ -81,7 +81,7 @@ MaybeCause rendezvous_mismatch(const Case& facts);
 MaybeCause rank_awaited(const Case& facts);        // rank_absent, until the others gave up
 MaybeCause rank_not_joined(const Case& facts);     // rank_not_connected
 MaybeCause trainers_cut_off(const Case& facts);    // connect_blocked
-MaybeCause operation_missing(const Case& facts);   // rank_absent, under NCCL
+MaybeCause operation_missing(const Case& facts);   // rank_absent, where operations are queued
 MaybeCause member_elsewhere(const Case& facts);    // rank_absent, in another launch
 MaybeCause early_destroy(const Case& facts);       // early_finalize
 MaybeCause trainer_left(const Case& facts);        // rank_exited, without an error
@@ -92,7 +92,7 @@ MaybeCause trainers_disagree(const Case& facts);   // collective_mismatch or dea
 
 // An early_finalize of the ranks that leave, if others still wait.
 MaybeCause left_too_early(const View& step, const ConditionTest& leaves, const std::string& deed,
-                          const char* advice);
+                          const std::string& advice);
 
 // ", and 127 ranks wait in MPI_Allreduce", or nothing if nobody waits.
 std::string who_waits(const View& step);

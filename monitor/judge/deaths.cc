@@ -182,7 +182,7 @@ std::optional<Members> deserter(const View& step) {
 
 std::optional<Members> peer_that_left(const View& step, const Death& death) {
     const Members clean = ranks_where(step, exited_cleanly);
-    // PyTorch raises an exception on losing a peer.
+    // A training script gets an exception on losing a peer.
     const bool may_have_lost_one = trains(step) ? death.exit.kind == Exit::Kind::code
                                                 : uses_mpi(step) && may_follow_from_a_loss(death.exit);
     return may_have_lost_one && !came_from_outside(death.exit) && clean.count == 1 &&

@@ -10,6 +10,7 @@
 #include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/traced.h"
+#include "model/names.h"
 
 namespace pmix_watch {
 namespace {
@@ -60,7 +61,7 @@ bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
     if (!symptom.blames_ranks) return true;
     // Or if the troubled rank itself is stuck in MPI, and those who are named only went on without it.
     const RangeSet in_mpi = ranks_where(step, [](const Condition& rank) { return !rank.call.empty(); }).ranks;
-    if (symptom.code == "early_finalize" && trouble.who.ranks.overlaps(in_mpi)) return true;
+    if (symptom.code == Code::early_finalize && trouble.who.ranks.overlaps(in_mpi)) return true;
     // Or if they only lost a peer.
     if (!symptom.who.ranks.empty() && symptom.who.ranks.without(ranks_where(step, lost_a_peer).ranks).empty())
         return true;
@@ -76,13 +77,18 @@ bool explains(const Cause& trouble, const Cause& symptom, const View& step) {
 
 // A node that is out of space or descriptors crashes daemons and drops connections.
 bool brings_about(const Cause& trouble, const Cause& symptom) {
-    const bool can = (trouble.code == "no_space" && symptom.code == "daemon_died") ||
-                     (trouble.code == "fd_limit" && symptom.code == "connect_blocked");
+    const bool can = (trouble.code == Code::no_space && symptom.code == Code::daemon_died) ||
+                     (trouble.code == Code::fd_limit && symptom.code == Code::connect_blocked);
     return can && symptom.who.nodes.overlaps(trouble.who.nodes);
 }
 
 Finding finding_of(const Cause& cause, Severity severity) {
-    return {cause.code, severity, Who::of(cause.who), cause.summary, cause.evidence, cause.advice};
+    return {std::string(name(cause.code)),
+            severity,
+            Who::of(cause.who),
+            cause.summary,
+            cause.evidence,
+            cause.advice};
 }
 
 }  // namespace
@@ -123,7 +129,8 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     }
     // It explains ranks that all die alike. One that is singled out may have a fault of its own.
     if (auto cause = facts.in_trouble() ? single_copy_denied(facts) : std::nullopt) {
-        if (leading && leading->code == "rank_exited" && !leading->blames_ranks) std::swap(*leading, *cause);
+        if (leading && leading->code == Code::rank_exited && !leading->blames_ranks)
+            std::swap(*leading, *cause);
         others.push_back(std::move(*cause));
     }
     // People cancel what hangs, so what was seen by then is still worth telling.
@@ -155,12 +162,13 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
 
 Diagnosis in_order_of_cause(const Diagnosis& of_stall, Diagnosis later) {
     if (of_stall.findings.empty() || later.findings.empty() ||
-        !has_word("rank_exited rank_aborted launcher_failed", later.findings.front().code))
+        !is_any_of(later.findings.front(), {Code::rank_exited, Code::rank_aborted, Code::launcher_failed}))
         return later;
     const Finding& cause = of_stall.findings.front();
     // The rank that was waited for may fail for reasons of its own, and that says more.
-    if (cause.severity != Severity::error || cause.code == later.findings.front().code ||
-        (of_stall.suspects.empty() && cause.code != "deadlock" && cause.code != "rank_not_connected") ||
+    if (cause.severity != Severity::error ||
+        named<Code>(cause.code) == named<Code>(later.findings.front().code) ||
+        (of_stall.suspects.empty() && !is_any_of(cause, {Code::deadlock, Code::rank_not_connected})) ||
         later.suspects.ranks.overlaps(of_stall.suspects.ranks))
         return later;
     // A rank that was gone before the stall has not died of it.

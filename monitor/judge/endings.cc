@@ -6,8 +6,6 @@
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
-#include "judge/rule.h"
-#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -49,7 +47,7 @@ MaybeCause rank_aborted(const Case& facts) {
     constexpr const char* advice =
         "Look for the program's own error message in the job's output, before the launcher's.";
     if (facts.circumstances.launcher == Launcher::hydra && hydra_obeyed_an_abort(facts.step))
-        return Cause{"rank_aborted",
+        return Cause{Code::rank_aborted,
                      {.nodes = facts.step.nodes},
                      "Hydra killed every rank though none had failed, as it does after MPI_Abort or a fatal "
                      "MPI error.",
@@ -67,7 +65,7 @@ MaybeCause rank_aborted(const Case& facts) {
     if (death && death->who.count == 1 && !may_follow_from_a_loss(death->exit) &&
         death->who.nodes.overlaps(who.nodes))
         who = death->who;
-    return Cause{"rank_aborted",
+    return Cause{Code::rank_aborted,
                  who,
                  fmt::format("{} on {} aborted the step, as MPI_Abort and fatal MPI errors do.",
                              ranks_subject(who), nodes_text(who.nodes)),
@@ -89,7 +87,7 @@ MaybeCause rank_died(const Case& facts) {
         return std::nullopt;
 
     const Members& who = death->who;
-    Cause cause{"rank_exited", who, "", advice_on(death->exit), {{"exit", death->exit.text()}}};
+    Cause cause{Code::rank_exited, who, "", advice_on(death->exit), {{"exit", death->exit.text()}}};
     if (const auto left = peer_that_left(facts.step, *death))
         cause.advice = fmt::format(
             "If it was sending to rank {}, the cause is that rank, which had exited with "
@@ -120,10 +118,10 @@ MaybeCause peer_left(const Case& facts) {
     const auto death = first_death(facts.step);
     const auto who = death ? peer_that_left(facts.step, *death) : std::nullopt;
     if (!who ||
-        !any_rank(facts.step, [](const Condition& rank) { return is_held(rank) && !finalizes(rank.call); }))
+        !any_rank(facts.step, [](const Condition& rank) { return is_held(rank) && !rank.call.finalizes(); }))
         return std::nullopt;
     return Cause{
-        "rank_exited",
+        Code::rank_exited,
         *who,
         fmt::format("{} on {} exited early with code 0, after which a peer {}{}.", ranks_subject(*who),
                     nodes_text(who->nodes), death->exit.text(), who_waits(facts.step)),
@@ -134,7 +132,7 @@ MaybeCause peer_left(const Case& facts) {
 MaybeCause rank_lost(const Case& facts) {
     const auto death = loss_survived(facts.step, facts.circumstances.launcher);
     if (!death) return std::nullopt;
-    return Cause{"rank_exited",
+    return Cause{Code::rank_exited,
                  death->who,
                  fmt::format("{} on {} {}, and the others finished without it.", ranks_subject(death->who),
                              nodes_text(death->who.nodes), death->exit.text()),
@@ -153,7 +151,7 @@ MaybeCause rank_left(const Case& facts) {
         !any_rank(facts.step, [&](const Condition& rank) { return has_left(rank) && !exited_cleanly(rank); });
     const bool before_init = phase_of(facts.step) <= Phase::wireup;
     Cause cause{
-        "rank_exited", who,
+        Code::rank_exited, who,
         fmt::format("{} on {} exited{}{}{}.", ranks_subject(who), nodes_text(who.nodes),
                     clean ? " with code 0" : "", before_init ? " before initializing" : " early",
                     who_waits(facts.step)),
@@ -169,7 +167,7 @@ MaybeCause rank_deserted(const Case& facts) {
     const auto who = deserter(facts.step);
     if (!who || any_rank(facts.step, is_live) || has_fact<fact::LauncherSucceeded>(facts.step))
         return std::nullopt;
-    return Cause{"rank_exited",
+    return Cause{Code::rank_exited,
                  *who,
                  fmt::format("{} on {} exited with code 0 and the others were killed at once, as happens "
                              "when a rank calls MPI_Abort with code 0, or leaves without MPI_Finalize.",

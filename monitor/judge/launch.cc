@@ -5,7 +5,6 @@
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
-#include "runtime/mpi/libraries.h"
 
 namespace pmix_watch {
 namespace {
@@ -13,6 +12,7 @@ namespace {
 struct ProtocolMismatch {
     Members who;
     std::string family;
+    bool needs_pmix = false;
     std::string offered;  // "srun --mpi=pmix"
     std::string remedy;
     std::map<std::string, std::string> evidence;
@@ -28,14 +28,14 @@ std::optional<ProtocolMismatch> protocol_mismatch(const Case& facts) {
     const Launcher launcher = facts.circumstances.launcher;
     const std::string& mpi_type = facts.circumstances.mpi_type;
 
-    const bool wants_pmix = library.family == open_mpi || has_fact<fact::PmixLibrary>(facts.step);
+    const bool wants_pmix = library.needs_pmix || has_fact<fact::PmixLibrary>(facts.step);
     const bool offers_pmix =
         launcher == Launcher::openmpi || (launcher == Launcher::srun && mpi_type.starts_with("pmix"));
     const bool offers_pmi =
         launcher == Launcher::hydra || (launcher == Launcher::srun && !offers_pmix && !mpi_type.empty());
     if (wants_pmix ? offers_pmix : offers_pmi) return std::nullopt;
 
-    ProtocolMismatch mismatch{who, library.family};
+    ProtocolMismatch mismatch{who, library.family, library.needs_pmix};
     mismatch.offered = launcher == Launcher::hydra ? "Hydra's mpiexec"
                        : launcher == Launcher::openmpi
                            ? "Open MPI's mpirun"
@@ -61,7 +61,7 @@ MaybeCause het_node_order(const Case& facts) {
     if (const auto death = first_death(facts.step); death && death->alone && !came_from_outside(death->exit))
         return std::nullopt;
     return Cause{
-        "het_node_order",
+        Code::het_node_order,
         misplaced,
         fmt::format(
             "This heterogeneous step's components are not in the order of their node names, and Slurm "
@@ -82,7 +82,7 @@ MaybeCause nested_srun(const Case& facts) {
     if (pending.empty() || pending.front().second.age() < 1s) return std::nullopt;
     const auto& [srun, who] = pending.front();
     return Cause{
-        "nested_srun",
+        Code::nested_srun,
         who,
         fmt::format("The launcher on {} started its daemons with srun, and that step has not begun: it most "
                     "likely waits for CPUs or memory that another step of this job holds.",
@@ -108,7 +108,7 @@ MaybeCause daemon_died(const Case& facts) {
                 : !crashed && !(before_its_ranks && (before_any_rank || came_from_outside(death->exit))))
             continue;
         cause = Cause{
-            "daemon_died",
+            Code::daemon_died,
             who,
             fmt::format("The launcher's daemon {} on {} {}{}.", daemon.name, nodes_text(who.nodes),
                         exit.text(), before_its_ranks ? " before it started any rank" : ""),
@@ -127,7 +127,7 @@ MaybeCause library_skew(const Case& facts) {
     for (const auto& library : facts_about<fact::Library>(facts.step))
         builds[library.first.name].push_back(library);
 
-    Cause cause{.code = "library_skew", .blames_ranks = false};
+    Cause cause{.code = Code::library_skew, .blames_ranks = false};
     std::vector<std::string> names;
     for (auto& [name, copies] : builds) {
         if (std::all_of(copies.begin(), copies.end(), [&, first = copies[0]](const auto& copy) {
@@ -159,10 +159,10 @@ MaybeCause launcher_mismatch(const Case& facts) {
     const auto mismatch = facts.situation == Situation::failed ? protocol_mismatch(facts) : std::nullopt;
     if (!mismatch) return std::nullopt;
     // A program that runs well as singletons may fail for reasons of its own. Only Open MPI refuses to start.
-    if (mismatch->family != open_mpi || facts.step.rank_count == 0) return std::nullopt;
+    if (!mismatch->needs_pmix || facts.step.rank_count == 0) return std::nullopt;
     if (any_rank(facts.step, exited_cleanly)) return std::nullopt;
     return Cause{
-        "launcher_mismatch",
+        Code::launcher_mismatch,
         mismatch->who,
         fmt::format("The program uses {}, which cannot be started by {}: no rank reached a server. Nothing "
                     "needs rebuilding.",
@@ -175,7 +175,7 @@ MaybeCause launcher_mismatch(const Case& facts) {
 MaybeCause singletons(const Case& facts) {
     const auto mismatch = facts.step.rank_count > 1 ? protocol_mismatch(facts) : std::nullopt;
     if (!mismatch) return std::nullopt;
-    return Cause{"singletons",
+    return Cause{Code::singletons,
                  mismatch->who,
                  fmt::format("The {} tasks use {}, which does not wire up under {}: each is rank 0 of 1.",
                              facts.step.rank_count, mismatch->family, mismatch->offered),
@@ -188,18 +188,18 @@ MaybeCause launcher_blocked(const Case& facts) {
     for (const auto& [launcher, who] : facts_about<fact::LauncherBlocked>(facts.step))
         if (who.age() >= 1s &&
             (facts.step.groups.empty() || ranks_accounted_for(facts.step) < facts.step.rank_count))
-            return Cause{"blocked_outside",
+            return Cause{Code::blocked_outside,
                          who,
                          fmt::format("{} on {} has started no rank, and is {}.", launcher.name,
                                      nodes_text(who.nodes), launcher.blocked_on),
-                         std::string(advice_on_outside_wait(launcher.blocked_on)),
+                         std::string(advice_on_outside_wait(launcher.obstacle)),
                          {{"blocked_on", launcher.blocked_on}},
                          false};
     return std::nullopt;
 }
 
 MaybeCause init_twice(const Case& facts) {
-    Cause cause{.code = "init_twice",
+    Cause cause{.code = Code::init_twice,
                 .who = witnesses<fact::InitsAgain>(facts.step),
                 .advice =
                     "A rank's place in the launch can be taken only once. Start the other program with "
@@ -238,7 +238,7 @@ MaybeCause ranks_spawned(const Case& facts) {
     constexpr size_t most_named = 3;
     const auto worlds = facts_about<fact::Spawned>(facts.step);
     if (worlds.empty()) return std::nullopt;
-    Cause cause{.code = "ranks_spawned",
+    Cause cause{.code = Code::ranks_spawned,
                 .who = witnesses<fact::Spawned>(facts.step),
                 .advice = "Spawned ranks are numbered after those that were started first.",
                 .blames_ranks = false};
@@ -254,7 +254,7 @@ MaybeCause ranks_spawned(const Case& facts) {
 
 MaybeCause launcher_failed(const Case& facts) {
     const auto cause = [](const fact::DaemonExit& process, const Members& who) {
-        return Cause{"launcher_failed",
+        return Cause{Code::launcher_failed,
                      who,
                      fmt::format("{} on {} {}, and no rank was seen to fail first.", process.name,
                                  nodes_text(who.nodes), process.exit.text()),

@@ -5,7 +5,6 @@
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
-#include "judge/rule.h"
 
 namespace pmix_watch {
 namespace {
@@ -94,7 +93,7 @@ std::optional<std::string> name_fault(const View& step, const fact::Resolves& lo
 MaybeCause name_mismatch(const Case& facts) {
     if (!never_wired_up(facts)) return std::nullopt;
     Cause cause{
-        .code = "name_mismatch",
+        .code = Code::name_mismatch,
         .advice =
             "Make /etc/hosts and DNS agree on every node: `getent hosts NAME` must give the node's real "
             "address everywhere, and that address must give the name back.",
@@ -128,7 +127,7 @@ MaybeCause wrong_interface(const Case& facts) {
         const NodeSet owners = owners_of(facts.step, dialled.address);
         if (owners.size() < 2) continue;
         return Cause{
-            "wrong_interface",
+            Code::wrong_interface,
             {.nodes = owners},
             fmt::format(
                 "{} each have the address {} on {}, so MPI on {} dialled its own node in place of a peer.",
@@ -153,7 +152,7 @@ MaybeCause connect_blocked(const Case& facts) {
         if (!port) continue;
         const std::string from = nodes_text(source.nodes.without(NodeSet(*target)));
         return Cause{
-            "connect_blocked",
+            Code::connect_blocked,
             both_ends(source, *target),
             fmt::format("TCP connections from {} to {} ({} port {}) do not get through, though the step "
                         "listens there.",
@@ -175,7 +174,7 @@ MaybeCause link_stalled(const Case& facts) {
         const auto target = peer_at(facts.step, connection.address, source);
         if (!target) continue;
         return Cause{
-            "link_stalled",
+            Code::link_stalled,
             both_ends(source, *target),
             fmt::format("{} and {} cannot reach each other: data for {} port {} is sent again and again and "
                         "never acknowledged. No rank is at fault.",

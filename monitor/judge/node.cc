@@ -7,7 +7,6 @@
 #include "judge/causes.h"
 #include "judge/deaths.h"
 #include "judge/query.h"
-#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -28,11 +27,11 @@ MaybeCause pmix_unreachable(const Case& facts) {
     const Members failed = ranks_where(facts.step, [](const Condition& rank) {
         if (rank.exit) return rank.stage == Stage::unconnected && rank.exit->failed();
         return is_held(rank) && rank.stage != Stage::connected &&
-               (rank.stage == Stage::unconnected || initializes(rank.call));
+               (rank.stage == Stage::unconnected || rank.call.initializes());
     });
     const auto cause = [](const Members& who, std::string_view why, std::string advice,
                           std::map<std::string, std::string> evidence) {
-        return Cause{"pmix_unreachable",
+        return Cause{Code::pmix_unreachable,
                      who,
                      fmt::format("{} on {} could not use the PMIx server: {}.", ranks_subject(who),
                                  nodes_text(who.nodes), why),
@@ -71,7 +70,7 @@ MaybeCause pmix_dir_owner(const Case& facts) {
     const auto& [file, who] = *example;
     const std::string mode = fmt::format("{:04o}", file.mode);
     Cause cause{
-        "pmix_dir_owner",
+        Code::pmix_dir_owner,
         who,
         fmt::format("On {}, the PMIx server's {} has owner {} and mode {}, so the job's user cannot use it.",
                     nodes_text(who.nodes), file.path, file.owner, mode),
@@ -90,7 +89,7 @@ MaybeCause no_space(const Case& facts) {
     Members who;
     for (const auto& [other, members] : full)
         if (other.path == directory.path) who.merge(members);
-    return Cause{"no_space",
+    return Cause{Code::no_space,
                  who,
                  fmt::format("{} is full on {}, and MPI keeps its session files and shared memory there.",
                              directory.path, nodes_text(who.nodes)),
@@ -105,7 +104,7 @@ MaybeCause fd_limit(const Case& facts) {
     if (!example) return std::nullopt;
     const auto& [limit, who] = *example;
     return Cause{
-        "fd_limit",
+        Code::fd_limit,
         who,
         fmt::format("{} on {} {} {} open files{}.", ranks_subject(who), nodes_text(who.nodes),
                     limit.reached ? "reached the limit of" : "may have only", limit.limit,
@@ -121,7 +120,7 @@ MaybeCause single_copy_denied(const Case& facts) {
     const bool fits = death && (is_crash(death->exit) || death->exit == Exit{Exit::Kind::signal, SIGABRT});
     if (!fits || !who.ranks.overlaps(death->who.ranks) || !uses_mpi(facts.step)) return std::nullopt;
     return Cause{
-        "single_copy_denied",
+        Code::single_copy_denied,
         who,
         fmt::format("The ranks on {} have different user namespaces, so the kernel denies MPI its direct "
                     "copies between them.",
@@ -135,7 +134,7 @@ MaybeCause single_copy_denied(const Case& facts) {
 MaybeCause output_blocked(const Case& facts) {
     const Members who = witnesses<fact::OutputBlocked>(facts.step);
     if (who.empty()) return std::nullopt;
-    return Cause{"output_blocked",
+    return Cause{Code::output_blocked,
                  who,
                  fmt::format("{} on {} cannot write, since nothing reads the step's output.",
                              ranks_subject(who), nodes_text(who.nodes)),
@@ -145,13 +144,13 @@ MaybeCause output_blocked(const Case& facts) {
                  false};
 }
 
-std::string_view advice_on_outside_wait(std::string_view blocked_on) {
-    if (contains(blocked_on, "a lock on"))
+std::string_view advice_on_outside_wait(Obstacle obstacle) {
+    if (obstacle == Obstacle::file_lock)
         return "Find the process that holds the lock, perhaps on another node. The step goes on once that "
                "lets go.";
-    if (contains(blocked_on, "the semaphore"))
+    if (obstacle == Obstacle::semaphore)
         return "A job that was killed may have left the semaphore taken. Remove it once no job uses it.";
-    if (contains(blocked_on, "127.0.0.1:60") || contains(blocked_on, "::1:60"))
+    if (obstacle == Obstacle::display)
         return "hwloc takes whatever listens on the ports from 6000 for a display. HWLOC_COMPONENTS=-gl "
                "stops that.";
     return "Find what is at the other end. The step goes on once that answers.";
@@ -161,11 +160,11 @@ MaybeCause blocked_outside(const Case& facts) {
     const auto is_blocked = [](const Condition& rank) { return is_held(rank) && !rank.blocked_on.empty(); };
     for (const auto& [rank, who] : facts.step.groups)
         if (is_blocked(rank))
-            return Cause{"blocked_outside",
+            return Cause{Code::blocked_outside,
                          ranks_where(facts.step, is_blocked),
                          fmt::format("{} on {} {} inside {}, {}.", ranks_subject(who), nodes_text(who.nodes),
-                                     agreeing(who, "is", "are"), rank.call, rank.blocked_on),
-                         std::string(advice_on_outside_wait(rank.blocked_on)),
+                                     agreeing(who, "is", "are"), rank.call.name, rank.blocked_on),
+                         std::string(advice_on_outside_wait(rank.obstacle)),
                          {{"blocked_on", rank.blocked_on}},
                          false};
     return std::nullopt;
@@ -176,7 +175,7 @@ MaybeCause uninterruptible(const Case& facts) {
     if (!example) return std::nullopt;
     const auto& [wait, who] = *example;
     Cause cause{
-        "uninterruptible", who,
+        Code::uninterruptible, who,
         fmt::format("{} on {} {} in uninterruptible sleep, waiting for {}.", ranks_subject(who),
                     nodes_text(who.nodes), agreeing(who, "is", "are"),
                     wait.path.empty() ? "a file system or a device" : wait.path),
@@ -189,7 +188,7 @@ MaybeCause uninterruptible(const Case& facts) {
 static MaybeCause not_checked(const Case& facts) {
     const auto example = example_of<fact::Unchecked>(facts.step);
     if (!example) return std::nullopt;
-    return Cause{"not_observable",
+    return Cause{Code::not_observable,
                  example->second,
                  fmt::format("On {}, a check of {} got no answer in time, so a fault there may go unnamed.",
                              nodes_text(example->second.nodes), example->first.what),
@@ -205,7 +204,7 @@ MaybeCause not_observable(const Case& facts) {
         *std::min_element(all.begin(), all.end(), [](const auto& one, const auto& other) {
             return one.first.loss.empty() && !other.first.loss.empty();
         });
-    Cause cause{"not_observable",
+    Cause cause{Code::not_observable,
                 witnesses<fact::Blind>(facts.step),
                 fmt::format("On {}, {} {}, so {}.", nodes_text(where.nodes),
                             worst.cause.empty() ? "the kernel does not provide" : worst.cause + " forbids",
@@ -224,7 +223,7 @@ MaybeCause bad_site_setting(const Case& facts) {
     const auto example = example_of<fact::SiteError>(facts.step);
     if (!example) return std::nullopt;
     return Cause{
-        "bad_site_setting",
+        Code::bad_site_setting,
         example->second,
         fmt::format("The pmix-watch line in plugstack.conf on {} has an error, so no step is killed.",
                     nodes_text(example->second.nodes)),

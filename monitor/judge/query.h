@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "model/view.h"
+#include "model/verdict.h"
 
 namespace pmix_watch {
 
@@ -57,12 +57,21 @@ bool has_fact(const View& view) {
 
 // Whether it is a training job, and is not held up in MPI.
 bool trains(const View& view);
+// The words of its runtime; empty unless it trains.
+fact::Trains words_of(const View& view);
 // How many members of its group are not of this launch.
 uint64_t members_elsewhere(const View& view);
-bool is_joining(const Condition& rank);
+inline bool is_joining(const Condition& rank) {
+    return rank.call.joins_group();
+}
 // A trainer that failed in a call, after it had waited there.
 bool failed_waiting(const Condition& rank);
 
+Phase phase_of(const View& step);
+// Whether all ranks that are left have finalized, or left their group.
+bool has_finished(const View& step);
+// Not every PMI server hangs up on a rank that finalizes.
+bool may_have_finalized(const Members& ranks, const View& step);
 bool uses_mpi(const View& view);
 // Whether a failure is pmix-watch's business: the launch uses MPI, or was about to.
 bool involves_mpi(const View& view);

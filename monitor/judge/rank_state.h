@@ -35,22 +35,6 @@ struct RankSigns {
     bool may_be_woken = false;  // by something outside the launch
 };
 
-struct RankStanding {
-    RankState state = RankState::busy;
-    Reason reason = Reason::none;
-    Millis since{};
-    Millis last_busy{};    // or polling
-    Millis last_alive{};   // anything but waiting
-    Millis last_unheld{};  // anything but waiting or polling
-    std::optional<Millis> last_sleeper;
-    std::optional<Millis> last_advance;
-    std::optional<std::pair<Millis, Reason>> last_work;
-
-    static RankStanding at_start(Millis now) {
-        return {.last_busy = now, .last_alive = now, .last_unheld = now};
-    }
-};
-
 // A burst of work shows as `busy` for `linger` more.
 RankStanding next_standing(const RankStanding& before, const RankSigns& seen, Millis now, Millis linger);
 

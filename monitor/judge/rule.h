@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "judge/restraints.h"
 #include "model/verdict.h"
 #include "settings/settings.h"
 
 namespace pmix_watch {
 
 inline constexpr int timeouts_for_the_unseen = 6;
-// A rank that dialled PyTorch's store before it was there pauses ever longer between its tries.
-inline constexpr Millis time_to_dial_again = std::chrono::minutes(2);
 
 enum class Due : uint8_t { nothing, warning, kill };
 
@@ -24,7 +23,7 @@ struct Ruling {
     bool is_outside = false;     // nobody waits, so the limit is that of outside=
     Due due = Due::nothing;
     bool paused = false;
-    bool is_spared = false;           // it trains on GPUs, where only nccl=kill kills
+    bool is_spared = false;           // by a restraint that the settings could lift
     std::vector<std::string> doubts;  // any of these turns a kill into a warning
     std::string reason_to_wait;       // where that has made the limit longer than its setting
     std::string advance;              // who reads or writes what, while that stops the clock
@@ -37,15 +36,6 @@ Ruling rule(const View& step, const Settings& settings);
 // Whether some rank reads or writes new data just now.
 bool advances(const View& step, const Settings& settings);
 std::string describe_advance(const View& step);
-std::vector<std::string> doubts_about(const View& step);
-// Whether all ranks that are left have finalized, or left their group.
-bool has_finished(const View& step);
-
-Phase phase_of(const View& step);
-
-// Under mpirun a rank can come and go between two looks. Lists such ranks as gone, if some node vouches for
-// it.
-void account_for_unseen_ranks(View& step);
 
 Millis limit_of(StallKind kind, const Settings& settings);
 

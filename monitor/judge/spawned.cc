@@ -1,7 +1,6 @@
 #include "judge/spawned.h"
 
 #include "judge/query.h"
-#include "judge/rule.h"
 
 namespace pmix_watch {
 
@@ -38,6 +37,25 @@ void number_spawned_ranks(View& step) {
     for (const auto& [world, size] : sizes)
         if (const uint32_t first = firsts[world]; first > 0)
             step.add(fact::Spawned{first}, {.ranks = RangeSet(first, first + size - 1), .count = size});
+}
+
+void account_for_unseen_ranks(View& step) {
+    Members unseen = witnesses<fact::RanksUnseen>(step);
+    const uint64_t seen = ranks_accounted_for(step);
+    const bool is_partly_unwatched = std::ranges::any_of(
+        facts_about<fact::Restraint>(step),
+        [](const auto& one) { return one.first.effect == fact::Restraint::Effect::doubt; });
+    if (unseen.empty() || seen >= step.rank_count || !step.missing.empty() || is_partly_unwatched ||
+        has_fact<fact::SrunPending>(step))
+        return;
+    const Members known = ranks_where(step, [](const Condition&) { return true; });
+    if (!known.truncated)
+        unseen.ranks = RangeSet(0, static_cast<uint32_t>(step.rank_count - 1)).without(known.ranks);
+    unseen.count = std::max(step.rank_count - seen, unseen.ranks.size());
+    unseen.truncated = known.truncated;
+    if (unseen.eldest && !unseen.ranks.empty())
+        unseen.eldest->rank = Rank{unseen.ranks.ranges().front().first};
+    step.add(Condition{.state = RankState::gone, .reason = Reason::unseen, .exit = Exit{}}, unseen);
 }
 
 void settle_ranks(View& step) {

@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "judge/causes.h"
 #include "judge/query.h"
+#include "model/names.h"
 
 namespace pmix_watch {
 
@@ -13,7 +14,7 @@ std::optional<Finding> failed_kill(const View& step, Millis since_kill, const st
     if (survivors.count == 0) return std::nullopt;
 
     Finding finding{
-        .code = "kill_failed",
+        .code = std::string(name(Code::kill_failed)),
         .severity = Severity::warning,
         .who = Who::of(survivors),
         .summary = fmt::format(

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "judge/communicators.h"
 #include "judge/traced.h"
+#include "model/names.h"
 
 namespace pmix_watch {
 namespace {
@@ -15,8 +16,8 @@ constexpr size_t most_entries = 8;
 // Shares of time come from samples, so a small gap between two ranks is noise.
 constexpr int telling_gap_percent = 20;
 
-Finding note(const char* code, const Members& who, std::string summary, std::string advice = {}) {
-    return {code, Severity::info, Who::of(who), std::move(summary), {}, std::move(advice)};
+Finding note(Code code, const Members& who, std::string summary, std::string advice = {}) {
+    return {std::string(name(code)), Severity::info, Who::of(who), std::move(summary), {}, std::move(advice)};
 }
 
 std::string list_of(const RangeSet& ranks) {
@@ -73,7 +74,7 @@ std::optional<Finding> not_traced(const Trace& trace) {
         all.merge(members);
         evidence[reasons.emplace_back(explain(absence))] = list_of(members.ranks);
     }
-    Finding finding = note("not_traced", all,
+    Finding finding = note(Code::not_traced, all,
                            fmt::format("{} {} watched only from outside: {}.", ranks_subject(all),
                                        agreeing(all, "was", "were"), join(reasons, "; ")),
                            "The job itself is unaffected. docs/recorder.md lists where the recorder works.");
@@ -87,7 +88,7 @@ std::optional<Finding> calls_completed(const View& step) {
     const double rate = static_cast<double>(trace.calls_per_hour) / 3600;
     const std::string per_second = fmt::format("{:.{}f}", rate, rate < 100 ? 2 : 0);
     Finding finding =
-        note("calls_completed", {},
+        note(Code::calls_completed, {},
              fmt::format("{} {} completed {} MPI calls, at {} a second.", trace.recorded_ranks,
                          trace.recorded_ranks == 1 ? "rank" : "ranks", trace.calls, per_second));
     finding.evidence = {{"calls", std::to_string(trace.calls)}, {"calls_per_second", per_second}};
@@ -113,7 +114,7 @@ std::optional<Finding> most_awaited(const Trace& trace) {
     const uint64_t others = (total - least * who.count) / std::max<uint64_t>(sampled - who.count, 1);
     if (others < uint64_t{least} + telling_gap_percent) return std::nullopt;
     Finding finding = note(
-        "most_awaited", who,
+        Code::most_awaited, who,
         fmt::format("{} on {} spent {}% of the time in MPI and the others {}%, so they waited most for {}.",
                     ranks_subject(who), nodes_text(who.nodes), least, others, agreeing(who, "it", "them")),
         "If it is the same rank in every run, look at its share of the work; if the same node, at the node.");

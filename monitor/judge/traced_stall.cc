@@ -73,7 +73,7 @@ Cause cause_of(const Mismatch& mismatch, const Communicator& communicator, const
     if (!has_majority) odd.insert(sides[0].second);
 
     Cause cause{
-        "collective_mismatch",
+        Code::collective_mismatch,
         members_of(step, odd),
         fmt::format("{} called {} where {} called {}, as collective #{} on {}{}",
                     ranks_subject(members_of(step, sides[1].second)), name_of(sides[1].first),
@@ -131,7 +131,7 @@ MaybeCause wait_cycle(const WaitGraph& graph, const View& step) {
     if (cycle.empty()) return std::nullopt;
     const Members who = members_of(step, suspects_in(cycle, graph));
     Cause cause{
-        "wait_cycle",
+        Code::wait_cycle,
         who,
         fmt::format("Ranks wait for each other in a cycle, {}: {}.", arrows_of(cycle, 2 * links_in_summary),
                     story_of(cycle, graph)),
@@ -150,7 +150,7 @@ MaybeCause laggard(const WaitGraph& graph, const View& step) {
 
     const Members who = members_of(step, late);
     const Link& last = chain.back();
-    Cause cause{"rank_absent", who, "",
+    Cause cause{Code::rank_absent, who, "",
                 "The stack shows what the rank does instead. If that is meant to take this long, raise idle= "
                 "or busy=."};
     if (chain.size() == 1 && last.operation->kind == Operation::Kind::collective) {

@@ -1,4 +1,4 @@
-// Causes in a training job, in PyTorch's terms.
+// Causes in a training job, in the words of its runtime.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +10,6 @@
 #include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/rule.h"
-#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -22,25 +21,24 @@ constexpr const char* advice_on_parting =
     "Every rank must make the same calls up to the end. Look for an early return or exit, or for a rank that "
     "runs out of batches first.";
 
+using Values = std::map<std::string, Members>;
+
 // The ranks by their value of one variable. Those that do not have it are left out.
-std::map<std::string, Members> by_value(const View& step, std::string_view variable) {
-    std::map<std::string, Members> values;
-    for (const auto& [given, who] : facts_about<fact::Rendezvous>(step)) {
-        const uint32_t number = variable == "WORLD_SIZE" ? given.world_size : given.port;
-        const std::string value = variable == "MASTER_ADDR" ? given.address : std::to_string(number);
-        if (!value.empty() && value != "0") values[value].merge(who);
-    }
+Values by_value(const View& step, auto fact::Rendezvous::*variable) {
+    Values values;
+    for (const auto& [given, who] : facts_about<fact::Rendezvous>(step))
+        if (const std::string value = fmt::format("{}", given.*variable); !value.empty() && value != "0")
+            values[value].merge(who);
     return values;
 }
 
-MaybeCause variable_differs(const View& step, const std::string& variable) {
-    const auto values = by_value(step, variable);
+MaybeCause variable_differs(const std::string& variable, const Values& values) {
     if (values.size() < 2) return std::nullopt;
     // Rank 0 has the store, so in a tie it is right.
     const auto usual = std::ranges::max_element(values, {}, [](const auto& value) {
         return std::pair(value.second.count, value.second.ranks.contains(0));
     });
-    Cause cause{.code = "rendezvous_mismatch",
+    Cause cause{.code = Code::rendezvous_mismatch,
                 .advice = fmt::format("Give every rank the same {}, by setting it once in the batch script.",
                                       variable)};
     std::string odd_value;
@@ -72,7 +70,7 @@ std::optional<Parting> parting_in(const View& step) {
     return Parting{left, *death};
 }
 
-MaybeCause with_advice(MaybeCause cause, const char* advice) {
+MaybeCause with_advice(MaybeCause cause, const std::string& advice) {
     if (cause) cause->advice = advice;
     return cause;
 }
@@ -83,38 +81,42 @@ MaybeCause rendezvous_mismatch(const Case& facts) {
     const View& step = facts.step;
     const Members joining = ranks_where(step, is_joining);
     if (joining.empty()) return std::nullopt;
-    for (const char* variable : {"WORLD_SIZE", "MASTER_PORT"})
-        if (auto cause = variable_differs(step, variable)) return cause;
+    const fact::Trains words = words_of(step);
+    const std::string &size = words.size_variable, &address = words.address_variable;
+    if (auto cause = variable_differs(size, by_value(step, &fact::Rendezvous::world_size))) return cause;
+    if (auto cause = variable_differs(words.port_variable, by_value(step, &fact::Rendezvous::port)))
+        return cause;
     // What follows is no fault while some rank has yet to come.
     if (joining.count < step.rank_count) return std::nullopt;
-
     if (const uint64_t missing = members_elsewhere(step); missing > 0)
-        return Cause{
-            "rendezvous_mismatch",
-            joining,
-            fmt::format("WORLD_SIZE is {}, but this launch has {}, and no others have joined.",
-                        step.rank_count + missing, count_of(joining)),
-            "Set WORLD_SIZE to the number of ranks on all nodes together. If the rest are started by another "
-            "command, look at its output.",
-            {{"WORLD_SIZE", std::to_string(step.rank_count + missing)}},
-            false};
-    for (const auto& [address, who] : by_value(step, "MASTER_ADDR"))
-        if ((address == "localhost" || is_loopback(address)) && who.nodes.size() > 1)
-            return Cause{"rendezvous_mismatch",
-                         who,
-                         fmt::format("MASTER_ADDR is {} on {}, so each node looks for rank 0 on itself.",
-                                     address, nodes_text(who.nodes)),
-                         "Set MASTER_ADDR to the first node's name: $(scontrol show hostnames | head -1).",
-                         {{"MASTER_ADDR", address}},
-                         false};
-    return variable_differs(step, "MASTER_ADDR");
+        return Cause{Code::rendezvous_mismatch,
+                     joining,
+                     fmt::format("{} is {}, but this launch has {}, and no others have joined.", size,
+                                 step.rank_count + missing, count_of(joining)),
+                     "Set " + size +
+                         " to the number of ranks on all nodes together. If the rest are started by another "
+                         "command, look at its output.",
+                     {{size, std::to_string(step.rank_count + missing)}},
+                     false};
+    const Values addresses = by_value(step, &fact::Rendezvous::address);
+    for (const auto& [value, who] : addresses)
+        if ((value == "localhost" || is_loopback(value)) && who.nodes.size() > 1)
+            return Cause{
+                Code::rendezvous_mismatch,
+                who,
+                fmt::format("{} is {} on {}, so each node looks for rank 0 on itself.", address, value,
+                            nodes_text(who.nodes)),
+                "Set " + address + " to the first node's name: $(scontrol show hostnames | head -1).",
+                {{address, value}},
+                false};
+    return variable_differs(address, addresses);
 }
 
 MaybeCause rank_awaited(const Case& facts) {
     const View& step = facts.step;
     const Members waited = ranks_where(step, failed_waiting);
     const auto death = first_death(step);
-    // A timeout raises an exception, or under NCCL aborts.
+    // A timeout raises an exception, or aborts where operations are queued.
     if (!death || !death->who.ranks.overlaps(waited.ranks) ||
         (death->exit.kind != Exit::Kind::code && death->exit.value != SIGABRT))
         return std::nullopt;
@@ -130,17 +132,20 @@ MaybeCause rank_awaited(const Case& facts) {
         return rank.call.empty() && !rank.stack.empty() && rank.exit && !came_from_outside(*rank.exit);
     });
     if (who.empty() || failed_too) return std::nullopt;
-    const std::string call = std::ranges::find_if(step.groups, failed_waiting, [](const auto& group) {
-                                 return group.first;
-                             })->first.call;
+    const Call call = std::ranges::find_if(step.groups, failed_waiting, [](const auto& group) {
+                          return group.first;
+                      })->first.call;
+    const fact::Trains words = words_of(step);
     return Cause{
-        call == torch::init_call ? "rank_not_connected" : "rank_absent",
+        call.joins_group() ? Code::rank_not_connected : Code::rank_absent,
         who,
-        fmt::format("{} never reached the {} that {} waited in until {} failed, as at PyTorch's own timeout.",
-                    ranks_subject(who), call, count_of(waited), agreeing(waited, "it", "they")),
-        "PyTorch's error names a rank that waited, and not this one. If what it does is meant to take this "
-        "long, raise the timeout of init_process_group.",
-        {{call, Who::of(waited, 16).ranks}, {"exit", death->exit.text()}}};
+        fmt::format("{} never reached the {} that {} waited in until {} failed, as at {}'s own timeout.",
+                    ranks_subject(who), call.name, count_of(waited), agreeing(waited, "it", "they"),
+                    words.title),
+        fmt::format("{}'s error names a rank that waited, and not this one. If what it does is meant to take "
+                    "this long, raise the timeout of {}.",
+                    words.title, words.join),
+        {{call.name, Who::of(waited, 16).ranks}, {"exit", death->exit.text()}}};
 }
 
 MaybeCause rank_not_joined(const Case& facts) {
@@ -150,22 +155,24 @@ MaybeCause rank_not_joined(const Case& facts) {
     // Once a rank has exited, the group cannot form whoever comes.
     if (who.empty() || !any_rank(facts.step, is_held) || any_rank(facts.step, std::not_fn(is_live)))
         return std::nullopt;
-    return Cause{
-        "rank_not_connected", who,
-        fmt::format("{} on {} never called init_process_group{}.", ranks_subject(who), nodes_text(who.nodes),
-                    who_waits(facts.step)),
-        "No rank gets past init_process_group until all have called it. If what this one does first is meant "
-        "to take long, raise idle= or busy=.",
-        calls_as_evidence(facts.step)};
+    const std::string join = words_of(facts.step).join;
+    return Cause{Code::rank_not_connected, who,
+                 fmt::format("{} on {} never called {}{}.", ranks_subject(who), nodes_text(who.nodes), join,
+                             who_waits(facts.step)),
+                 "No rank gets past " + join +
+                     " until all have called it. If what this one does first is meant "
+                     "to take long, raise idle= or busy=.",
+                 calls_as_evidence(facts.step)};
 }
 
 MaybeCause trainers_cut_off(const Case& facts) {
     if (facts.situation == Situation::stalled && facts.step.clocks.since_busy < time_to_dial_again)
         return std::nullopt;
-    return with_advice(
-        connect_blocked(facts),
-        "PyTorch uses MASTER_PORT and arbitrary ports between compute nodes. Ask the admins to open the "
-        "firewall between them.");
+    const fact::Trains words = words_of(facts.step);
+    return with_advice(connect_blocked(facts),
+                       words.title + " uses " + words.port_variable +
+                           " and arbitrary ports between compute nodes. Ask the admins to open the "
+                           "firewall between them.");
 }
 
 MaybeCause operation_missing(const Case& facts) {
@@ -174,9 +181,9 @@ MaybeCause operation_missing(const Case& facts) {
     if (unfinished.empty() || who.empty()) return std::nullopt;
     const auto& [operation, waiters] =
         *std::ranges::max_element(unfinished, {}, [](const auto& one) { return one.second.count; });
-    Cause cause{"rank_absent", who,
+    Cause cause{Code::rank_absent, who,
                 fmt::format("{} never issued {} #{}, which has not finished on {}.", ranks_subject(who),
-                            operation.call, operation.sequence, count_of(waiters)),
+                            operation.call.name, operation.sequence, count_of(waiters)),
                 advice_on_absence, calls_as_evidence(facts.step)};
     cause.evidence["sequence"] = std::to_string(operation.sequence);
     return cause;
@@ -187,7 +194,7 @@ MaybeCause member_elsewhere(const Case& facts) {
     const uint64_t missing = members_elsewhere(facts.step);
     if (missing == 0 || held.count < facts.step.rank_count) return std::nullopt;
     return Cause{
-        "rank_absent",
+        Code::rank_absent,
         held,
         fmt::format("Every rank of this launch waits, and {} of its group's {} were started elsewhere.",
                     missing, held.count + missing),
@@ -198,15 +205,15 @@ MaybeCause member_elsewhere(const Case& facts) {
 }
 
 MaybeCause early_destroy(const Case& facts) {
-    const auto destroys = [](const Condition& rank) {
-        return is_live(rank) && rank.call == torch::destroy_call;
-    };
+    const auto destroys = [](const Condition& rank) { return is_live(rank) && rank.call.finalizes(); };
     std::string raised;
     for (const auto& [rank, members] : facts.step.groups)
         if (destroys(rank) && !rank.exception.empty()) raised = "raised " + rank.exception + " and ";
-    return left_too_early(facts.step, destroys, raised + "went on to destroy_process_group",
-                          "destroy_process_group waits for unfinished operations, so the traceback is never "
-                          "printed. Do not call it after an exception.");
+    const std::string leave = words_of(facts.step).leave;
+    return left_too_early(facts.step, destroys, raised + "went on to " + leave,
+                          leave +
+                              " waits for unfinished operations, so the traceback is never "
+                              "printed. Do not call it after an exception.");
 }
 
 MaybeCause trainer_left(const Case& facts) {
@@ -225,7 +232,7 @@ MaybeCause trainer_left(const Case& facts) {
     if (lead < -time_to_fail || (lead > time_to_fail && alike.count + 1 < facts.step.rank_count))
         return std::nullopt;
     return Cause{
-        "rank_exited",
+        Code::rank_exited,
         left,
         fmt::format("{} on {} exited early with code 0, and the others failed {}.", ranks_subject(left),
                     nodes_text(left.nodes), lead > time_to_fail ? "later" : "at about that time"),
@@ -253,9 +260,10 @@ MaybeCause trainer_absent(const Case& facts) {
     if (!cause ||
         any_rank(facts.step, [](const Condition& rank) { return is_live(rank) && !rank.call.empty(); }))
         return cause;
-    cause->summary = cause->who.count < facts.step.rank_count
-                         ? ranks_subject(cause->who) + " never exited, and the other ranks are done."
-                         : "No rank is in torch.distributed or communicates, so none is singled out.";
+    cause->summary =
+        cause->who.count < facts.step.rank_count
+            ? ranks_subject(cause->who) + " never exited, and the other ranks are done."
+            : "No rank is in " + words_of(facts.step).library + " or communicates, so none is singled out.";
     return cause;
 }
 
@@ -264,12 +272,13 @@ MaybeCause trainers_disagree(const Case& facts) {
     if (!cause) cause = deadlock(facts);
     if (!cause) return cause;
     if (ranks_where(facts.step, is_joining).count == facts.step.rank_count)
-        return with_advice(cause,
-                           "If this lasts, check that every node can reach MASTER_ADDR, and that the ranks' "
-                           "numbers differ.");
+        return with_advice(cause, "If this lasts, check that every node can reach " +
+                                      words_of(facts.step).address_variable +
+                                      ", and that the ranks' "
+                                      "numbers differ.");
     for (const auto& [operation, who] : facts_about<fact::Unfinished>(facts.step))
         if (cause->evidence.size() < 16)
-            cause->evidence[fmt::format("{} #{}", operation.call, operation.sequence)] =
+            cause->evidence[fmt::format("{} #{}", operation.call.name, operation.sequence)] =
                 Who::of(who, 16).ranks;
     cause->advice =
         "Every rank must make the same calls on the same groups in the same order, and each recv needs its "

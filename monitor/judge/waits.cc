@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "judge/causes.h"
 #include "judge/query.h"
-#include "judge/rule.h"
-#include "runtime/mpi/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -18,48 +16,49 @@ bool waits_in_a_call(const Condition& rank) {
     return is_held(rank) || rank.reason == Reason::other_thread;
 }
 
-std::map<std::string, Members> held_by_call(const View& step) {
-    std::map<std::string, Members> calls;
+std::map<Call, Members> held_by_call(const View& step) {
+    std::map<Call, Members> calls;
     for (const auto& [condition, members] : step.groups)
         if (waits_in_a_call(condition)) calls[condition.call].merge(members);
     return calls;
 }
 
-std::pair<std::string, Members> largest(const std::map<std::string, Members>& calls) {
+std::pair<Call, Members> largest(const std::map<Call, Members>& calls) {
     return *std::max_element(calls.begin(), calls.end(), [](const auto& one, const auto& other) {
         return one.second.count < other.second.count;
     });
 }
 
-std::string awaited_in(const std::string& call) {
-    if (takes_window_lock(call)) return "for a window's lock, or for its target";
-    const bool is_message =
-        call.starts_with("MPI_") && !is_one_sided(call) && !is_file_call(call) && !is_collective(call);
-    return is_message ? "for a message that does not come" : "in " + call;
+std::string awaited_in(const Call& call) {
+    if (call.takes_window_lock()) return "for a window's lock, or for its target";
+    const bool is_message = call.family == Call::Family::mpi && !call.is_one_sided() && !call.is_on_file() &&
+                            !call.is_collective();
+    return is_message ? "for a message that does not come" : "in " + call.name;
 }
 
-std::string advice_on_deadlock(const View& step, const std::map<std::string, Members>& calls, bool all_wait) {
+std::string advice_on_deadlock(const View& step, const std::map<Call, Members>& calls, bool all_wait) {
     if (any_rank(step, [](const Condition& rank) { return !rank.main_stack.empty(); }))
         return "Look at what the main thread waits for. If that is meant to take this long, raise idle=.";
     if (any_rank(step, [](const Condition& rank) {
-            return rank.state == RankState::polling && is_one_sided(rank.call);
+            return rank.state == RankState::polling && rank.call.is_one_sided();
         }))
         return "Check that some rank writes the value that is polled for.";
-    const auto any_call = [&](bool (*test)(std::string_view)) {
+    const auto any_call = [&](const std::function<bool(const Call&)>& test) {
         return std::any_of(calls.begin(), calls.end(), [&](const auto& held) { return test(held.first); });
     };
-    if (any_call(takes_window_lock))
+    if (any_call(&Call::takes_window_lock))
         return "Look for a rank that holds a lock on the same window while it waits in another call.";
-    if (any_call(is_one_sided))
+    if (any_call(&Call::is_one_sided))
         return "Check that every rank opens and closes the window's epochs in the same order.";
-    if (any_call([](std::string_view call) { return call.starts_with("shmem_") && !is_collective(call); }))
+    if (any_call(
+            [](const Call& call) { return call.family == Call::Family::shmem && !call.is_collective(); }))
         return "Check that some PE writes the value or releases the lock that is waited for.";
-    if (any_call([](std::string_view call) {
-            return !is_collective(call) && !initializes(call) && !finalizes(call) && !is_file_call(call);
+    if (any_call([](const Call& call) {
+            return !call.is_collective() && !call.initializes() && !call.finalizes() && !call.is_on_file();
         }))
         return "Check that every receive has a matching send, that no cycle of blocking sends can form, and "
                "that all ranks order their collectives alike.";
-    if (any_call(is_file_call))
+    if (any_call(&Call::is_on_file))
         return "Check the file system, and that all ranks make the same calls on the same file.";
     if (!all_wait) return "Look at the ranks that are not seen to wait.";
     if (calls.size() > 1) return "Check that all ranks make the same collective calls in the same order.";
@@ -68,7 +67,7 @@ std::string advice_on_deadlock(const View& step, const std::map<std::string, Mem
 }
 
 // Ranks in one collective call that most of them have reached from one place, and these from elsewhere.
-MaybeCause same_call_elsewhere(const View& step, const std::string& call) {
+MaybeCause same_call_elsewhere(const View& step, const Call& call) {
     std::map<std::vector<Frame>, Members> places;
     for (const auto& [rank, members] : step.groups)
         if (is_held(rank) && !rank.stack.empty()) places[rank.stack].merge(members);
@@ -81,8 +80,8 @@ MaybeCause same_call_elsewhere(const View& step, const std::string& call) {
         if (place != usual->first) odd.merge(members);
     if (odd.count >= usual->second.count) return std::nullopt;
     return Cause{
-        "collective_mismatch", odd,
-        fmt::format("{} called {} from another place than the other {} ranks.", ranks_subject(odd), call,
+        Code::collective_mismatch, odd,
+        fmt::format("{} called {} from another place than the other {} ranks.", ranks_subject(odd), call.name,
                     usual->second.count),
         "Look at how it came there: an error or a branch may have taken it past a call that the others make.",
         calls_as_evidence(step)};
@@ -94,12 +93,12 @@ std::string who_waits(const View& step) {
     const auto calls = held_by_call(step);
     if (calls.empty()) return "";
     const auto [call, members] = largest(calls);
-    return fmt::format(", and {} in {}", count_of(members, "rank waits", "ranks wait"), call);
+    return fmt::format(", and {} in {}", count_of(members, "rank waits", "ranks wait"), call.name);
 }
 
 std::map<std::string, std::string> calls_as_evidence(const View& step) {
     std::map<std::string, std::string> evidence;
-    for (const auto& [call, members] : held_by_call(step)) evidence[call] = Who::of(members, 16).ranks;
+    for (const auto& [call, members] : held_by_call(step)) evidence[call.name] = Who::of(members, 16).ranks;
     return evidence;
 }
 
@@ -109,7 +108,7 @@ MaybeCause rank_late(const Case& facts) {
         if (lateness <= server.patience || !who.eldest) continue;
         if (who.count >= facts.step.rank_count) who = Members::of_rank(who.eldest->rank, who.eldest->node);
         return Cause{
-            "rank_not_connected",
+            Code::rank_not_connected,
             who,
             fmt::format(
                 "{} on {} had not called MPI_Init {} after the first rank, when Slurm's PMIx gave up.",
@@ -125,7 +124,7 @@ MaybeCause task_not_started(const Case& facts) {
     const Members who = witnesses<fact::TasksPending>(facts.step);
     if (who.empty()) return std::nullopt;
     return Cause{
-        "rank_not_connected",
+        Code::rank_not_connected,
         who,
         fmt::format("Slurm has not started its tasks on {}{}.", nodes_text(who.nodes), who_waits(facts.step)),
         "Ask the admins what slurmstepd waits for there: a task prolog, a plugin or a file system.",
@@ -138,7 +137,7 @@ MaybeCause rank_stopped(const Case& facts) {
         ranks_where(facts.step, [](const Condition& rank) { return rank.reason == Reason::stopped; });
     if (who.empty()) return std::nullopt;
     return Cause{
-        "rank_stopped", who,
+        Code::rank_stopped, who,
         fmt::format("{} on {} {} stopped by a signal{}.", ranks_subject(who), nodes_text(who.nodes),
                     agreeing(who, "is", "are"), who_waits(facts.step)),
         "SIGCONT lets a stopped rank go on. Find what sent it SIGSTOP, or whether it reads from a terminal.",
@@ -154,7 +153,7 @@ MaybeCause rank_not_connected(const Case& facts) {
     });
     if (who.empty()) return std::nullopt;
     Cause cause{
-        "rank_not_connected", who,
+        Code::rank_not_connected, who,
         fmt::format("{} on {} never connected to the launcher{}.", ranks_subject(who), nodes_text(who.nodes),
                     who_waits(facts.step)),
         "No rank gets past MPI_Init until all have called it. The stack shows what this one does instead; "
@@ -169,7 +168,7 @@ MaybeCause exit_hang(const Case& facts) {
     const Members who = ranks_where(facts.step, is_live);
     if (who.empty()) return std::nullopt;
     return Cause{
-        "exit_hang",
+        Code::exit_hang,
         who,
         fmt::format("Every rank has finalized, but {} on {} never exited.", lower_case(ranks_subject(who)),
                     nodes_text(who.nodes)),
@@ -189,7 +188,7 @@ MaybeCause rank_absent(const Case& facts) {
     }
     if (who.empty()) return std::nullopt;
 
-    Cause cause{"rank_absent", who, "",
+    Cause cause{Code::rank_absent, who, "",
                 "The stack shows what the rank does instead. If that is meant to take this long, raise idle= "
                 "or busy=.",
                 calls_as_evidence(facts.step)};
@@ -197,10 +196,10 @@ MaybeCause rank_absent(const Case& facts) {
         const auto [call, waiters] = largest(calls);
         const std::string waiting = count_of(waiters, "rank waits", "ranks wait");
         cause.summary =
-            is_collective(call) || finalizes(call) || initializes(call)
-                ? fmt::format("{} never reached the {} that {} in.", ranks_subject(who), call, waiting)
+            call.is_collective() || call.finalizes() || call.initializes()
+                ? fmt::format("{} never reached the {} that {} in.", ranks_subject(who), call.name, waiting)
                 : fmt::format("{} {} not communicating, while {} in {}.", ranks_subject(who),
-                              agreeing(who, "is", "are"), waiting, call);
+                              agreeing(who, "is", "are"), waiting, call.name);
     } else if (const Members working = ranks_where(rest, moves_data); working.count > 0) {
         cause.summary =
             fmt::format("{} {} not communicating, while {} data.", ranks_subject(who),
@@ -220,15 +219,16 @@ MaybeCause rank_at_work(const Case& facts) {
     const Members who = ranks_where(facts.step, moves_data);
     for (const auto& [rank, members] : facts.step.groups) {
         if (!moves_data(rank) || !any_rank(facts.step, is_held)) continue;
-        const char* work = !is_file_call(rank.call)       ? agreeing(who, "moves data", "move data")
-                           : contains(rank.call, "read")  ? agreeing(who, "reads", "read")
-                           : contains(rank.call, "write") ? agreeing(who, "writes", "write")
-                                                          : agreeing(who, "uses the file", "use the file");
-        return Cause{
-            "rank_absent", who,
-            fmt::format("{} still {} in {}{}.", ranks_subject(who), work, rank.call, who_waits(facts.step)),
-            "The call is slow, and not stuck. If it is meant to take this long, raise busy=.",
-            calls_as_evidence(facts.step)};
+        const char* work = !rank.call.is_on_file() ? agreeing(who, "moves data", "move data")
+                           : rank.call.object == Call::Object::read_file ? agreeing(who, "reads", "read")
+                           : rank.call.object == Call::Object::written_file
+                               ? agreeing(who, "writes", "write")
+                               : agreeing(who, "uses the file", "use the file");
+        return Cause{Code::rank_absent, who,
+                     fmt::format("{} still {} in {}{}.", ranks_subject(who), work, rank.call.name,
+                                 who_waits(facts.step)),
+                     "The call is slow, and not stuck. If it is meant to take this long, raise busy=.",
+                     calls_as_evidence(facts.step)};
     }
     return std::nullopt;
 }
@@ -237,7 +237,7 @@ MaybeCause rank_starved(const Case& facts) {
     const Members who =
         ranks_where(facts.step, [](const Condition& rank) { return rank.work == Work::starved; });
     if (who.empty() || any_rank(facts.step, is_absent)) return std::nullopt;
-    return Cause{"rank_absent", who,
+    return Cause{Code::rank_absent, who,
                  fmt::format("{} on {} {} next to no time on a core{}.", ranks_subject(who),
                              nodes_text(who.nodes), agreeing(who, "gets", "get"), who_waits(facts.step)),
                  "Look at what else runs on those cores, and at how the ranks are bound to them.",
@@ -245,13 +245,13 @@ MaybeCause rank_starved(const Case& facts) {
 }
 
 MaybeCause left_too_early(const View& step, const ConditionTest& leaves, const std::string& deed,
-                          const char* advice) {
+                          const std::string& advice) {
     View rest = step;
     std::erase_if(rest.groups, [&](const auto& group) { return leaves(group.first); });
     const Members who = ranks_where(step, leaves);
     if (who.empty() || !any_rank(rest, is_held)) return std::nullopt;
     return Cause{
-        "early_finalize", who,
+        Code::early_finalize, who,
         fmt::format("{} on {} {}{}.", ranks_subject(who), nodes_text(who.nodes), deed, who_waits(rest)),
         advice, calls_as_evidence(step)};
 }
@@ -259,7 +259,7 @@ MaybeCause left_too_early(const View& step, const ConditionTest& leaves, const s
 MaybeCause early_finalize(const Case& facts) {
     const auto is_finalizing = [](const Condition& rank) {
         return is_live(rank) &&
-               (finalizes(rank.call) || (rank.stage == Stage::finalized && rank.call.empty()));
+               (rank.call.finalizes() || (rank.stage == Stage::finalized && rank.call.empty()));
     };
     return left_too_early(
         facts.step, is_finalizing, "went on to MPI_Finalize",
@@ -270,7 +270,7 @@ MaybeCause early_finalize(const Case& facts) {
 MaybeCause collective_mismatch(const Case& facts) {
     auto calls = held_by_call(facts.step);
     if (calls.empty() ||
-        !std::all_of(calls.begin(), calls.end(), [](const auto& held) { return is_collective(held.first); }))
+        !std::all_of(calls.begin(), calls.end(), [](const auto& held) { return held.first.is_collective(); }))
         return std::nullopt;
     if (calls.size() == 1) return same_call_elsewhere(facts.step, calls.begin()->first);
     const auto [usual, majority] = largest(calls);
@@ -280,10 +280,10 @@ MaybeCause collective_mismatch(const Case& facts) {
     const auto [other, others] = largest(calls);
 
     Cause cause{
-        "collective_mismatch",
+        Code::collective_mismatch,
         odd,
-        fmt::format("{} called {} where {} called {}", ranks_subject(others), other, count_of(majority),
-                    usual),
+        fmt::format("{} called {} where {} called {}", ranks_subject(others), other.name, count_of(majority),
+                    usual.name),
         "Every rank of a communicator must make the same collective calls in the same order. Compare the "
         "branches that lead to the lines above.",
         calls_as_evidence(facts.step),
@@ -297,7 +297,8 @@ MaybeCause deadlock(const Case& facts) {
     const auto calls = held_by_call(facts.step);
     if (calls.empty()) return std::nullopt;
     const auto [call, most] = largest(calls);
-    Cause cause{"deadlock", ranks_where(facts.step, is_held), "", "", calls_as_evidence(facts.step), false};
+    Cause cause{Code::deadlock, ranks_where(facts.step, is_held), "", "", calls_as_evidence(facts.step),
+                false};
     const bool all_wait =
         cause.who.count >= std::max(ranks_accounted_for(facts.step), facts.step.rank_count) &&
         facts.step.missing.empty();
@@ -305,7 +306,7 @@ MaybeCause deadlock(const Case& facts) {
     const Members apart = ranks_where(
         facts.step, [usual = call](const Condition& rank) { return is_held(rank) && rank.call != usual; });
     // A collective waits for whoever is not in it.
-    if (is_collective(call) && apart.count > 0 && apart.count < most.count) {
+    if (call.is_collective() && apart.count > 0 && apart.count < most.count) {
         cause.who = apart;
         cause.blames_ranks = true;
         auto others = calls;
@@ -314,16 +315,16 @@ MaybeCause deadlock(const Case& facts) {
                                     awaited_in(largest(others).first), who_waits(facts.step));
     } else if (!all_wait) {
         cause.summary = fmt::format("{} in {}; what is known does not single out a rank that they wait for.",
-                                    count_of(most, "rank waits", "ranks wait"), call);
+                                    count_of(most, "rank waits", "ranks wait"), call.name);
     } else if (!any_rank(facts.step, [](const Condition& rank) { return rank.main_stack.empty(); })) {
         cause.summary = "In every rank one thread waits in MPI, and the main thread is outside it.";
-    } else if (apart.count == 0 && is_collective(call)) {
-        cause.summary =
-            fmt::format("Every rank is in {}, which does not end; the evidence singles out no rank.", call);
+    } else if (apart.count == 0 && call.is_collective()) {
+        cause.summary = fmt::format(
+            "Every rank is in {}, which does not end; the evidence singles out no rank.", call.name);
     } else {
         cause.summary =
             fmt::format("Every rank waits for another, {} of them in {}; the evidence singles out no rank.",
-                        most.count, call);
+                        most.count, call.name);
     }
     return cause;
 }

@@ -1,17 +1,21 @@
 #include "launchers/launch_finder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
 #include "linux/proc.h"
 #include "runtime/mpi/launchers.h"
 #include "runtime/mpi/libraries.h"
+#include "runtime/runtimes.h"
 #include "wire/events.h"
 
 namespace pmix_watch {
 namespace {
 
 constexpr size_t most_searched = 4096;
+constexpr size_t most_members = 1024;
 
 // Started as plain `prte`, it serves many launches.
 bool is_standing_machine(const proc::Reader& proc, pid_t pid) {
@@ -128,6 +132,67 @@ void LaunchFinder::explore(FoundLaunch& launch, std::set<pid_t>& ranks) {
     }
 }
 
+// A group's launcher tells its children their places, or else spawns them in order.
+std::vector<FoundRank> LaunchFinder::members_among(const std::vector<pid_t>& children, pid_t parent,
+                                                   const GroupRuntime& runtime, bool may_be_spawned) const {
+    const std::string names = fmt::format("{} {} {} {} {} {}", runtime.run_variable, runtime.rank_variable,
+                                          runtime.words.size_variable, runtime.local_rank_variable,
+                                          runtime.local_size_variable, runtime.launchers_variable);
+    // A member hands its variables down to whatever it starts.
+    const bool inherits = !proc_.environment(parent, user_, runtime.run_variable).empty();
+    std::vector<FoundRank> members;
+    for (const pid_t child : children) {
+        Variables given = inherits ? Variables() : proc_.environment(child, user_, names);
+        const auto place = parse_number<uint16_t>(value_of(given, runtime.local_rank_variable));
+        if (place && given.contains(runtime.run_variable))
+            members.push_back({{Rank{*place}, child}, nullptr, std::move(given)});
+    }
+    if (!members.empty() || !may_be_spawned) return members;
+
+    // Pools and data loaders spawn children too, but those join no group. The kernel lists children as they
+    // came.
+    const auto is_in_group = [&](pid_t pid) {
+        return std::ranges::any_of(proc_.threads(pid), [&](pid_t tid) {
+            return has_word(runtime.member_threads,
+                            proc_.thread_status(pid, tid).value_or(proc::ThreadStatus()).name);
+        });
+    };
+    for (const pid_t child : children)
+        if (contains(proc_.command(child, user_), runtime.spawn_marker))
+            members.push_back({{static_cast<Rank>(members.size()), child}});
+    for (FoundRank& member : members)
+        member.variables.emplace(runtime.local_size_variable, std::to_string(members.size()));
+    const bool form_group =
+        std::ranges::any_of(members, [&](const FoundRank& one) { return is_in_group(one.entry.pid); });
+    return form_group && !is_in_group(parent) ? members : std::vector<FoundRank>();
+}
+
+void LaunchFinder::explore_group(FoundLaunch& launch, const std::vector<pid_t>& children,
+                                 std::set<pid_t>& ranks) const {
+    launch.launchers = {launch.root};
+    std::erase_if(ranks, [&](pid_t rank) { return std::ranges::count(children, rank) == 0; });
+    // Spawned members are not replaced, and their numbers hold only while all are there.
+    for (FoundRank& member : members_among(children, launch.root, *launch.runtime, ranks.empty())) {
+        if (ranks.size() >= most_members || !ranks.insert(member.entry.pid).second) continue;
+        member.exit = std::make_shared<ExitWatch>(member.entry.pid);
+        if (member.exit->fd() >= 0) launch.new_ranks.push_back(std::move(member));
+    }
+}
+
+std::optional<LaunchFinder::Root> LaunchFinder::root_at(pid_t pid, const std::vector<pid_t>& children) const {
+    auto launcher = launcher_at(proc_, pid);
+    // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
+    // passes on.
+    if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
+    if (launcher) return Root{*launcher};
+    if (children.empty() || children.size() > most_members) return std::nullopt;
+    for (const GroupRuntime& runtime : group_runtimes())
+        if (has_word(runtime.launcher_programs, base_name(proc_.link(pid, "exe"))) &&
+            !members_among(children, pid, runtime, true).empty())
+            return Root{Launcher::srun, &runtime};
+    return std::nullopt;
+}
+
 // A launcher that was put into the background may outlive its parent. It keeps the step's variables.
 std::vector<pid_t> LaunchFinder::orphans() {
     std::map<pid_t, bool> before = std::exchange(orphans_, {});
@@ -153,22 +218,14 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const auto [pid, top] = queue[next];
         const std::vector<pid_t> children = proc_.children(pid);
-        auto launcher = known.contains(pid) ? known[pid].launcher : launcher_at(proc_, pid);
-        // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
-        // passes on.
-        if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
-        if (auto agent = launcher ? std::nullopt : agents_.agent_at(pid, children)) {
-            agent->task = top;
-            if (agent->exit) agent->settings_text = settings_text_of(proc_, pid, user_);
-            discovery.agents.push_back(std::move(*agent));
-            continue;
-        }
-        if (!launcher || !proc_.is_debuggable_by(pid, user_)) {
+        auto found = known.contains(pid) ? std::optional(std::move(known[pid])) : root_at(pid, children);
+        if (!found || (found->runtime == nullptr && !proc_.is_debuggable_by(pid, user_))) {
             for (const pid_t child : children) queue.emplace_back(child, top);
             if (next >= tasks.size()) discovery.script.push_back(pid);
             continue;
         }
-        FoundLaunch launch{pid, *launcher};
+        Root& root = roots_[pid] = std::move(*found);
+        FoundLaunch launch{pid, root.launcher, root.runtime, top};
         if (!known.contains(pid)) {
             launch.exit = std::make_shared<ExitWatch>(pid);
             launch.command = proc_.command(pid, user_);
@@ -176,13 +233,14 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
             launch.program = {proc_.link(pid, "exe"), proc_.link(pid, "cwd"), "",
                               value_of(proc_.environment(pid, user_, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
         }
-        Root& root = roots_[pid] = std::move(known.try_emplace(pid, Root{*launcher}).first->second);
-        explore(launch, root.ranks);
+        if (root.runtime != nullptr)
+            explore_group(launch, children, root.ranks);
+        else
+            explore(launch, root.ranks);
         follow_forked_self(launch, root);
         launch.forked_self = root.forked_self.second;
         discovery.launches.push_back(std::move(launch));
     }
-    agents_.keep_only(discovery.agents);
     return discovery;
 }
 

@@ -1,20 +1,28 @@
-// Finds mpirun, its daemons and their ranks among the descendants of a step's tasks. It lives on the observer
-// thread.
+// Finds launchers and their ranks among the descendants of a step's tasks. It lives on the observer thread.
 #pragma once
 
 #include <set>
 
-#include "launchers/agent_finder.h"
 #include "linux/exit_watch.h"
 #include "linux/proc.h"
 #include "model/roster.h"
 #include "model/verdict.h"
+#include "runtime/table.h"
 
 namespace pmix_watch {
+
+struct FoundRank {
+    RankEntry entry;
+    std::shared_ptr<ExitWatch> exit;
+    Variables variables;
+};
 
 struct FoundLaunch {
     pid_t root = 0;  // the topmost launcher process
     Launcher launcher = Launcher::openmpi;
+    const GroupRuntime* runtime =
+        nullptr;     // whose own launcher it is; its ranks are then numbered among its children
+    pid_t task = 0;  // that it descends from
     std::vector<pid_t> launchers;
     std::vector<FoundRank> new_ranks;
     std::string srun;       // the command of one that it runs
@@ -31,7 +39,6 @@ struct FoundLaunch {
 
 struct Discovery {
     std::vector<FoundLaunch> launches;
-    std::vector<FoundAgent> agents;
     std::vector<pid_t> script;  // the other processes; when one ends, the next command may start
 };
 
@@ -45,10 +52,15 @@ private:
     // Each has its own ranks: a daemon can be a root at first, until its launcher is seen to be one.
     struct Root {
         Launcher launcher = Launcher::openmpi;
+        const GroupRuntime* runtime = nullptr;
         std::set<pid_t> ranks;  // that were reported
         std::pair<pid_t, std::shared_ptr<ExitWatch>> forked_self;
     };
 
+    std::optional<Root> root_at(pid_t pid, const std::vector<pid_t>& children) const;
+    std::vector<FoundRank> members_among(const std::vector<pid_t>& children, pid_t parent,
+                                         const GroupRuntime& runtime, bool may_be_spawned) const;
+    void explore_group(FoundLaunch& launch, const std::vector<pid_t>& children, std::set<pid_t>& ranks) const;
     std::vector<pid_t> orphans();
     void follow_forked_self(const FoundLaunch& launch, Root& root) const;
     void explore(FoundLaunch& launch, std::set<pid_t>& ranks);
@@ -58,7 +70,6 @@ private:
 
     const proc::Reader proc_;
     Identity user_;
-    AgentFinder agents_{proc_, user_};
     std::string script_;
     std::map<pid_t, bool> orphans_;  // whether each is the script's
     std::map<pid_t, Root> roots_;

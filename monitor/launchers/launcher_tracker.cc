@@ -35,21 +35,20 @@ void LauncherTracker::add_task(pid_t pid) {
 void LauncherTracker::task_exited(pid_t pid, Exit exit) {
     std::erase(tasks_, pid);
     if (daemon_) daemon_->launcher_ended(exit);
-    if (const auto mpirun = mpiruns_.find(pid); mpirun != mpiruns_.end())
-        mpirun->second->launcher_ended(exit);
+    if (const auto launch = launches_.find(pid); launch != launches_.end())
+        launch->second->launcher_ended(exit);
 }
 
 void LauncherTracker::stop() {
     stopped_ = true;
     script_.clear();
     if (daemon_) daemon_->launcher_ended({});
-    for (const auto& [root, mpirun] : mpiruns_) mpirun->note_end_of_tasks();
-    for (const auto& [pid, agent] : agents_) agent->agent_ended();
+    for (const auto& [root, launch] : launches_) launch->note_end_of_tasks();
 }
 
 bool LauncherTracker::awaits_ranks() const {
     return (daemon_ && daemon_->awaits_ranks()) ||
-           std::any_of(mpiruns_.begin(), mpiruns_.end(),
+           std::any_of(launches_.begin(), launches_.end(),
                        [](const auto& one) { return one.second->awaits_ranks(); });
 }
 
@@ -63,7 +62,7 @@ void LauncherTracker::hurry() {
 void LauncherTracker::scan() {
     next_scan_ = Instant::max();
     if (scanning_) return;
-    if (stopped_ || (listener_.tasks_are_ranks() && unmatched_.empty() && mpiruns_.empty()))
+    if (stopped_ || (listener_.tasks_are_ranks() && unmatched_.empty() && launches_.empty()))
         return script_.clear();
 
     scanning_ = true;
@@ -80,40 +79,31 @@ void LauncherTracker::scan() {
 }
 
 void LauncherTracker::take(Discovery discovery) {
-    std::erase_if(mpiruns_,
+    std::erase_if(launches_,
                   [](const auto& one) { return one.second->has_ended() && !one.second->has_launcher(); });
-    for (FoundLaunch& found : discovery.launches)
-        if (LauncherSource* source = source_of(found);
-            source != nullptr && (source->update(found) || found.exit))
+    for (FoundLaunch& found : discovery.launches) {
+        if (found.runtime != nullptr && ranks_) {
+            if (!found.new_ranks.empty()) interval_ = pace_for_launchers;
+            ranks_->on_rank_ended = [this] { hurry(); };
+            ranks_->update(found);
+        } else if (LauncherSource* source = source_of(found);
+                   source != nullptr && (source->update(found) || found.exit)) {
             interval_ = pace_for_ranks;
-    std::erase_if(agents_, [](const auto& one) { return one.second->has_ended(); });
-    for (FoundAgent& found : discovery.agents) take(found);
+        }
+    }
     follow_script(discovery.script);
 }
 
-// When a worker ends, its agent may start others.
-void LauncherTracker::take(FoundAgent& found) {
-    if (!found.new_workers.empty()) interval_ = pace_for_launchers;
-    if (ranks_) {
-        ranks_->on_rank_ended = [this] { hurry(); };
-        return ranks_->update(found);
-    }
-    if (!daemon_ && found.exit && found.exit->fd() >= 0) {
-        const auto agent = std::make_shared<ScriptAgentSource>(step_, ++last_number_, found);
-        agent->on_rank_ended = [this] { hurry(); };
-        if (listener_.found_launch(agent)) agents_[found.pid] = agent;
-    }
-    if (const auto known = agents_.find(found.pid); known != agents_.end()) known->second->update(found);
-}
-
 LauncherSource* LauncherTracker::source_of(const FoundLaunch& found) {
-    if (daemon_) return daemon_.get();
-    if (const auto known = mpiruns_.find(found.root); known != mpiruns_.end()) return known->second.get();
+    if (daemon_) return found.runtime == nullptr ? daemon_.get() : nullptr;
+    if (const auto known = launches_.find(found.root); known != launches_.end()) return known->second.get();
     // Outside a step of daemons, a lone daemon is one that a singleton rank started for itself.
     if (!found.exit || found.exit->fd() < 0 || is_daemon(base_name(found.program.name))) return nullptr;
-    const auto mpirun = std::make_shared<MpirunSource>(step_, ++last_number_, found);
-    mpirun->on_launcher_ended = [this] { hurry(); };  // the script's next command may be another
-    return listener_.found_launch(mpirun) ? (mpiruns_[found.root] = mpirun).get() : nullptr;
+    const auto launch = std::make_shared<ChildSource>(step_, ++last_number_, found);
+    launch->on_launcher_ended = [this] { hurry(); };  // the script's next command may be another
+    // When a member ends, its launcher may start others.
+    if (found.runtime != nullptr) launch->on_rank_ended = [this] { hurry(); };
+    return listener_.found_launch(launch) ? (launches_[found.root] = launch).get() : nullptr;
 }
 
 void LauncherTracker::match_daemon_step(pid_t launcher, OnMatch done) {
@@ -122,13 +112,13 @@ void LauncherTracker::match_daemon_step(pid_t launcher, OnMatch done) {
     scan();
 }
 
-MpirunSource* LauncherTracker::match(pid_t launcher) {
-    std::vector<MpirunSource*> candidates;
-    for (const auto& [root, mpirun] : mpiruns_) {
-        if (mpirun->has_ended()) continue;
-        if (root == launcher || mpirun->has_process(launcher)) return mpirun.get();
+ChildSource* LauncherTracker::match(pid_t launcher) {
+    std::vector<ChildSource*> candidates;
+    for (const auto& [root, launch] : launches_) {
+        if (launch->has_ended()) continue;
+        if (root == launcher || launch->has_process(launcher)) return launch.get();
         // In a container, mpirun has another pid than the one seen here.
-        if (mpirun->awaits_daemon_step()) candidates.push_back(mpirun.get());
+        if (launch->awaits_daemon_step()) candidates.push_back(launch.get());
     }
     return candidates.size() == 1 ? candidates.front() : nullptr;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launchers/mpirun_source.h"
+#include "launchers/launcher_source.h"
 #include "launchers/srun_source.h"
 #include "linux/threads.h"
 
@@ -14,9 +14,9 @@ public:
         std::function<bool(const std::shared_ptr<RankSource>&)> found_launch;  // false refuses it
         std::function<bool()> tasks_are_ranks;                                 // for sure
     };
-    using OnMatch = std::function<void(MpirunSource*)>;
+    using OnMatch = std::function<void(ChildSource*)>;
 
-    // With `daemon`, every launcher that is found is that source's. With `ranks`, every agent is.
+    // With `daemon`, every launcher that is found is that source's. With `ranks`, every group's is.
     LauncherTracker(const StepProfile& step, SerialThread& thread, Millis tick,
                     std::shared_ptr<DaemonSource> daemon, std::shared_ptr<SrunSource> ranks,
                     Listener listener);
@@ -39,8 +39,7 @@ private:
     void scan();
     void take(Discovery discovery);
     LauncherSource* source_of(const FoundLaunch& found);
-    void take(FoundAgent& found);
-    MpirunSource* match(pid_t launcher);
+    ChildSource* match(pid_t launcher);
     void follow_script(const std::vector<pid_t>& processes);
     bool awaits_ranks() const;
 
@@ -52,8 +51,7 @@ private:
     Listener listener_;
     std::shared_ptr<LaunchFinder> finder_;  // the thread's
     std::vector<pid_t> tasks_;
-    std::map<pid_t, std::shared_ptr<MpirunSource>> mpiruns_;  // by the topmost launcher process
-    std::map<pid_t, std::shared_ptr<ScriptAgentSource>> agents_;
+    std::map<pid_t, std::shared_ptr<ChildSource>> launches_;  // by the topmost launcher process
     std::map<pid_t, ScriptProcess> script_;
     std::vector<std::pair<pid_t, OnMatch>> unmatched_;
     uint32_t last_number_ = 0;

@@ -17,7 +17,7 @@ Ending ending_of(const ExitWatch& watch) {
 RankSource::RankSource(const StepProfile& step, Origin origin) : step_(step), origin_(std::move(origin)) {
     for (const std::string& error : step.started.site_errors) note(fact::SiteError{error});
     if (origin_.number == 0 && !step.nodes_known)
-        note(fact::Unwatched{"the step's node list cannot be read"});
+        note(fact::unwatched("the step's node list cannot be read"));
 }
 
 Roster RankSource::roster() const {
@@ -67,6 +67,54 @@ void RankSource::add_rank(RankEntry entry, std::shared_ptr<ExitWatch> exit) {
                                     [this, pid] { rank_ended(pid, ending_of(*followed_.at(pid).exit)); });
     follow_pmi(pid);
     listener(Event::ranks_came);
+}
+
+void RankSource::take_children(FoundLaunch& found, uint32_t place, uint64_t count) {
+    if (const GroupRuntime* runtime = found.runtime; runtime != nullptr && !ended_) {
+        // Such a launcher may start all its ranks anew.
+        const auto replaces = [&](const FoundRank& rank) {
+            return children_[found.root].contains(number(rank.entry.rank));
+        };
+        if (std::ranges::any_of(found.new_ranks, replaces)) drop_children(found.root);
+        if (std::ranges::count(roster_.launchers, found.root) == 0) roster_.launchers.push_back(found.root);
+        note(runtime->words);
+        for (FoundRank& rank : found.new_ranks) {
+            const auto given = [&](std::string_view name) {
+                return parse_number<uint32_t>(value_of(rank.variables, name));
+            };
+            const uint32_t own = number(rank.entry.rank),
+                           each = given(runtime->local_size_variable).value_or(0);
+            // With fewer launchers in its world than in the launch, several ranks are told the same number.
+            const uint32_t in_world = given(runtime->launchers_variable).value_or(0);
+            rank.entry.rank =
+                Rank{in_world >= count ? given(runtime->rank_variable).value_or(own) : place * each + own};
+            roster_.rank_count =
+                in_world == count ? given(runtime->words.size_variable).value_or(0) : count * each;
+            children_[found.root][own] = rank.entry.pid;
+        }
+    }
+    for (FoundRank& rank : found.new_ranks) add_rank(std::move(rank.entry), std::move(rank.exit));
+}
+
+void RankSource::drop_children(pid_t launcher) {
+    for (const auto& [own, pid] : std::exchange(children_[launcher], {})) drop_rank(pid);
+    std::erase(roster_.launchers, launcher);
+}
+
+void RankSource::settle_children(pid_t launcher, const GroupRuntime& runtime, const Exit& exit) {
+    std::erase(roster_.launchers, launcher);
+    const bool succeeded = exit == Exit{Exit::Kind::code, 0};
+    bool rank_failed = false;
+    for (const auto& [own, pid] : children_[launcher]) {
+        Exit& of_rank = settle_rank(pid).exit;
+        // The launcher has then started others, which came and went between two looks.
+        if (of_rank.failed() && succeeded) of_rank = {};
+        rank_failed |= of_rank.failed();
+    }
+    if (succeeded) note(fact::LauncherSucceeded{});
+    if (!exit.failed() || rank_failed) return;
+    roster_.launcher_failed = true;
+    note(fact::LauncherExit{{runtime.words.title + "'s launcher", exit}});
 }
 
 void RankSource::follow_pmi(pid_t pid) {

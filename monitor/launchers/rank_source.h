@@ -54,6 +54,12 @@ protected:
     void rank_ended(pid_t pid, Ending ending);
     // Takes the rank as ended, if it has not been seen to.
     Ending& settle_rank(pid_t pid);
+    // Numbers the ranks that were found, and adds them. `place` is their launcher's among the launch's
+    // `count`.
+    void take_children(FoundLaunch& found, uint32_t place = 0, uint64_t count = 1);
+    void drop_children(pid_t launcher);
+    // For a group's launcher, whose status says something of its ranks'.
+    void settle_children(pid_t launcher, const GroupRuntime& runtime, const Exit& exit);
     // It is no rank after all, or not any more.
     std::optional<RankEntry> drop_rank(pid_t pid);
     template <class T>
@@ -85,6 +91,7 @@ private:
     Origin origin_;
     std::map<Fact, Instant> facts_;
     std::map<pid_t, Followed> followed_;
+    std::map<pid_t, std::map<uint32_t, pid_t>> children_;  // of each group's launcher, by their places there
     bool ended_ = false;
     bool is_being_killed_ = false;
     bool awaits_deaths_ = false;

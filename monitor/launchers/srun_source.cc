@@ -7,7 +7,7 @@
 namespace pmix_watch {
 
 SrunSource::SrunSource(const StepProfile& step)
-    : AgentSource(step, {Launcher::srun, join(step.started.command, " "), step.started.at, 0, step.nodes}) {
+    : RankSource(step, {Launcher::srun, join(step.started.command, " "), step.started.at, 0, step.nodes}) {
     roster_.program = step.program();
     roster_.rank_count = step.task_count;
     note(fact::TasksPending{});
@@ -48,40 +48,42 @@ void SrunSource::describe_server(const TaskStarted& started) {
 void SrunSource::task_exited(pid_t pid, Ending ending) {
     const auto host = hosts_.extract(pid);
     if (!host) return rank_ended(pid, ending);
-    note_end_of_agent(host.mapped().agent, ending.exit);
+    settle_children(host.mapped().launcher, *host.mapped().runtime, ending.exit);
     listener(Event::process_ended);
 }
 
-void SrunSource::update(FoundAgent& found) {
-    // A wrapper that ends with its agent has nothing to add to what the workers showed.
+void SrunSource::update(FoundLaunch& found) {
+    // A wrapper that ends with its launcher has nothing to add to what the ranks showed.
     constexpr Millis time_for_a_wrapper_to_end{1000};
-    const pid_t task = found.task, agent = found.pid;
+    const pid_t task = found.task, launcher = found.root;
     if (found.exit && hosts_.contains(task) && hosts_[task].exit->has_ended())
-        restore_task(task, hosts_[task].agent);
+        restore_task(task, hosts_[task].launcher);
     if (!hosts_.contains(task)) {
         if (!found.exit || found.exit->fd() < 0 || std::ranges::count(roster_.with_live_ranks(), task) == 0)
             return;
         Host& host = hosts_[task];
         host.task = drop_rank(task).value_or(RankEntry());
-        host.agent = agent;
+        host.launcher = launcher;
+        host.runtime = found.runtime;
         host.exit = found.exit;
         host.exit_watch.emplace(found.exit->fd(), [=, this] {
             loop().after(time_for_a_wrapper_to_end,
-                         lifeline_.guard([=, this] { restore_task(task, agent); }));
+                         lifeline_.guard([=, this] { restore_task(task, launcher); }));
             hosts_.at(task).exit_watch.reset();
         });
     }
-    if (hosts_[task].agent == agent)
-        return take_workers(found, number(hosts_[task].task.rank), step_.task_count);
-    note(fact::Unwatched{"a task runs more than one of PyTorch's launchers at once"});
+    if (hosts_[task].launcher == launcher)
+        return take_children(found, number(hosts_[task].task.rank), step_.task_count);
+    note(fact::unwatched("a task runs more than one of " + found.runtime->words.title +
+                         "'s launchers at once"));
 }
 
-void SrunSource::restore_task(pid_t task, pid_t agent) {
-    if (has_ended() || !hosts_.contains(task) || hosts_[task].agent != agent) return;
-    drop_workers(agent);
+void SrunSource::restore_task(pid_t task, pid_t launcher) {
+    if (has_ended() || !hosts_.contains(task) || hosts_[task].launcher != launcher) return;
+    drop_children(launcher);
     add_rank(hosts_.extract(task).mapped().task);
     if (hosts_.empty()) roster_.rank_count = step_.task_count;
-    if (hosts_.empty() && step_.nodes_known) note_only(false, fact::Unwatched{});
+    if (hosts_.empty() && step_.nodes_known) note_only(false, fact::Restraint{});
 }
 
 void SrunSource::prove_a_script() {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "launchers/agent_source.h"
+#include "launchers/rank_source.h"
 
 namespace pmix_watch {
 
-// The step's own tasks are the ranks. While a task runs an agent of PyTorch, its workers stand in for it.
-class SrunSource final : public AgentSource {
+// The step's own tasks are the ranks. While a task runs a group's launcher, that one's ranks stand in for it.
+class SrunSource final : public RankSource {
 public:
     explicit SrunSource(const StepProfile& step);
 
@@ -13,19 +13,20 @@ public:
 
     void task_started(const TaskForked& forked, const TaskStarted& started, UniqueFd pmi_watch);
     void task_exited(pid_t pid, Ending ending);
-    void update(FoundAgent& found);
+    void update(FoundLaunch& found);
     void prove_a_script();
 
 private:
     struct Host {
         RankEntry task;
-        pid_t agent = 0;
+        pid_t launcher = 0;
+        const GroupRuntime* runtime = nullptr;
         std::shared_ptr<ExitWatch> exit;
         std::optional<ReadWatch> exit_watch;
     };
 
     void describe_server(const TaskStarted& started);
-    void restore_task(pid_t task, pid_t agent);
+    void restore_task(pid_t task, pid_t launcher);
 
     size_t tasks_started_ = 0;
     std::map<pid_t, Host> hosts_;  // by task

@@ -1,6 +1,6 @@
 #include "linux/netlink_socket.h"
 
-#include <linux/netlink.h>
+#include <libmnl/libmnl.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -10,20 +10,18 @@ namespace {
 
 constexpr size_t largest_datagram = 32768;
 
-std::string_view after(std::string_view bytes, size_t length) {
-    return bytes.substr(std::min<size_t>(NLMSG_ALIGN(length), bytes.size()));
-}
+using Visit = std::function<bool(uint16_t type, std::string_view body)>;
 
-// False if the datagram is malformed, or `visit` has had enough.
-bool for_each_message(std::string_view datagram,
-                      const std::function<bool(const nlmsghdr&, std::string_view)>& visit) {
-    while (datagram.size() >= sizeof(nlmsghdr)) {
-        const auto header = as<nlmsghdr>(datagram);
-        if (header.nlmsg_len < sizeof header ||
-            !visit(header, datagram.substr(sizeof header, header.nlmsg_len - sizeof header)))
+// Visits the messages of one datagram. False if there is none, or `visit` has had enough.
+bool receive_datagram(const UniqueFd& socket, int flags, const Visit& visit) {
+    alignas(nlmsghdr) char buffer[largest_datagram];
+    auto left = static_cast<int>(recv(socket.get(), buffer, sizeof buffer, flags));
+    if (left <= 0) return false;
+    for (const auto* message = reinterpret_cast<const nlmsghdr*>(buffer); mnl_nlmsg_ok(message, left);
+         message = mnl_nlmsg_next(message, &left))
+        if (!visit(message->nlmsg_type, {static_cast<const char*>(mnl_nlmsg_get_payload(message)),
+                                         mnl_nlmsg_get_payload_len(message)}))
             return false;
-        datagram = after(datagram, header.nlmsg_len);
-    }
     return true;
 }
 
@@ -38,36 +36,32 @@ UniqueFd open(int protocol, uint32_t groups) {
 }
 
 bool send(const UniqueFd& socket, uint16_t type, uint16_t flags, std::string_view body) {
-    const nlmsghdr header{static_cast<uint32_t>(sizeof header + body.size()), type, flags};
-    const std::string message = bytes_of(header).append(body);
-    return ::send(socket.get(), message.data(), message.size(), 0) > 0;
+    std::string buffer(MNL_ALIGN(mnl_nlmsg_size(body.size())), '\0');
+    nlmsghdr* message = mnl_nlmsg_put_header(buffer.data());
+    message->nlmsg_type = type;
+    message->nlmsg_flags = flags;
+    body.copy(static_cast<char*>(mnl_nlmsg_put_extra_header(message, body.size())), body.size());
+    return ::send(socket.get(), message, message->nlmsg_len, 0) > 0;
 }
 
 bool receive(const UniqueFd& socket, const Take& take) {
-    char buffer[largest_datagram];
     bool complete = false;
-    const auto visit = [&](const nlmsghdr& header, std::string_view body) {
-        if (header.nlmsg_type >= NLMSG_MIN_TYPE) return take(body);
+    const auto visit = [&](uint16_t type, std::string_view body) {
+        if (type >= NLMSG_MIN_TYPE) return take(body);
         errno = -as<int>(body);
         complete = errno == 0;
         return false;
     };
-    for (ssize_t size = 0; (size = recv(socket.get(), buffer, sizeof buffer, 0)) > 0;)
-        if (!for_each_message({buffer, static_cast<size_t>(size)}, visit)) break;
+    while (receive_datagram(socket, 0, visit)) continue;
     return complete;
 }
 
 bool receive_events(const UniqueFd& socket, const Take& take) {
-    char buffer[largest_datagram];
-    for (bool complete = true;;) {
-        const ssize_t size = recv(socket.get(), buffer, sizeof buffer, MSG_DONTWAIT);
-        if (size < 0 && errno == ENOBUFS)
-            complete = false;
-        else if (size <= 0)
-            return complete;
-        else if (!for_each_message({buffer, static_cast<size_t>(size)},
-                                   [&](const nlmsghdr&, std::string_view body) { return take(body); }))
-            return false;
+    for (bool complete = true;; complete = false) {
+        bool wants_more = true;
+        const auto visit = [&](uint16_t, std::string_view body) { return wants_more = take(body); };
+        while (receive_datagram(socket, MSG_DONTWAIT, visit)) continue;
+        if (!wants_more || errno != ENOBUFS) return complete && wants_more;
     }
 }
 
@@ -77,13 +71,11 @@ std::string attribute(uint16_t type, uint32_t value) {
 
 void for_each_attribute(std::string_view bytes, uint16_t type,
                         const std::function<void(std::string_view)>& visit) {
-    while (bytes.size() >= sizeof(nlattr)) {
-        const auto header = as<nlattr>(bytes);
-        if (header.nla_len < sizeof header) return;
-        if ((header.nla_type & NLA_TYPE_MASK) == type)
-            visit(bytes.substr(sizeof header, header.nla_len - sizeof header));
-        bytes = after(bytes, header.nla_len);
-    }
+    const auto* next = reinterpret_cast<const nlattr*>(bytes.data());
+    for (; mnl_attr_ok(next, static_cast<int>(bytes.end() - reinterpret_cast<const char*>(next)));
+         next = mnl_attr_next(next))
+        if (mnl_attr_get_type(next) == type)
+            visit({static_cast<const char*>(mnl_attr_get_payload(next)), mnl_attr_get_payload_len(next)});
 }
 
 std::string_view attribute_in(std::string_view bytes, uint16_t type) {

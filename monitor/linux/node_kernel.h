@@ -33,6 +33,9 @@ public:
     virtual std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice) const {
         return pmix_watch::tcp_sockets(choice);
     }
+    virtual bool read_again(const std::vector<TcpSocket*>& sockets) const {
+        return pmix_watch::read_again(sockets);
+    }
     virtual ClosedSockets closed_sockets() const { return ClosedSockets::subscribe(); }
 
     virtual std::vector<QueuePair> queue_pairs() const { return pmix_watch::queue_pairs(); }

@@ -11,6 +11,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
+#include <bit>
 #include <cstring>
 
 #include "base/files.h"
@@ -50,6 +51,8 @@ TcpSocket parse_socket(std::string_view bytes) {
     socket.peer = {address_text(message.idiag_family, message.id.idiag_dst), ntohs(message.id.idiag_dport)};
     socket.inode = message.idiag_inode;
     socket.uid = message.idiag_uid;
+    socket.family = message.idiag_family;
+    socket.id = std::bit_cast<decltype(socket.id)>(message.id);
     const auto info = netlink::as<TcpInfo>(
         netlink::attribute_in(bytes.substr(std::min(sizeof message, bytes.size())), INET_DIAG_INFO));
     socket.bytes_received = info.bytes_received;
@@ -66,7 +69,7 @@ netlink::Take adding_to(std::vector<TcpSocket>& sockets) {
     };
 }
 
-bool dump(uint8_t family, const netlink::Take& take, uint32_t states = ~0U) {
+bool dump(uint8_t family, const netlink::Take& take, uint32_t states) {
     const inet_diag_req_v2 request{family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 0, states};
     const UniqueFd socket = netlink::open(NETLINK_SOCK_DIAG);
     return netlink::send(socket, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP,
@@ -103,11 +106,37 @@ std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice) {
             sockets.push_back(parse_socket(body));
         return sockets.size() <= choice.most;
     };
-    if (!dump(AF_INET, take)) return std::nullopt;
+    const uint32_t states = choice.only_listeners ? 1U << TCP_LISTEN : ~0U;
+    if (!dump(AF_INET, take, states)) return std::nullopt;
     // A dump walks the kernel's whole table of connections, even to find none.
     const std::string use = read_file("/proc/net/sockstat6");
-    if (!use.empty() && !use.starts_with("TCP6: inuse 0\n") && !dump(AF_INET6, take)) return std::nullopt;
+    if (!use.empty() && !use.starts_with("TCP6: inuse 0\n") && !dump(AF_INET6, take, states))
+        return std::nullopt;
     return sockets;
+}
+
+bool read_again(const std::vector<TcpSocket*>& sockets) {
+    const UniqueFd kernel = sockets.empty() ? UniqueFd() : netlink::open(NETLINK_SOCK_DIAG);
+    for (TcpSocket* socket : sockets) {
+        const inet_diag_req_v2 request{socket->family,
+                                       IPPROTO_TCP,
+                                       1 << (INET_DIAG_INFO - 1),
+                                       0,
+                                       ~0U,
+                                       std::bit_cast<inet_diag_sockid>(socket->id)};
+        if (!netlink::send(kernel, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, netlink::bytes_of(request)))
+            return false;
+        bool is_there = false;
+        netlink::receive(kernel, [&](std::string_view body) {
+            *socket = parse_socket(body);
+            return !(is_there = true);
+        });
+        if (is_there) continue;
+        if (errno != ENOENT && errno != ESTALE) return false;
+        socket->state = TcpSocket::State::closing;
+        socket->inode = 0;
+    }
+    return true;
 }
 
 bool can_list_tcp_sockets() {

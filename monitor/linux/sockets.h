@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -34,6 +35,9 @@ struct TcpSocket {
     uint64_t bytes_moved = 0;  // acknowledged or received; retransmissions do not count
     unsigned retransmits = 0;  // of the oldest segment that is not acknowledged
 
+    uint8_t family = 0;
+    std::array<char, 48> id{};  // the kernel's name for it
+
     // Some PMIx servers listen on the node's public address.
     bool stays_on_node() const { return peer.is_loopback() || peer.address == local.address; }
 };
@@ -44,10 +48,13 @@ struct SocketChoice {
     std::set<uint16_t> ports;  // and all with an end on one of these
     size_t most = 0;           // in all
     size_t most_others = 0;  // both of those that Slurm or a listener of the job's may have, and of the rest
+    bool only_listeners = false;  // which have a small table of their own
 };
 
 // Nothing if the kernel cannot tell, or there are too many.
 std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& choice);
+// Asks for each singly. One that has gone is left as closing, and held by nobody. False if that fails.
+bool read_again(const std::vector<TcpSocket*>& sockets);
 bool can_list_tcp_sockets();
 
 // Counts that change when a socket starts to listen or to dial. Far cheaper than the list.

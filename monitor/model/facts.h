@@ -5,6 +5,8 @@
 #include "model/rank.h"
 
 namespace pmix_watch {
+enum class StallKind : uint8_t { deadlock, idle, busy };
+
 namespace fact {
 
 // Facts of one type compare by their fields.
@@ -30,7 +32,6 @@ struct TasksPending {};     // Slurm has yet to start some of this node's
 struct RanksLeftBehind {};  // they still ran when their launcher ended
 struct Contained {};        // the rank has its own mount namespace
 
-struct PortTraffic {};        // on an RDMA port that the rank may be using, and so may anybody
 struct OutputBlocked {};      // the rank cannot write the step's own output
 struct OwnPmi {};             // the rank has a PMI library that finds its launcher by itself, as Cray's does
 struct LauncherSucceeded {};  // so its ranks did
@@ -44,8 +45,34 @@ struct ServerCanStop {};  // the ranks wire up through an srun or mpirun that is
 struct AwaitsServer {};   // the rank sleeps on its PMI socket
 struct TookSignal {};     // the rank caught the early signal, or had to die of it
 
-struct Trains {};  // the rank uses torch.distributed
-struct TrainsOnGpu {};
+// The one way to hold a kill back. It is raised where its reason is seen, and the rule knows only its effect.
+struct Restraint {
+    enum class Effect : uint8_t {
+        doubt,         // no kill, and the user is told why
+        untrusted,     // no kill, unless the settings allow it on GPUs
+        six_timeouts,  // the least limit
+        at_most_idle,  // it is no deadlock
+    };
+    Effect effect = Effect::doubt;
+    std::string why;                        // {nodes} stands for the nodes that have raised it
+    StallKind up_to = StallKind::deadlock;  // the last kind that gets more time
+    bool if_call_is_missing = false;        // it is void where all ranks wait at one place in one collective
+    Millis most_time = forever;
+    PW_FIELDS(effect, why, up_to, if_call_is_missing, most_time)
+};
+// Part of the launch cannot be seen.
+inline Restraint unwatched(const std::string& why) {
+    return {Restraint::Effect::doubt, "on {nodes}, " + why};
+}
+
+// The rank uses a runtime that forms groups by itself. Messages use these words for it.
+struct Trains {
+    std::string name;  // in records
+    std::string title, library;
+    std::string join, leave;  // calls
+    std::string size_variable, address_variable, port_variable;
+    PW_FIELDS(name, title, library, join, leave, size_variable, address_variable, port_variable)
+};
 
 struct Leaving {  // the rank has come to its exit after the early signal, and is stopped there
     bool fails = false;
@@ -57,8 +84,8 @@ struct Rendezvous {  // as the rank's variables have it now; 0 or empty where th
     uint16_t port = 0;
     PW_FIELDS(world_size, address, port)
 };
-struct Unfinished {  // the rank's oldest NCCL operation
-    std::string call;
+struct Unfinished {  // the rank's oldest operation in a queue
+    Call call;
     uint64_t sequence = 0;
     PW_FIELDS(call, sequence)
 };
@@ -77,14 +104,6 @@ struct Unchecked {  // since it did not answer in time
     std::string what;
     PW_FIELDS(what)
 };
-struct DeviceOpen {  // and nothing counts its work
-    std::string path;
-    PW_FIELDS(path)
-};
-struct LibraryThread {  // it sleeps in a library that does not call MPI, but may call back
-    std::string name;
-    PW_FIELDS(name)
-};
 struct Uninterruptible {
     std::string path, mount;  // where known
     PW_FIELDS(path, mount)
@@ -93,17 +112,14 @@ struct SiteError {  // in plugstack.conf
     std::string error;
     PW_FIELDS(error)
 };
-struct Unwatched {  // part of the launch cannot be seen
-    std::string why;
-    PW_FIELDS(why)
-};
 struct SrunPending {  // its step has not started
     std::string command;
     PW_FIELDS(command)
 };
 struct LauncherBlocked {  // before its first rank
     std::string name, blocked_on;
-    PW_FIELDS(name, blocked_on)
+    Obstacle obstacle = Obstacle::other;
+    PW_FIELDS(name, blocked_on, obstacle)
 };
 struct Late {  // the rank took longer to connect than its server waits; the age is how long
     Millis patience{};
@@ -121,7 +137,8 @@ struct DaemonExit {
 struct LauncherExit : DaemonExit {};
 struct MpiLibrary {
     std::string family, path;
-    PW_FIELDS(family, path)
+    bool needs_pmix = family == "Open MPI";  // and refuses to start without
+    PW_FIELDS(family, path, needs_pmix)
 };
 struct PmixLibrary {  // the client's
     std::string path;
@@ -189,14 +206,14 @@ struct Library {
 
 // When a view must be cut, each type keeps its first few.
 using Any =
-    std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Unwatched, SrunPending, CanConnectOut,
+    std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Restraint, SrunPending, CanConnectOut,
                  NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced, MpiLibrary, PmixLibrary,
                  Version, DirOwner, DirHidden, UidChanged, Contained, SecurityModule, NoSpace, FdLimit,
                  Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
-                 PortTraffic, OutputBlocked, OwnPmi, LauncherSucceeded, DeviceOpen, LibraryThread,
-                 Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer, LauncherBlocked,
-                 Spawned, TasksPending, RanksLeftBehind, Late, InitsFail, Unchecked, Trains, TrainsOnGpu,
-                 Rendezvous, Unfinished, Advances, ServerCanStop, AwaitsServer, TookSignal, Leaving>;
+                 OutputBlocked, OwnPmi, LauncherSucceeded, Uninterruptible, ScriptPolls, InitsAgain,
+                 MoreClients, UserNamespacesDiffer, LauncherBlocked, Spawned, TasksPending, RanksLeftBehind,
+                 Late, InitsFail, Unchecked, Trains, Rendezvous, Unfinished, Advances, ServerCanStop,
+                 AwaitsServer, TookSignal, Leaving>;
 
 }  // namespace fact
 

@@ -1,6 +1,7 @@
 // The words for enums in messages and records. Released words never change.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 
@@ -36,7 +37,13 @@ inline constexpr std::string_view names_of<Phase> = "launch wireup run finalize 
 template <>
 inline constexpr std::string_view names_of<Severity> = "info warning error";
 template <>
-inline constexpr std::string_view names_of<Runtime> = "mpi torch";
+inline constexpr std::string_view names_of<Code> =
+    "bad_site_setting blocked_outside calls_completed collective_mismatch connect_blocked daemon_died "
+    "deadlock early_finalize exit_hang fd_limit het_node_order init_twice kill_failed launcher_failed "
+    "launcher_mismatch library_skew link_stalled most_awaited name_mismatch nested_srun no_space "
+    "not_observable not_traced output_blocked pmix_dir_owner pmix_unreachable rank_aborted rank_absent "
+    "rank_exited rank_not_connected rank_stopped ranks_spawned rendezvous_mismatch single_copy_denied "
+    "singletons uninterruptible wait_cycle wrong_interface";
 template <>
 inline constexpr std::string_view names_of<Launcher> = "srun openmpi hydra";
 
@@ -53,6 +60,10 @@ std::optional<Enum> named(std::string_view word) {
     for (size_t index = 0; index < all.size(); ++index)
         if (all[index] == word) return static_cast<Enum>(index);
     return std::nullopt;
+}
+
+inline bool is_any_of(const Finding& finding, std::initializer_list<Code> codes) {
+    return std::ranges::count(codes, named<Code>(finding.code)) > 0;
 }
 
 }  // namespace pmix_watch

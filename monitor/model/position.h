@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/codec.h"
+#include "model/call.h"
 
 namespace pmix_watch {
 
@@ -34,9 +34,9 @@ enum class Place : uint8_t {
     application,
     resting,   // the application has called sleep or yield
     openmp,    // in the OpenMP runtime, as at a barrier
-    in_call,   // of MPI, PMI, PMIx or torch.distributed
+    in_call,   // of MPI, PMI, PMIx or a group's runtime
     callback,  // in the application again, called by MPI
-    helper,    // in a thread that MPI or torch.distributed started
+    helper,    // in a thread that MPI or a group's runtime started
 };
 
 // A read, write or open that a sample has caught.
@@ -56,7 +56,7 @@ struct Transfer {
 
 struct Position {
     Place place = Place::unknown;
-    std::string call;
+    Call call;
     uint64_t return_address = 0;
     uint64_t caller_stack = 0;  // the caller's stack pointer
     uint64_t reentry = 0;       // an instruction that runs only when this call is made again, or 0
@@ -69,9 +69,9 @@ struct Position {
         true;  // some frame is the program's, an interpreter's, or of a module that imports MPI
     bool has_mpi_alone = false;  // in a call: MPI lets no other thread make one meanwhile
     bool is_interpreted = false;
-    bool in_torch = false;     // some frame is of torch.distributed
-    bool in_rpc = false;       // or of PyTorch's RPC
-    bool is_watchdog = false;  // the helper that follows a group's NCCL operations
+    bool in_group_code = false;  // some frame is of a group's runtime
+    bool in_rpc = false;         // or of its remote calls
+    bool follows_queue = false;  // the helper that follows a group's queued operations
     bool in_gpu_library = false;
     bool in_driver = false;  // the innermost library is one that gives commands to devices
     std::optional<Transfer> transfer;
@@ -82,8 +82,8 @@ struct Position {
         return in_mpi() && return_address == other.return_address && caller_stack == other.caller_stack;
     }
     PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail,
-              could_call_mpi, has_mpi_alone, is_interpreted, in_torch, in_rpc, is_watchdog, in_gpu_library,
-              in_driver, transfer, calls_nearby)
+              could_call_mpi, has_mpi_alone, is_interpreted, in_group_code, in_rpc, follows_queue,
+              in_gpu_library, in_driver, transfer, calls_nearby)
 };
 
 }  // namespace pmix_watch

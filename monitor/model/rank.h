@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/codec.h"
+#include "base/duration.h"
+#include "model/call.h"
 
 namespace pmix_watch {
 
@@ -49,6 +50,26 @@ enum class Work : uint8_t {
     starved,   // inside MPI it is queued for a core, and gets next to none
 };
 
+// What a sleep is on, where that calls for advice of its own.
+enum class Obstacle : uint8_t { other, file_lock, semaphore, display };
+
+// What a rank's state has been. Times are on the node's watch clock, which stops while the launch is paused.
+struct RankStanding {
+    RankState state = RankState::busy;
+    Reason reason = Reason::none;
+    Millis since{};
+    Millis last_busy{};    // or polling
+    Millis last_alive{};   // anything but waiting
+    Millis last_unheld{};  // anything but waiting or polling
+    std::optional<Millis> last_sleeper;
+    std::optional<Millis> last_advance;
+    std::optional<std::pair<Millis, Reason>> last_work;
+
+    static RankStanding at_start(Millis now) {
+        return {.last_busy = now, .last_alive = now, .last_unheld = now};
+    }
+};
+
 struct Exit {
     enum class Kind : uint8_t { code, signal, unknown };
     Kind kind = Kind::unknown;
@@ -79,7 +100,7 @@ struct Condition {
     RankState state = RankState::busy;
     Stage stage = Stage::unconnected;
     Reason reason = Reason::none;
-    std::string call;          // that it is in, or that a gone rank of a training job never returned from
+    Call call;                 // that it is in, or that a gone rank of a training job never returned from
     std::vector<Frame> stack;  // innermost first, from the user's own code outwards
     std::string inside;        // the library function that the user's code called, outside MPI
     std::string child;         // the command of a child that it waits for
@@ -90,12 +111,13 @@ struct Condition {
     std::string exception;          // the type of the Python exception that it is handling
     std::vector<Frame> main_stack;  // of a main thread outside MPI, where `stack` is another's
 
-    bool in_loader = false;  // `stack` and `blocked_on` are of the DataLoader worker that it waits for
+    bool in_loader = false;  // `stack` and `blocked_on` are of the data loader that it waits for
     Work work = Work::none;
+    Obstacle obstacle = Obstacle::other;
 
     auto operator<=>(const Condition&) const = default;
     PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread, exception,
-              main_stack, in_loader, work)
+              main_stack, in_loader, work, obstacle)
 };
 
 }  // namespace pmix_watch

@@ -61,7 +61,7 @@ struct Roster {
     std::vector<RankEntry> ranks;
     uint64_t rank_count = 0;       // on all nodes
     unsigned generation = 0;       // grows whenever other processes take the ranks' places
-    std::vector<pid_t> launchers;  // mpirun and its daemons, or PyTorch's agents
+    std::vector<pid_t> launchers;  // mpirun and its daemons, or a group's launchers
     PmixDirectories directories;
     std::optional<Millis> directories_after;
     ProgramPath program;  // the tasks', or else the launcher's

@@ -13,11 +13,20 @@ namespace pmix_watch {
 enum class Verdict : uint8_t { running, healthy, degraded, stalled, failed, cancelled, unknown };
 enum class ActionTaken : uint8_t { none, warned, killed };
 enum class JobAction : uint8_t { none, failed, requeued };
-enum class StallKind : uint8_t { deadlock, idle, busy };
 enum class Phase : uint8_t { launch, wireup, run, finalize, exit };
 enum class Severity : uint8_t { info, warning, error };
-enum class Runtime : uint8_t { mpi, torch };
 enum class Launcher : uint8_t { srun, openmpi, hydra };
+// Of all findings that docs/findings.md explains.
+// clang-format off
+enum class Code : uint8_t {
+    bad_site_setting, blocked_outside, calls_completed, collective_mismatch, connect_blocked, daemon_died,
+    deadlock, early_finalize, exit_hang, fd_limit, het_node_order, init_twice, kill_failed, launcher_failed,
+    launcher_mismatch, library_skew, link_stalled, most_awaited, name_mismatch, nested_srun, no_space,
+    not_observable, not_traced, output_blocked, pmix_dir_owner, pmix_unreachable, rank_aborted, rank_absent,
+    rank_exited, rank_not_connected, rank_stopped, ranks_spawned, rendezvous_mismatch, single_copy_denied,
+    singletons, uninterruptible, wait_cycle, wrong_interface
+};
+// clang-format on
 
 // Members as people read them, cut to a length that they can.
 struct Who {
@@ -37,7 +46,7 @@ struct Stall {
     StallKind kind{};
     Phase phase{};
     Millis duration{};           // on its kind's clock
-    bool limit_reached = false;  // it was killed, or would have been but for action= or nccl=
+    bool limit_reached = false;  // it was killed, or would have been but for a setting
     // Only of one that is over, since the record has them for the present one.
     std::string cause;
     std::optional<Who> suspects;
@@ -60,7 +69,7 @@ struct StallLengths {
 };
 
 struct Finding {
-    std::string code;
+    std::string code;  // a later release may have written one that is no Code
     Severity severity = Severity::error;
     Who who;
     std::string summary;

@@ -25,10 +25,15 @@ void keep_first_ranges(View& view, size_t ranges) {
     for (auto& [fact, members] : view.facts) members.keep_first_ranges(ranges);
 }
 
+// No way of holding a kill back may get lost.
 void keep_facts_per_type(View& view, size_t count) {
-    std::map<size_t, size_t> seen;
-    for (auto fact = view.facts.begin(); fact != view.facts.end();)
-        fact = ++seen[fact->first.what.index()] > count ? view.facts.erase(fact) : std::next(fact);
+    std::map<std::pair<size_t, Fact>, size_t> seen;
+    std::erase_if(view.facts, [&](const auto& entry) {
+        const auto* given = entry.first.template as<fact::Restraint>();
+        fact::Restraint effect = given != nullptr ? *given : fact::Restraint();
+        effect.why.clear();
+        return ++seen[{entry.first.what.index(), effect}] > count;
+    });
 }
 
 }  // namespace
@@ -116,6 +121,7 @@ void View::keep_stacks_of(size_t count) {
             condition.child.clear();
             condition.inside.clear();
             condition.blocked_on.clear();
+            condition.obstacle = Obstacle::other;
             stacks_cut = true;
         }
         add(condition, members);

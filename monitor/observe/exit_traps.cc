@@ -17,7 +17,7 @@ bool takes(int signal, const proc::ThreadStatus& status) {
 }  // namespace
 
 // The launcher sees the status of the topmost process, whatever wrappers are between.
-void ExitTraps::set(LocalRank& rank, pid_t program, int signal) {
+void ExitTraps::set(LocalRank& rank, pid_t program, int signal, const std::function<void()>& free_registers) {
     Kernel& kernel = context_.kernel;
     const auto status = kernel.thread_status(program, program);
     if (status && !takes(signal, *status)) return;
@@ -25,7 +25,7 @@ void ExitTraps::set(LocalRank& rank, pid_t program, int signal) {
     for (const Process& process : rank.tree.processes()) {
         const uint64_t exit = context_.commons.stacks.address_of_exit(process);
         if (exit == 0) continue;
-        if (rank.watch) rank.watch->drop_probes();
+        free_registers();
         signalled.trapped = process.pid;
         for (const pid_t tid : kernel.threads(process.pid))
             if (auto trap =

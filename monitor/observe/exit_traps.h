@@ -2,8 +2,8 @@
 // would count a step that was ended for a stall as a success.
 #pragma once
 
-#include "observe/local_rank.h"
-#include "observe/watch_context.h"
+#include "process/local_rank.h"
+#include "process/watch_context.h"
 
 namespace pmix_watch {
 
@@ -12,7 +12,7 @@ public:
     explicit ExitTraps(WatchContext& context) : context_(context) {}
 
     // Before `signal` goes to `program`. A rank that ignores it is left alone.
-    void set(LocalRank& rank, pid_t program, int signal);
+    void set(LocalRank& rank, pid_t program, int signal, const std::function<void()>& free_registers);
     // Returns the processes that may have been stopped.
     std::vector<pid_t> clear();
     void add_evidence(const LocalRank& rank, View& view);

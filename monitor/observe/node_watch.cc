@@ -2,9 +2,9 @@
 
 #include <malloc.h>
 
-#include "observe/recorder_source.h"
 #include "observe/trainers.h"
 #include "observe/tripwire_source.h"
+#include "progress/recorder_source.h"
 
 namespace pmix_watch {
 
@@ -68,6 +68,7 @@ void NodeWatch::rest() {
 
 View NodeWatch::survey(const Roster& roster, bool every_stack) {
     ranks_.adopt(roster);
+    ranks_.network().read_all_next();
     for (const auto& source : sources_) source->look_afresh(every_stack);
     return view(still_for() > context_.pace.window, patience_with_lines_in_a_survey);
 }
@@ -75,6 +76,7 @@ View NodeWatch::survey(const Roster& roster, bool every_stack) {
 View NodeWatch::last_view(const Roster& roster) {
     ranks_.adopt(roster);
     if (roster.has_failed()) aborts_.note_failure_of_ranks();
+    if (roster.has_failed() || !ranks_.is_wired_up()) ranks_.network().read_all_next();
     ranks_.read(true);
     ranks_.inspector().inspect_at_end(roster);
     trouble_inspected_ = false;
@@ -145,7 +147,9 @@ std::vector<pid_t> NodeWatch::prepare_for_signal(const Roster& roster, int signa
     std::vector<pid_t> pids;
     for (auto& [pid, rank] : ranks_.all())
         if (const Process* program = program_of(rank))
-            traps_.set(rank, pids.emplace_back(program->pid), signal);
+            traps_.set(rank, pids.emplace_back(program->pid), signal, [this, &of = rank] {
+                for (const auto& source : sources_) source->drop_probes(of);
+            });
     return pids;
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "observe/abort_watch.h"
+#include "node/abort_watch.h"
+#include "node/node_ranks.h"
 #include "observe/exit_traps.h"
-#include "observe/progress_source.h"
-#include "observe/stack_reader.h"
+#include "process/stack_reader.h"
+#include "progress/progress_source.h"
 
 namespace pmix_watch {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/view.h"
-#include "observe/local_rank.h"
-#include "observe/sleep_reader.h"
+#include "node/sleep_reader.h"
+#include "process/local_rank.h"
 
 namespace pmix_watch {
 
@@ -13,11 +13,11 @@ bool is_trainer(const LocalRank& rank);
 // After each examination: its place in its group.
 void note_membership(StackReader& reader, uint64_t rank_count, LocalRank& rank);
 
-// Gives the condition PyTorch's name for its call and the script's frames, or those of the DataLoader worker
+// Gives the condition the script's name for its call and the script's frames, or those of the data loader
 // that it waits for. False if it has no Python frames.
 bool describe_trainer(StackReader& reader, SleepReader& sleeps, const LocalRank& rank, Condition& condition);
 
-// PyTorch's own timeout may end the step before any survey, and take the evidence with it.
+// The runtime's own timeout may end the step before any survey, and take the evidence with it.
 void remember_trainer(StackReader& reader, SleepReader& sleeps, LocalRank& rank);
 
 void add_training_facts(const LocalRank& rank, const std::string& node, View& view);

@@ -3,9 +3,8 @@
 #include <cstring>
 
 #include "base/files.h"
-#include "observe/python_frames.h"
 #include "observe/trainers.h"
-#include "runtime/mpi/calls.h"
+#include "process/python_frames.h"
 
 namespace pmix_watch {
 namespace {
@@ -20,10 +19,10 @@ bool has_no_transport(const LocalRank& rank) {
 }
 
 // A wrapper may map MPI and never use it. MPI_Init leaves shared memory, a device or a connection to PMIx.
-bool has_initialized(const LocalRank& rank) {
+bool has_initialized(const LocalRank& rank, const NetworkWatch& network) {
     const Process* program = rank.tree.program();
-    return program != nullptr &&
-           (rank.program_is_client || program->maps.has_shared_memory || !program->maps.devices.empty());
+    return program != nullptr && (network.reach_server(rank.program_sockets, rank.entry.server_port) ||
+                                  program->maps.has_shared_memory || !program->maps.devices.empty());
 }
 
 bool is_hidden_by_failure(const ProcessTree& tree) {
@@ -34,12 +33,29 @@ bool is_hidden_by_failure(const ProcessTree& tree) {
 
 }  // namespace
 
+void TripwireSource::forget_ended() {
+    for (auto& [pid, rank] : ranks_.all()) {
+        if (rank.is_live() || !rank.seen) continue;
+        if (rank.seen->tripped || watches_.at(pid).has_tripped()) rank.last_seen.reset();
+        rank.seen.reset();
+    }
+    std::erase_if(watches_, [&all = ranks_.all()](const auto& one) {
+        return !all.contains(one.first) || !all.at(one.first).seen;
+    });
+}
+
+void TripwireSource::drop_probes(const LocalRank& rank) {
+    if (rank.seen) watches_.at(rank.entry.pid).drop_probes();
+}
+
 Instant TripwireSource::look() {
+    forget_ended();
     if (context_.kernel.now() >= next_look_) look_at_progress();
     return next_look_;
 }
 
 void TripwireSource::look_afresh(bool every_stack) {
+    forget_ended();
     if (ranks_.roster().with_live_ranks().empty()) return;
     if (!every_stack) return examining_ ? look_at_progress() : void();
     for (unsigned look = 0; look < most_quick_looks; ++look, context_.kernel.sleep(Pace::quick)) examine();
@@ -58,16 +74,17 @@ void TripwireSource::look_at_progress() {
 
     std::optional<Landmark> landmark;
     for (const auto& [pid, rank] : ranks)
-        if (rank.watch && !landmark) landmark = rank.watch->landmark();
+        if (rank.seen && !landmark) landmark = rank.seen->landmark;
     if (landmark) {
         ranks_.note_progress();
         examining_ = false;
-        for (auto& [pid, rank] : ranks) rank.watch.reset();
+        for (auto& [pid, rank] : ranks) rank.seen.reset();
+        watches_.clear();
         wires_.arm(*landmark);
     }
 
     const bool settled = std::all_of(ranks.begin(), ranks.end(), [](const auto& rank) {
-        return !rank.second.watch || rank.second.watch->is_settled();
+        return !rank.second.seen || rank.second.seen->is_settled;
     });
     quick_looks_ = settled || quick_looks_ >= most_quick_looks ? 0 : quick_looks_ + 1;
     next_look_ = context_.kernel.now() + (quick_looks_ > 0 ? Pace::quick : context_.pace.tick);
@@ -110,7 +127,7 @@ void TripwireSource::examine() {
         examine(rank, look);
         follow_trainer(rank);
         ++live;
-        stopped += rank.watch && rank.watch->condition().reason == Reason::stopped ? 1 : 0;
+        stopped += rank.seen && rank.seen->condition.reason == Reason::stopped ? 1 : 0;
     }
     read_failure_ = read_failure();
     clock_.set_all_stopped(live > 0 && stopped == live);
@@ -125,12 +142,12 @@ std::set<pid_t> TripwireSource::readers_of_output() const {
 }
 
 void TripwireSource::follow_trainer(LocalRank& rank) {
-    if (rank.tree.trainer() == nullptr || !rank.watch) return;
+    if (rank.tree.trainer() == nullptr || !rank.seen) return;
     context_.commons.worker_needed_at = context_.kernel.now();
     note_membership(reader_, ranks_.roster().rank_count, rank);
-    if (rank.trains && !rank.connected_at) rank.connected_at = context_.kernel.now();
-    if (rank.trains) ranks_.inspector().inspect_node_once();
-    if (rank.last_seen && rank.watch->has_tripped()) rank.last_seen.reset();
+    if (rank.runtime != nullptr && !rank.connected_at) rank.connected_at = context_.kernel.now();
+    if (rank.runtime != nullptr) ranks_.inspector().inspect_node_once();
+    if (rank.last_seen && rank.seen->tripped) rank.last_seen.reset();
     if (still_for() >= worth_remembering) remember_trainer(reader_, sleeps_, rank);
 }
 
@@ -154,55 +171,57 @@ bool TripwireSource::follow_own_steps(const LocalRank& rank, Millis now) {
 }
 
 void TripwireSource::examine(LocalRank& rank, const Look& look) {
-    RankWatch& watch = rank.watch ? *rank.watch : rank.watch.emplace(look.now, look.turns);
+    RankWatch& watch = watches_.try_emplace(rank.entry.pid, look.now, look.turns).first->second;
     const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
     const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
-    watch.look(look, rank.tree, wires_.landmarks(),
-               {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
-                rank.has_unseen_server(), has_initialized(rank), follow_own_steps(rank, look.now),
-                ranks_.network().departed_clients(), drives_accelerator(rank), output_,
-                [&](const Process& process, const proc::SystemCall& call) {
-                    return sleeps_.awaited(process, call, &rank);
-                }});
-    follow_progress(rank, watch, look.now);
+    rank.seen = watch.look(
+        look, rank.tree, wires_.landmarks(),
+        {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
+         rank.has_unseen_server(), has_initialized(rank, ranks_.network()), follow_own_steps(rank, look.now),
+         ranks_.network().departed_clients(), drives_accelerator(rank), output_,
+         [&](const Process& process, const proc::SystemCall& call) {
+             return sleeps_.awaited(process, call, &rank);
+         }});
+    follow_progress(rank, *rank.seen, look.now);
     // Where its server cannot be watched, a call shows that a rank has turned to it.
-    if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !watch.condition().call.empty()) {
+    if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !rank.seen->condition.call.empty()) {
         rank.stage = Stage::connected;
         rank.connected_at = look.kernel.now();
     }
 }
 
-void TripwireSource::follow_progress(LocalRank& rank, const RankWatch& watch, Millis now) {
+void TripwireSource::follow_progress(LocalRank& rank, const RankSeen& seen, Millis now) {
     const bool is_hidden = is_hidden_by_failure(rank.tree);
     // Nobody knows what a rank did under a debugger, or while it was hidden, so the wait starts anew.
-    const bool restarts = watch.condition().state == RankState::paused || (rank.hidden_since && !is_hidden);
+    const bool restarts = seen.condition.state == RankState::paused || (rank.hidden_since && !is_hidden);
     rank.hidden_since = is_hidden ? std::optional(rank.hidden_since.value_or(now)) : std::nullopt;
-    if (restarts || watch.progressed()) last_progress_ = now;
+    if (restarts || seen.progressed) last_progress_ = now;
 
-    const bool is_unseen = restarts || read_failure() != 0 || !watch.condition().doubt.empty();
-    regains_sight_ = is_unseen || (regains_sight_ && !watch.has_tripped());
-    if (is_unseen || (regains_sight_ && watch.progressed())) last_unseen_ = now;
+    const bool is_unseen = restarts || read_failure() != 0 || !seen.condition.doubt.empty();
+    regains_sight_ = is_unseen || (regains_sight_ && !seen.tripped);
+    if (is_unseen || (regains_sight_ && seen.progressed)) last_unseen_ = now;
 }
 
 // Without an MPI program, it is the deepest process that all the others wait for.
-std::string TripwireSource::blocked_on(const LocalRank& rank) {
+std::pair<std::string, Obstacle> TripwireSource::blocked_on(const LocalRank& rank) {
     if (const auto [process, tid] = rank.shown_thread(); process != nullptr)
         return sleeps_.blocked_on(*process, tid);
     const auto& processes = rank.tree.processes();
-    return processes.empty() ? "" : sleeps_.blocked_on(processes.back(), processes.back().pid);
+    if (processes.empty()) return {};
+    return sleeps_.blocked_on(processes.back(), processes.back().pid);
 }
 
 Condition TripwireSource::condition_of(const LocalRank& rank) {
     if (examining_ && clock_.suspended) return {RankState::paused, rank.shown_stage(), Reason::suspended};
-    if (!rank.watch) return {RankState::busy, rank.shown_stage(), Reason::progressing};
+    if (!rank.seen) return {RankState::busy, rank.shown_stage(), Reason::progressing};
 
-    Condition condition = rank.hidden_since ? Condition() : rank.watch->condition();
+    Condition condition = rank.hidden_since ? Condition() : rank.seen->condition;
     condition.stage = rank.shown_stage();
     const bool may_sleep = condition.state == RankState::idle
                                ? condition.reason != Reason::stopped
                                : condition.state == RankState::busy && condition.call.empty();
-    if ((may_sleep && condition.work != Work::new_data) || rank.watch->is_blocked_outside())
-        condition.blocked_on = blocked_on(rank);
+    if ((may_sleep && condition.work != Work::new_data) || rank.seen->is_blocked_outside)
+        std::tie(condition.blocked_on, condition.obstacle) = blocked_on(rank);
     if (condition.reason == Reason::none && condition.state == RankState::idle && rank.had_program &&
         rank.tree.program() == nullptr)
         condition.reason = Reason::program_ended;
@@ -219,8 +238,8 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
     const std::string& node = context_.setup.node;
     Millis age{};
     Clocks clocks{Millis(0), Millis(0), Millis(0)};
-    if (rank.watch) {
-        const RankStanding& standing = rank.watch->standing();
+    if (rank.seen) {
+        const RankStanding& standing = rank.seen->standing;
         age = clock_.since(rank.hidden_since.value_or(standing.since));
         clocks = {still_for(),
                   clock_.since(standing.last_busy),
@@ -235,16 +254,20 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         if (standing.state == RankState::idle && sleeps_.output_is_blocked(rank))
             view.add(fact::OutputBlocked{}, Members::of_rank(rank.entry.rank, node));
         devices_.add_evidence(rank, view);
-        rank.watch->add_facts(rank.entry.rank, node, view);
-        if (rank.watch->can_connect_out()) view.add(fact::CanConnectOut{}, Members::of_node(node));
+        for (const auto& [fact, since] : rank.seen->facts)
+            view.add(fact, Members::of_rank(rank.entry.rank, node, since));
+        if (rank.seen->can_connect_out) view.add(fact::CanConnectOut{}, Members::of_node(node));
         if (has_no_transport(rank)) view.add(fact::NoTransport{}, Members::of_rank(rank.entry.rank, node));
     }
     view.merge({.clocks = clocks});
     Condition condition = condition_of(rank);
-    // PyTorch's own compiled frames would take long to look up, and say nothing.
-    if (rank.watch && condition.reason != Reason::suspended &&
+    // A runtime's own compiled frames would take long to look up, and say nothing.
+    if (rank.seen && condition.reason != Reason::suspended &&
         (!is_trainer(rank) || !describe_trainer(reader_, sleeps_, rank, condition))) {
-        rank.watch->add_stacks(context_.commons.frames, rank.tree, condition);
+        if (const Process* shown = rank.shown_thread().first) {
+            condition.stack = context_.commons.frames.describe(*shown, rank.seen->trail);
+            condition.main_stack = context_.commons.frames.describe(*shown, rank.seen->main_trail);
+        }
         if (const auto lack = add_python_frames(reader_, rank, condition))
             view.add(*lack, Members::of_node(node));
     }

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "observe/device_watch.h"
-#include "observe/landmark_wires.h"
-#include "observe/launcher_watch.h"
-#include "observe/progress_source.h"
-#include "observe/sleep_reader.h"
-#include "observe/watch_clock.h"
+#include "node/device_watch.h"
+#include "node/launcher_watch.h"
+#include "node/node_ranks.h"
+#include "node/sleep_reader.h"
+#include "progress/landmark_wires.h"
+#include "progress/progress_source.h"
+#include "progress/rank_watch.h"
+#include "progress/watch_clock.h"
 
 namespace pmix_watch {
 
@@ -23,18 +25,20 @@ public:
     Millis still_for() const override { return examining_ ? clock_.since(last_progress_) : Millis(0); }
     void add_evidence(const LocalRank& rank, View& view) override;
     void add_evidence_of_node(View& view) const override { launchers_.add_evidence(clock_.now(), view); }
+    void drop_probes(const LocalRank& rank) override;
     bool needs_details() const override { return examining_ || !wires_.are_armed(); }
 
 private:
+    void forget_ended();
     void look_at_progress();
     void examine();
     void examine(LocalRank& rank, const Look& look);
-    void follow_progress(LocalRank& rank, const RankWatch& watch, Millis now);
+    void follow_progress(LocalRank& rank, const RankSeen& seen, Millis now);
     void follow_trainer(LocalRank& rank);
     bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
     std::set<pid_t> readers_of_output() const;
-    std::string blocked_on(const LocalRank& rank);
+    std::pair<std::string, Obstacle> blocked_on(const LocalRank& rank);
     Condition condition_of(const LocalRank& rank);
 
     WatchContext& context_;
@@ -43,6 +47,7 @@ private:
     SleepReader sleeps_{context_, reader_, ranks_.network()};
     LauncherWatch launchers_{context_, sleeps_};
     DeviceWatch devices_{context_};
+    std::map<pid_t, RankWatch> watches_;  // as LocalRanks, for one stretch without progress
     OwnOutput output_;
     LandmarkWires wires_{context_};
     WatchClock clock_{context_.kernel.now(), context_.pace.tick};

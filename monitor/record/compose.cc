@@ -62,9 +62,9 @@ void describe_launch_in(Record& record, const View& step) {
     record.node_count = nodes.size();
     record.rank_count = std::max(step.rank_count, ranks_accounted_for(step));
     if (trains(step))
-        record.runtime = Runtime::torch;
-    else if (involves_mpi(step) && !record.runtime)
-        record.runtime = Runtime::mpi;
+        record.runtime = words_of(step).name;
+    else if (involves_mpi(step) && record.runtime.empty())
+        record.runtime = "mpi";
     record.wireup = step.wireup;
     record.exits = exits_of(step);
     for (const auto& [version, members] : facts_about<fact::Version>(step))

@@ -79,7 +79,7 @@ std::string describe_condition(const Condition& condition) {
     const bool called_back = condition.reason == Reason::callback;
     if (!condition.stack.empty() && (condition.call.empty() || called_back))
         text += " in " + describe_function(*own_frame(condition.stack));
-    if (!condition.call.empty()) text += (called_back ? ", called by " : " in ") + condition.call;
+    if (!condition.call.empty()) text += (called_back ? ", called by " : " in ") + condition.call.name;
     if (condition.stage == Stage::finalized && condition.state != RankState::gone &&
         condition.reason != Reason::program_ended && condition.call.empty())
         text += " after finalizing";

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "judge/survivors.h"
+#include "model/names.h"
 #include "record/compose.h"
 
 namespace pmix_watch {
@@ -13,9 +14,10 @@ constexpr Millis time_for_a_cancel = std::chrono::seconds(10);
 // As opposed to a rank's own failure, after which the others may have waited too.
 bool is_about_waiting(const Diagnosis& at_end, const Diagnosis& of_stall) {
     if (at_end.findings.empty()) return false;
-    const std::string& cause = at_end.findings.front().code;
-    return has_word("rank_absent rank_not_connected", cause) ||
-           (!of_stall.findings.empty() && of_stall.findings.front().code == cause && cause != "rank_exited");
+    const auto cause = named<Code>(at_end.findings.front().code);
+    return cause == Code::rank_absent || cause == Code::rank_not_connected ||
+           (!of_stall.findings.empty() && named<Code>(of_stall.findings.front().code) == cause &&
+            cause != Code::rank_exited);
 }
 
 }  // namespace

@@ -7,16 +7,17 @@
 namespace pmix_watch {
 namespace {
 
-constexpr std::string_view findings_about_nodes =
-    "connect_blocked daemon_died fd_limit link_stalled name_mismatch no_space pmix_dir_owner "
-    "pmix_unreachable rank_not_connected uninterruptible";
+bool is_about_nodes(const Finding& finding) {
+    using enum Code;
+    return is_any_of(finding, {connect_blocked, daemon_died, fd_limit, link_stalled, name_mismatch, no_space,
+                               pmix_dir_owner, pmix_unreachable, rank_not_connected, uninterruptible});
+}
 
 }  // namespace
 
 NodeSet nodes_to_avoid(const Record& record) {
     Who who = record.suspects;
-    if (who.nodes.empty() && !record.findings.empty() &&
-        has_word(findings_about_nodes, record.findings.front().code))
+    if (who.nodes.empty() && !record.findings.empty() && is_about_nodes(record.findings.front()))
         who = record.findings.front().who;
     return who.truncated ? NodeSet() : NodeSet::listed(who.nodes);
 }

@@ -68,7 +68,7 @@ void fields(auto& io, Group& group) {
     fields(io, group.who);
     io("state", condition.state, required);
     io("stage", condition.stage);
-    io("call", condition.call, nullable);
+    io("call", condition.call.name, nullable);
     io("reason", condition.reason, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
     io("work", condition.work, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
     io("inside", condition.inside, if_any);
@@ -132,7 +132,7 @@ void fields(auto& io, Record& record) {
     io("output_file", record.output_file, if_any);
     io("excluded_nodes", record.excluded_nodes, {Form::IfEmpty::left_out, list_text.limit});
     io("launcher", record.launcher, {.open_ended = true});
-    io("runtime", record.runtime, {.if_empty = Form::IfEmpty::left_out, .open_ended = true});
+    io("runtime", record.runtime, {Form::IfEmpty::left_out, 32});
     io("nodes", record.nodes, list_text);
     io("node_count", record.node_count, count);
     io("rank_count", record.rank_count, count);

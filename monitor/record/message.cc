@@ -58,9 +58,11 @@ Settings sparing(const Ruling& ruling, StallKind kind, Settings settings) {
 }
 
 bool could_be_traced(const Record& record, const Settings& settings) {
-    const auto is_in_mpi = [](const Group& group) { return group.condition.call.starts_with("MPI_"); };
+    const auto is_in_mpi = [](const Group& group) {
+        return group.condition.call.family == Call::Family::mpi;
+    };
     return !settings.trace && record.suspects.count == 0 && !record.findings.empty() &&
-           has_word("deadlock collective_mismatch", record.findings.front().code) && record.stall &&
+           is_any_of(record.findings.front(), {Code::deadlock, Code::collective_mismatch}) && record.stall &&
            record.stall->phase > Phase::wireup &&
            std::any_of(record.groups.begin(), record.groups.end(), is_in_mpi);
 }

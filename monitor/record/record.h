@@ -56,7 +56,7 @@ struct Record {
     uint32_t uid = 0;
     std::string command;
     Launcher launcher = Launcher::srun;
-    std::optional<Runtime> runtime;  // once it has been seen
+    std::string runtime;  // once it has been seen
     std::string nodes;
     uint64_t node_count = 0;
     uint64_t rank_count = 0;

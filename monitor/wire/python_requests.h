@@ -21,10 +21,10 @@ struct PythonStack {
     std::string inside;          // the library function that this code called
     std::string own_package;     // if the program is an installed one
     std::string exception;       // its type
-    std::string torch_call;      // that this code made
-    bool awaits_batch = false;   // from a DataLoader's worker
+    Call group_call;             // that this code made
+    bool awaits_batch = false;   // from a data loader's process
     bool fetches_batch = false;  // as such a worker
-    PW_FIELDS(interpreter, version, trouble, frames, inside, own_package, exception, torch_call, awaits_batch,
+    PW_FIELDS(interpreter, version, trouble, frames, inside, own_package, exception, group_call, awaits_batch,
               fetches_batch)
 };
 

@@ -9,10 +9,10 @@
 #include "model/roster.h"
 #include "record/record.h"
 #include "wire/events.h"
+#include "wire/group_requests.h"
 #include "wire/job_requests.h"
 #include "wire/python_requests.h"
 #include "wire/recording_requests.h"
-#include "wire/torch_requests.h"
 
 namespace pmix_watch::worker {
 
@@ -51,8 +51,8 @@ struct FileKind {
     bool is_pmix = false;
     bool is_own_pmi = false;  // as fact::OwnPmi
     std::string family;       // if it is an MPI's main library
-    bool is_torch = false;
-    PW_FIELDS(has_entry_points, is_pmix, is_own_pmi, family, is_torch)
+    std::string runtime;      // the GroupRuntime that it is a part of
+    PW_FIELDS(has_entry_points, is_pmix, is_own_pmi, family, runtime)
 };
 
 struct AddFile {  // with an O_PATH descriptor, which also reaches deleted files and those of containers
@@ -108,7 +108,8 @@ struct EntryPoints {
     std::string unreadable;           // a file of the process, and why
     bool binds_lazily = false;        // so the order changes as it makes new calls
     std::vector<uint64_t> inits;      // those of the addresses that start MPI
-    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily, inits)
+    GroupProbes group;
+    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily, inits, group)
 };
 
 struct ListEntryPoints {
@@ -248,8 +249,7 @@ using Request =
     std::variant<Become, UseNamespace, AddFile, Attach, Locate, ReadBytes, Describe, ListEntryPoints,
                  InspectDirectories, InspectMounts, InspectVersion, InspectProgram, InspectNames, WriteRecord,
                  Say, NotifyJob, KillStep, SendSignal, RunHook, CallBack, AddRecording, ReadPulses,
-                 ReadRecording, ReadPython, SpoolRecord, SayAsRank, ListTorchProbes, ReadOperations,
-                 ReadMembership, ListNodes, PlanEnd, FindExit, RescueOutput, EndJob, AddComment,
-                 TakeRequeueNote, MayInspect>;
+                 ReadRecording, ReadPython, SpoolRecord, SayAsRank, ReadOperations, ReadMembership, ListNodes,
+                 PlanEnd, FindExit, RescueOutput, EndJob, AddComment, TakeRequeueNote, MayInspect>;
 
 }  // namespace pmix_watch::worker

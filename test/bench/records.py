@@ -56,7 +56,7 @@ def run_once(command):
 
 
 def cost_of(words, directory):
-    runs = [run_once([BUILD / "monitor/programs/cli/pmix-watch", *words, "--dir", directory]) for _ in range(RUNS)]
+    runs = [run_once([BUILD / "monitor/cli/pmix-watch", *words, "--dir", directory]) for _ in range(RUNS)]
     return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
 
 

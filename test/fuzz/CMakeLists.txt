@@ -17,10 +17,10 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 set(cli base/system base/terminal base/times show/* records/accounting records/job_spec records/selection)
-list(TRANSFORM cli PREPEND programs/cli/)
+list(TRANSFORM cli PREPEND cli/)
 set(python layout line_table objects runtime stack streams)
-list(TRANSFORM python PREPEND programs/worker/python/)
-set(patterns base/* settings/* model/* runtime/*/* judge/* linux/proc record/describe record/reader record/record
+list(TRANSFORM python PREPEND inspect/python/)
+set(patterns base/* settings/* model/* runtime/* runtime/*/* judge/* linux/proc record/describe record/reader record/record
              ${cli} ${python})
 list(TRANSFORM patterns REPLACE "(.+)" "${root}/monitor/\\1.cc")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

@@ -35,7 +35,7 @@ std::vector<Fact> sample_facts() {
             fact::DirOwner{"/var/spool/pmix.1.0", "root", 0700},
             fact::DaemonExit{"orted", Exit{Exit::Kind::signal, SIGSEGV}},
             fact::Rendezvous{4, "localhost", 29500},
-            fact::Unfinished{"all_reduce", 11},
+            fact::Unfinished{call_named("all_reduce"), 11},
             fact::RanksUnseen{}};
 }
 

@@ -1,6 +1,6 @@
 // A Python process's memory, under every version's layout, and its line tables.
 #include "../unit/python_image.h"
-#include "programs/worker/python/line_table.h"
+#include "inspect/python/line_table.h"
 #include "target.h"
 
 namespace pmix_watch {

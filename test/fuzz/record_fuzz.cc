@@ -1,8 +1,8 @@
 // Records, which any user can write and root may show.
 #include "../unit/cli/samples.h"
 #include "base/text.h"
-#include "programs/cli/show/page.h"
-#include "programs/cli/show/text_report.h"
+#include "cli/show/page.h"
+#include "cli/show/text_report.h"
 #include "record/reader.h"
 #include "target.h"
 

@@ -27,7 +27,7 @@ View view_with(const Reply& reply) {
     if (const auto* operation = std::get_if<fact::Unfinished>(&reply))
         step = with(with(step_of({waiting("all_reduce"), asleep()}), fact::Trains{}, 0), *operation, 0);
     if (const auto* positions = std::get_if<worker::Locate::Reply>(&reply))
-        for (const Position& position : *positions) step.add(waiting(position.call), member(2));
+        for (const Position& position : *positions) step.add(waiting(position.call.name), member(2));
     return step;
 }
 
@@ -41,11 +41,11 @@ std::vector<std::string> seeds() {
     const std::vector<Fact> facts = sample_facts();
     return {encode(Reply(worker::FactList(facts.begin(), facts.end()))),
             encode(Reply(worker::Describe::Reply{{{"main", "solver.c", 212, "solver", 0x12ab, "aa11"}}})),
-            encode(Reply(worker::Locate::Reply{{.place = Place::in_call, .call = "MPI_Recv"}})),
+            encode(Reply(worker::Locate::Reply{{.place = Place::in_call, .call = call_named("MPI_Recv")}})),
             encode(Reply(worker::EntryPoints{{0x1000, 0x2000}})),
             encode(Reply(worker::Written{"/a", ""})),
             encode(Reply(worker::Membership{1, {4, "localhost", 29500}})),
-            encode(Reply(fact::Unfinished{"all_reduce", 7}))};
+            encode(Reply(fact::Unfinished{call_named("all_reduce"), 7}))};
 }
 
 }  // namespace pmix_watch

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "catch.h"
-#include "programs/worker/elf_file.h"
+#include "inspect/elf_file.h"
 
 namespace pmix_watch::arch {
 namespace {

@@ -1,9 +1,8 @@
 // What a call is named, and what it is to the rule.
-#include "runtime/mpi/calls.h"
+#include "calls.h"
 
 #include "catch.h"
 #include "pmix_watch/recorded_calls.h"
-#include "runtime/mpi/call_tables.h"
 
 using namespace pmix_watch;
 

@@ -1,4 +1,4 @@
-#include "programs/worker/dependencies.h"
+#include "inspect/dependencies.h"
 
 #include <set>
 

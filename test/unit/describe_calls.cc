@@ -1,8 +1,7 @@
 // For test_call_tables.py: prints a line for each symbol in its arguments, with what is known of that call.
 #include <iostream>
 
-#include "runtime/mpi/call_tables.h"
-#include "runtime/mpi/calls.h"
+#include "calls.h"
 
 using namespace pmix_watch;
 

@@ -241,7 +241,7 @@ TEST_CASE("one call from two places is a mismatch, and from one place no fault o
 
 TEST_CASE("a rank that still writes inside a call is named as such") {
     Condition writing = computing();
-    writing.call = "MPI_File_write_all";
+    writing.call = call_named("MPI_File_write_all");
     writing.reason = Reason::data_moves;
     CHECK(leading(step_of({writing, waiting("MPI_File_close")})).summary ==
           "Rank 0 still writes in MPI_File_write_all, and 1 rank waits in MPI_File_close.");
@@ -433,7 +433,7 @@ TEST_CASE("fd_limit") {
     CHECK(in_failure(with(step_of({exited(0), exited(1)}), reached, 1)) == "fd_limit @1");
     CHECK(in_health(with(step_of({exited(0), exited(0)}), reached, 1)).empty());
     Condition retrying = computing();
-    retrying.call = "MPI_Allreduce";
+    retrying.call = call_named("MPI_Allreduce");
     retrying.reason = Reason::data_moves;
     CHECK(in_stall(with(step_of({waiting(), retrying}), reached, 1)) == "fd_limit @1");
 }

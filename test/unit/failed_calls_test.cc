@@ -1,5 +1,5 @@
 // Which calls that came to nothing are held against the network.
-#include "observe/failed_calls.h"
+#include "node/failed_calls.h"
 
 #include "catch.h"
 

@@ -10,6 +10,7 @@
 
 #include "base/scheduler.h"
 #include "observe/node_watch.h"
+#include "runtime/runtimes.h"
 
 namespace pmix_watch {
 
@@ -147,7 +148,8 @@ private:
             for (const Snapshot& snapshot : request.snapshots)
                 positions.push_back(
                     snapshot.registers.at(program_counter) == allreduce
-                        ? Position{Place::in_call, node_.mpi_call, after_call, 0x7000, call_site, true}
+                        ? Position{Place::in_call, call_named(node_.mpi_call), after_call, 0x7000, call_site,
+                                   true}
                         : Position{.place = Place::application, .exact = true, .trail = {own_code}});
             return positions;
         }
@@ -219,6 +221,7 @@ private:
     std::optional<std::vector<TcpSocket>> tcp_sockets(const SocketChoice& /*choice*/) const override {
         return sockets;
     }
+    bool read_again(const std::vector<TcpSocket*>& /*sockets*/) const override { return false; }
     ClosedSockets closed_sockets() const override { return {}; }
     std::vector<QueuePair> queue_pairs() const override { return pairs; }
     std::optional<uint64_t> verbs_bytes_by_netlink() const override { return std::nullopt; }

@@ -10,7 +10,7 @@
 #include "act/hook.h"
 #include "catch.h"
 #include "fake_node.h"
-#include "observe/process.h"
+#include "process/process.h"
 #include "simulated_step.h"
 #include "steps.h"
 #include "wire/framing.h"

@@ -20,7 +20,7 @@ std::string states_in(const View& view) {
     for (const auto& [rank, members] : view.groups) {
         groups.push_back(members.ranks.text() + ' ' + std::string(name(rank.state)));
         if (rank.reason != Reason::none) groups.back() += ' ' + std::string(name(rank.reason));
-        if (!rank.call.empty()) groups.back() += ' ' + rank.call;
+        if (!rank.call.empty()) groups.back() += ' ' + rank.call.name;
     }
     std::sort(groups.begin(), groups.end());
     return join(groups, "; ");

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "catch.h"
+#include "inspect/demangle.h"
 #include "linux/proc.h"
-#include "programs/worker/demangle.h"
 #include "runtime/mpi/launchers.h"
 #include "runtime/mpi/libraries.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "programs/worker/python/stack.h"
+#include "inspect/python/stack.h"
 
 namespace pmix_watch {
 

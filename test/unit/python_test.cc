@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "catch.h"
-#include "observe/python_frames.h"
-#include "programs/worker/python/line_table.h"
-#include "programs/worker/python/reader.h"
+#include "inspect/python/line_table.h"
+#include "inspect/python/reader.h"
+#include "process/python_frames.h"
 #include "python_image.h"
 
 using namespace pmix_watch;

@@ -6,6 +6,7 @@
 #include "catch.h"
 #include "dice.h"
 #include "judge/deaths.h"
+#include "judge/spawned.h"
 #include "model/names.h"
 #include "steps.h"
 
@@ -50,7 +51,9 @@ View any_step(Dice& dice) {
     for (size_t rank = 0, count = 1 + dice.below(3); rank < count; ++rank)
         step.merge(node_view(rank, conditions[dice.below(conditions.size())], times[dice.below(7)] + 1s));
     if (dice.one_in(4)) step.clocks.since_advance = times[dice.below(7)];
-    return dice.one_in(4) ? with(step, fact::PortTraffic{}) : step;
+    return dice.one_in(4)
+               ? with(step, fact::Restraint{Effect::six_timeouts, "ports carry traffic", StallKind::idle})
+               : step;
 }
 
 }  // namespace
@@ -279,7 +282,7 @@ TEST_CASE("doubt turns a kill into a warning that names what is missing") {
         named = "only 2 of 3 ranks";
     }
     SECTION("an unwatched part") {
-        step = with(step, fact::Unwatched{"a daemon runs outside Slurm"}, 1);
+        step = with(step, fact::unwatched("a daemon runs outside Slurm"), 1);
         named = "on n2, a daemon runs outside Slurm";
     }
     const Ruling ruling = rule(step, user_asked);

@@ -19,12 +19,19 @@ public:
 
     uint16_t port() const { return ntohs(address_.sin_port); }
 
+    UniqueFd dial() {
+        UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
+        REQUIRE(connect(client.get(), name(), sizeof address_) == 0);
+        return client;
+    }
+
+    UniqueFd answer() { return UniqueFd(accept(socket_.get(), nullptr, nullptr)); }
+
     // Leaves that many connections in TIME_WAIT.
     void call(size_t count) {
         while (count-- > 0) {
-            const UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
-            REQUIRE(connect(client.get(), name(), sizeof address_) == 0);
-            REQUIRE(UniqueFd(accept(socket_.get(), nullptr, nullptr)));
+            const UniqueFd client = dial();
+            REQUIRE(answer());
         }
     }
 
@@ -49,6 +56,28 @@ TEST_CASE("of other programs' closed sockets only some are kept, and of the want
     };
     CHECK(count(wanted.port()) >= 100);
     CHECK(count(other.port()) <= 51);  // with the listener
+}
+
+TEST_CASE("a socket is read again singly, until it has gone") {
+    Listener listener;
+    UniqueFd client = listener.dial();
+    auto sockets = tcp_sockets({getuid(), {}, 1 << 16}).value_or(std::vector<TcpSocket>());
+    const auto own =
+        std::ranges::find(sockets, listener.port(), [](const TcpSocket& one) { return one.peer.port; });
+    REQUIRE(own != sockets.end());
+    const UniqueFd server = listener.answer();
+    REQUIRE(write(server.get(), "hello", 5) == 5);
+    char bytes[5];
+    REQUIRE(read(client.get(), bytes, sizeof bytes) == 5);
+
+    REQUIRE(read_again({&*own}));
+    CHECK((own->state == TcpSocket::State::established && own->bytes_received == 5));
+
+    const linger abruptly{1, 0};
+    REQUIRE(setsockopt(client.get(), SOL_SOCKET, SO_LINGER, &abruptly, sizeof abruptly) == 0);
+    client.reset();
+    REQUIRE(read_again({&*own}));
+    CHECK((own->state == TcpSocket::State::closing && own->inode == 0));
 }
 
 TEST_CASE("sockets that never had a port do not crowd out the notice of a call") {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/view.h"
+#include "runtime/runtimes.h"
 
 namespace pmix_watch {
 
@@ -18,13 +19,14 @@ inline Members member(size_t rank, Millis age = {}) {
 }
 
 inline Condition waiting(const std::string& call = "MPI_Allreduce", Reason reason = Reason::none) {
-    return {.state = RankState::waiting, .stage = Stage::connected, .reason = reason, .call = call};
+    return {
+        .state = RankState::waiting, .stage = Stage::connected, .reason = reason, .call = call_named(call)};
 }
 inline Condition in_init() {
-    return {.state = RankState::waiting, .stage = Stage::connected, .call = "MPI_Init"};
+    return {.state = RankState::waiting, .stage = Stage::connected, .call = call_named("MPI_Init")};
 }
 inline Condition polling() {
-    return {.state = RankState::polling, .stage = Stage::connected, .call = "MPI_Test"};
+    return {.state = RankState::polling, .stage = Stage::connected, .call = call_named("MPI_Test")};
 }
 inline Condition asleep(Stage stage = Stage::connected) {
     return {.state = RankState::idle, .stage = stage};

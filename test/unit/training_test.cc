@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 namespace {
 
 View deadlocked_trainers(uint32_t world_size, const char* call = "all_reduce") {
-    const Condition waits{.state = RankState::waiting, .stage = Stage::connected, .call = call};
+    const Condition waits{.state = RankState::waiting, .stage = Stage::connected, .call = call_named(call)};
     View step{.nodes = NodeSet("n1"), .rank_count = 2, .clocks = {1h, 1h, 1h}};
     for (const Rank rank : {Rank{0}, Rank{1}}) {
         step.add(waits, Members::of_rank(rank, "n1", 1h));
@@ -31,7 +31,7 @@ TEST_CASE("a group with members outside the launch is at most idle") {
 
 TEST_CASE("a training job on GPUs is killed only with nccl=kill") {
     View step = deadlocked_trainers(2);
-    step.add(fact::TrainsOnGpu{}, Members::of_node("n1"));
+    step.add(fact::Restraint{Effect::untrusted}, Members::of_node("n1"));
     const Settings settings{.kills_on_gpus = GENERATE(false, true)};
     CHECK(StallCourse(settings).report(step, rule(step, settings)) ==
           (settings.kills_on_gpus ? ActionTaken::killed : ActionTaken::warned));

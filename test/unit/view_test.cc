@@ -69,7 +69,7 @@ View merged_in_a_random_tree(Dice& dice, std::vector<View> views) {
 std::map<std::string, uint64_t> counts_by_state_and_call(const View& view) {
     std::map<std::string, uint64_t> counts;
     for (const auto& [condition, members] : view.groups)
-        counts[std::string(name(condition.state)) + condition.call] += members.count;
+        counts[std::string(name(condition.state)) + condition.call.name] += members.count;
     return counts;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launchers/rank_source.h"
-#include "observe/watch_context.h"
+#include "process/watch_context.h"
 #include "record/history.h"
 
 namespace pmix_watch {

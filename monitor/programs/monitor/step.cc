@@ -157,7 +157,7 @@ bool Step::add_launch(const std::shared_ptr<RankSource>& source) {
     const auto resolved = site_.below(of_user);
     if (!resolved) return false;
     for (const std::string& error : resolved->user_errors)
-        source->note(fact::Unwatched{printable(std::string(settings_variable) + " is wrong: " + error, 512)});
+        source->note(fact::unwatched(printable(std::string(settings_variable) + " is wrong: " + error, 512)));
     launches_.try_emplace(source->origin().number, context_, source, resolved->settings,
                           Messenger::Duty::until_the_end);
     context_.review();
@@ -175,7 +175,7 @@ void Step::receive(const Address& from, uint32_t to_launch, Message message) {
     if (hello != nullptr && leads_for_mpirun(from, hello->launcher))
         launches_.at(0).admit(from, hello->nodes);
     else if (hello != nullptr)
-        tracker_.match_daemon_step(hello->launcher, [this, from, nodes = hello->nodes](MpirunSource* mpirun) {
+        tracker_.match_daemon_step(hello->launcher, [this, from, nodes = hello->nodes](ChildSource* mpirun) {
             if (mpirun == nullptr) return context_.channel.send(0, from, Welcome{false}, [](bool) {});
             mpirun->note_daemon_step();
             launches_.at(mpirun->origin().number).admit(from, nodes);

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "programs/worker/dependencies.h"
-#include "programs/worker/elf_file.h"
+#include "inspect/dependencies.h"
+#include "inspect/elf_file.h"
 #include "programs/worker/serve.h"
 #include "runtime/mpi/libraries.h"
 

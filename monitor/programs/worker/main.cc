@@ -7,14 +7,14 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "inspect/groups.h"
+#include "inspect/last_output.h"
+#include "inspect/locate.h"
+#include "inspect/python/reader.h"
+#include "inspect/source_lines.h"
 #include "programs/worker/credentials.h"
-#include "programs/worker/last_output.h"
-#include "programs/worker/locate.h"
-#include "programs/worker/python/reader.h"
 #include "programs/worker/recordings.h"
 #include "programs/worker/serve.h"
-#include "programs/worker/source_lines.h"
-#include "programs/worker/training.h"
 #include "wire/framing.h"
 
 namespace pmix_watch::worker {
@@ -52,7 +52,8 @@ public:
             return {};
         }
         const ModuleTraits& traits = added.first->second->traits();
-        if (!traits.has_entry_points()) return {.is_torch = traits.has_c10d};
+        const GroupRuntime* runtime = added.first->second->group_runtime();
+        if (!traits.has_entry_points()) return {.runtime = runtime != nullptr ? runtime->words.name : ""};
         return {true, traits.defines_pmix && !traits.defines_mpi,
                 traits.defines_pmi && !traits.defines_pmix && traits.family.empty(),
                 std::string(traits.defines_mpi ? traits.family : "")};
@@ -102,10 +103,6 @@ public:
 
     EntryPoints answer(const ListEntryPoints& request, UniqueFd /*none*/) {
         return entry_points(spaces_.at(request.pid));
-    }
-
-    TorchProbes answer(const ListTorchProbes& request, UniqueFd /*none*/) {
-        return torch_probes(spaces_.at(request.pid));
     }
 
     ReadOperations::Reply answer(const ReadOperations& request, UniqueFd /*none*/) {

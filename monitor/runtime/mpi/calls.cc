@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "runtime/mpi/call_tables.h"
-#include "runtime/torch/calls.h"
 
 namespace pmix_watch {
 namespace {
@@ -61,6 +59,14 @@ std::optional<std::string> shmem_call_of(std::string_view symbol) {
                                                            : std::nullopt;
 }
 
+Call::Object object_of(std::string_view call) {
+    if (has_word(window_lock_calls, call)) return Call::Object::window_lock;
+    if (has_word(other_one_sided_calls, call)) return Call::Object::window;
+    if (!call.starts_with("MPI_File_")) return Call::Object::none;
+    if (contains(call, "read")) return Call::Object::read_file;
+    return contains(call, "write") ? Call::Object::written_file : Call::Object::file;
+}
+
 }  // namespace
 
 std::optional<std::string> call_of_symbol(std::string_view symbol) {
@@ -76,39 +82,15 @@ std::optional<std::string> call_of_symbol(std::string_view symbol) {
     return shmem_call_of(lower);
 }
 
-CallKind kind_of(std::string_view call) {
-    const auto known = class_of(call);
-    if (known == CallClass::local) return CallKind::local;
-    // A call in no table counts as communicating, since mistaken progress harms no job.
-    return known == CallClass::polling ? CallKind::polling : CallKind::communicating;
-}
-
-bool initializes(std::string_view call) {
-    return class_of(call) == CallClass::initializing || call == torch::init_call;
-}
-
-bool finalizes(std::string_view call) {
-    return class_of(call) == CallClass::finalizing || call == torch::destroy_call;
-}
-
-bool is_collective(std::string_view call) {
-    return class_of(call) == CallClass::collective || torch::is_collective(call);
-}
-
-bool reaches_other_launches(std::string_view call) {
-    return class_of(call) == CallClass::dynamic || torch::is_rendezvous(call);
-}
-
-bool is_one_sided(std::string_view call) {
-    return takes_window_lock(call) || has_word(other_one_sided_calls, call);
-}
-
-bool takes_window_lock(std::string_view call) {
-    return has_word(window_lock_calls, call);
-}
-
-bool is_file_call(std::string_view call) {
-    return call.starts_with("MPI_File_");
+std::optional<Call> mpi_call_named(std::string_view name) {
+    using enum Call::Family;
+    const auto family = name == unnamed_call                 ? unnamed
+                        : has_word("MPI_* MPIX_*", name)     ? mpi
+                        : has_word("shmem_* shmemx_*", name) ? shmem
+                        : name.starts_with("PMI")            ? pmi
+                                                             : none;
+    if (family == none) return std::nullopt;
+    return Call{std::string(name), class_of(name).value_or(Call::Kind::individual), family, object_of(name)};
 }
 
 const std::vector<std::string_view>& common_calls() {
@@ -116,10 +98,10 @@ const std::vector<std::string_view>& common_calls() {
     return calls;
 }
 
-size_t rarity(std::string_view call) {
+size_t rarity(const Call& call) {
     const auto& known = common_calls();
-    const auto place = static_cast<size_t>(std::find(known.begin(), known.end(), call) - known.begin());
-    return initializes(call) || finalizes(call) ? place + 1 : place;
+    const auto place = static_cast<size_t>(std::find(known.begin(), known.end(), call.name) - known.begin());
+    return call.initializes() || call.finalizes() ? place + 1 : place;
 }
 
 bool is_resting(std::string_view function) {

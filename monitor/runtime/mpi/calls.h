@@ -1,12 +1,11 @@
-// What each call of MPI, OpenSHMEM, PMI and PMIx is to the rule. The tables are in call_tables.cc.
-// PyTorch's calls get their answers here too.
+// The calls of MPI, OpenSHMEM, PMI and PMIx.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
+
+#include "model/call.h"
 
 namespace pmix_watch {
 
@@ -15,29 +14,12 @@ std::optional<std::string> call_of_symbol(std::string_view symbol);
 // Stands for a call whose name cannot be told.
 inline constexpr std::string_view unnamed_call = "MPI";
 
-enum class CallKind : uint8_t {
-    local,          // neither waits nor communicates
-    polling,        // its return is not progress
-    communicating,  // blocks or starts a communication: its return is progress
-};
-CallKind kind_of(std::string_view call);
+// These take a call's C name.
+std::optional<Call::Kind> class_of(std::string_view name);  // nothing if no table has it
+std::optional<Call> mpi_call_named(std::string_view name);  // nothing if it is of none of these families
 
-bool initializes(std::string_view call);
-bool finalizes(std::string_view call);
-// It may wait for every rank of a group to make the same call. Starting a nonblocking collective does not.
-bool is_collective(std::string_view call);
-bool reaches_other_launches(std::string_view call);
-// It accesses an MPI window, or synchronizes such accesses.
-bool is_one_sided(std::string_view call);
-// It may wait for a window's lock, which MPI is free to take as late as the flush or the unlock.
-bool takes_window_lock(std::string_view call);
-bool is_file_call(std::string_view call);
-// Whether making it is progress. A loop of nothing but locks and flushes is a poll.
-inline bool is_progress(std::string_view call) {
-    return kind_of(call) == CallKind::communicating && !takes_window_lock(call);
-}
 // Lower for calls that programs make more often.
-size_t rarity(std::string_view call);
+size_t rarity(const Call& call);
 const std::vector<std::string_view>& common_calls();
 
 // C library functions in which a polling loop rests between polls.

@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "runtime/mpi/calls.h"
-#include "runtime/torch/symbols.h"
 
 namespace pmix_watch {
 namespace {
@@ -111,7 +110,6 @@ Role role_from(std::string_view path, const ModuleTraits& module, bool mpi_needs
 // A process can have a million symbols, so each test here starts with a cheap one.
 void ModuleTraits::note_symbol(std::string_view name, bool is_defined) {
     defined += is_defined ? 1 : 0;
-    has_c10d = has_c10d || (is_defined && torch::is_of_c10d(name));
     if (name.size() < 4 || name.starts_with("_Z")) return;
     if (name.starts_with("ompi_mpi_comm_world")) family = open_mpi;
     if (name.starts_with("I_MPI_")) family = "Intel MPI";

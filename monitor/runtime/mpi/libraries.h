@@ -28,7 +28,6 @@ struct ModuleTraits {
     bool defines_pmi = false;  // of the first version, whose libraries find their launcher by themselves
     bool defines_pmix = false;
     bool imports_mpi = false;
-    bool has_c10d = false;      // a part of torch.distributed
     bool is_component = false;  // of Open MPI or PMIx
     bool has_openmp = false;
     size_t defined = 0, defined_for_openmp = 0;

@@ -1,9 +1,10 @@
 // What the command takes in: ids, times and records.
 #include <nlohmann/json.hpp>
 
+#include "calls.h"
 #include "catch.h"
-#include "programs/cli/base/times.h"
-#include "programs/cli/records/selection.h"
+#include "cli/base/times.h"
+#include "cli/records/selection.h"
 #include "record/writer.h"
 #include "samples.h"
 

@@ -1,9 +1,10 @@
 // What the command works out: stack trees, maps, sums and the results of a check.
 #include "catch.h"
-#include "programs/cli/check/results.h"
-#include "programs/cli/show/rank_map.h"
-#include "programs/cli/show/stack_tree.h"
-#include "programs/cli/summary/tally.h"
+#include "cli/check/results.h"
+#include "cli/show/rank_map.h"
+#include "cli/show/stack_tree.h"
+#include "cli/summary/tally.h"
+#include "runtime/runtimes.h"
 #include "samples.h"
 
 using namespace pmix_watch;
@@ -14,7 +15,8 @@ using Lines = std::vector<std::string>;
 namespace {
 
 Group waiting(Who who, const std::string& call, std::vector<Frame> stack) {
-    return {std::move(who), {.state = RankState::waiting, .call = call, .stack = std::move(stack)}};
+    return {std::move(who),
+            {.state = RankState::waiting, .call = call_named(call), .stack = std::move(stack)}};
 }
 
 Lines unusual_nodes(const std::vector<std::pair<std::string, std::string>>& nodes_and_users) {

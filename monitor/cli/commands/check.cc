@@ -1,0 +1,41 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/base/terminal.h"
+#include "cli/check/results.h"
+
+namespace pmix_watch::cli {
+namespace {
+
+constexpr size_t usual_timed_nodes = 16;
+
+std::string result_line(const Result& result) {
+    const std::string text = fmt::format("  {:10}  {}", result.subject, printable(result.text, 2000));
+    switch (result.grade) {
+        case Result::Grade::pass: return painted("PASS", Colour::green) + text + '\n';
+        case Result::Grade::skip: return painted("SKIP", Colour::yellow) + text + '\n';
+        default: return painted("FAIL", Colour::red) + text + ". Remedy: " + result.remedy + '\n';
+    }
+}
+
+}  // namespace
+
+ExitCode check(const CheckOptions& options) {
+    const Site site = find_site();
+    const bool has_option = srun_has_option();
+    const Trial trial = run_trial(options, has_option);
+    Results results = judge_this_host(site, plugin_problem(site), has_option);
+    for (Result& result : judge_site(site)) results.push_back(std::move(result));
+    for (Result& result : judge_trial(trial)) results.push_back(std::move(result));
+
+    for (const Result& result : results) print(result_line(result));
+    print(policy_text(site));
+    print(times_table(trial.reports, options.verbose ? SIZE_MAX : usual_timed_nodes));
+    if (trial.got_no_nodes) return ExitCode::trouble;
+    const auto passed = [](const Result& result) { return result.grade == Result::Grade::pass; };
+    return std::all_of(results.begin(), results.end(), passed) ? ExitCode::ok : ExitCode::negative;
+}
+
+}  // namespace pmix_watch::cli

@@ -1,0 +1,235 @@
+#include "wire/status.h"
+
+#include <fmt/core.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/random.h>
+
+#include <atomic>
+#include <memory>
+#include <thread>
+
+#include "base/text.h"
+#include "base/unique_fd.h"
+#include "cli/base/times.h"
+#include "cli/commands/columns.h"
+#include "cli/commands/commands.h"
+#include "cli/show/story.h"
+#include "cli/show/text_report.h"
+#include "slurm/api.h"
+#include "slurm/jobs.h"
+
+namespace pmix_watch::cli {
+namespace {
+
+constexpr Millis patience{30'000};
+constexpr size_t largest_reply = 16 << 20;
+
+struct StatusReply {
+    std::vector<std::string> records;     // JSON, one for each running launch
+    std::string error;                    // one sentence, if the job has nothing to ask
+    std::vector<std::string> unanswered;  // the reason, for each step that is left out
+};
+
+struct Listener {
+    UniqueFd socket;
+    status::Question question;
+};
+
+// Listens on the address by which this machine reaches the node.
+std::optional<Listener> listen_for(const std::string& node) {
+    const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_DGRAM};
+    addrinfo* remote = nullptr;
+    if (getaddrinfo(slurm::address_of(node).c_str(), "1", &hints, &remote) != 0) return std::nullopt;
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(remote, freeaddrinfo);
+    // Connecting a datagram socket picks a route and sends nothing.
+    const UniqueFd route(socket(remote->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    sockaddr_in6 storage{};  // its port is where sockaddr_in has it
+    auto* local = reinterpret_cast<sockaddr*>(&storage);
+    socklen_t size = sizeof storage;
+    if (connect(route.get(), remote->ai_addr, remote->ai_addrlen) != 0 ||
+        getsockname(route.get(), local, &size) != 0)
+        return std::nullopt;
+
+    const auto [first, last] = slurm::configuration()
+                                   .value_or(slurm::Configuration())
+                                   .callback_ports.value_or(std::pair<uint16_t, uint16_t>());
+    Listener listener{UniqueFd(socket(remote->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))};
+    for (uint32_t port = first;; ++port) {
+        storage.sin6_port = htons(static_cast<uint16_t>(port));
+        if (bind(listener.socket.get(), local, size) == 0) break;
+        if (port >= last) return std::nullopt;
+    }
+    char host[NI_MAXHOST];
+    uint64_t secret[2];
+    if (listen(listener.socket.get(), SOMAXCONN) != 0 ||
+        getsockname(listener.socket.get(), local, &size) != 0 ||
+        getnameinfo(local, size, host, sizeof host, nullptr, 0, NI_NUMERICHOST) != 0 ||
+        getrandom(secret, sizeof secret, 0) != sizeof secret)
+        return std::nullopt;
+    listener.question = {host, ntohs(storage.sin6_port), fmt::format("{:016x}{:016x}", secret[0], secret[1])};
+    return listener;
+}
+
+bool readable_before(const UniqueFd& fd, Instant deadline) {
+    pollfd readable{fd.get(), POLLIN, 0};
+    return poll(&readable, 1, static_cast<int>(elapsed(Clock::now(), deadline).count())) > 0;
+}
+
+std::optional<status::Reply> await_reply(const Listener& listener, Instant deadline) {
+    while (readable_before(listener.socket, deadline)) {
+        const UniqueFd connection(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+        std::string bytes;
+        char block[65536];
+        while (connection && bytes.size() <= largest_reply && readable_before(connection, deadline)) {
+            const ssize_t size = read(connection.get(), block, sizeof block);
+            if (size <= 0) break;
+            bytes.append(block, size);
+        }
+        if (auto reply = decode<status::Reply>(bytes); reply && reply->token == listener.question.token)
+            return reply;
+    }
+    return std::nullopt;
+}
+
+// Adds the step's records to `reply`, or says why there are none.
+void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusReply& reply) {
+    const std::string id = fmt::format("{}.{}", job, slurm::step_name(step.step));
+    const std::string node = NodeSet::listed(step.nodes).at(0);
+    const auto listener = listen_for(node);
+    if (!listener) return reply.unanswered.push_back("cannot open a port on which " + node + " could answer");
+    // A monitor answers only once in a while, and drops what an operator asks too soon.
+    const bool is_operator = getuid() != 0 && getuid() != owner;
+    std::optional<status::Reply> answer;
+    for (const Instant end = Clock::now() + patience;
+         (!answer || !answer->refusal.empty()) && Clock::now() < end;) {
+        if (answer) std::this_thread::sleep_for(status::least_interval / 4);
+        if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}),
+                            encode(listener->question)))
+            return;
+        answer = await_reply(*listener, is_operator ? Clock::now() + 2 * status::least_interval : end);
+    }
+    if (!answer)
+        return reply.unanswered.push_back(fmt::format(
+            "the monitor of step {} on {} did not answer; it must be able to connect to {} port {}", id, node,
+            listener->question.host, listener->question.port));
+    if (!answer->refusal.empty())
+        reply.unanswered.push_back(fmt::format("step {} {}", id, printable(answer->refusal)));
+    reply.records.insert(reply.records.end(), answer->records.begin(), answer->records.end());
+}
+
+// Asks the monitors of a running job, or of one of its steps, what the ranks do now.
+StatusReply ask_status(uint32_t job, const std::optional<std::string>& step) {
+    const auto state = slurm::job_state(job);
+    const auto steps = slurm::running_steps(job);
+    if (!steps) return {{}, "slurmctld does not answer"};
+    if (!state) return {{}, fmt::format("there is no job {}", job)};
+    if (!state->running) return {{}, fmt::format("job {} is not running", job)};
+    if (getuid() != 0 && getuid() != state->uid && !slurm::may_inspect(job))
+        return {{},
+                fmt::format("job {} is not yours: only its owner, root and Slurm's operators may ask", job)};
+
+    StatusReply reply;
+    bool found = false;
+    for (const slurm::RunningStep& running : *steps) {
+        if (running.step == slurm::extern_step || (step && *step != slurm::step_name(running.step))) continue;
+        found = true;
+        ask_step(job, state->uid, running, reply);
+    }
+    const std::string what =
+        step ? fmt::format("step {}.{}", job, printable(*step)) : fmt::format("job {}", job);
+    if (!found)
+        reply.error = what + (step ? " is not running" : " has no running step");
+    else if (reply.records.empty() && reply.unanswered.empty())
+        reply.error = what + " is not watched, or runs no launch just now";
+    return reply;
+}
+
+// An array task runs under a job id of its own.
+uint32_t raw_job_id(const JobSpec& job) {
+    if (!job.tasks) return job.job;
+    if (job.tasks->size() != 1) throw Failure(ExitCode::usage, "status takes one array task at a time");
+    if (const auto id = parse_number<uint32_t>(trimmed(ask_controller(job, "%A")))) return *id;
+    throw Failure(ExitCode::negative, fmt::format("job {} is not running", job.job_text()));
+}
+
+std::string status_text(const Record& record) {
+    const std::string launch =
+        fmt::format("\n{} on {}, started {} ago.\n", counted(record.rank_count, "rank"),
+                    printable(record.nodes, 200), rounded_text(record.updated_at - record.started_at));
+    return diagnosis_text(record) + advice_text(record) + launch;
+}
+
+std::vector<StatusReply> ask_every_job() {
+    constexpr size_t asked_at_once = 16;
+    auto jobs = slurm::running_jobs();
+    if (!jobs) throw Failure(ExitCode::trouble, "slurmctld does not answer");
+    const auto is_foreign = [](const auto& job) { return getuid() != 0 && job.second != getuid(); };
+    if (const auto foreign = std::ranges::find_if(*jobs, is_foreign);
+        foreign != jobs->end() && !slurm::may_inspect(foreign->first))
+        std::erase_if(*jobs, is_foreign);
+    std::ranges::sort(*jobs);
+
+    std::vector<StatusReply> replies(jobs->size());
+    std::atomic<size_t> next = 0;
+    std::vector<std::thread> askers;
+    while (askers.size() < std::min(asked_at_once, replies.size()))
+        askers.emplace_back([&] {
+            for (size_t index = 0; (index = next++) < replies.size();)
+                replies[index] = ask_status((*jobs)[index].first, std::nullopt);
+        });
+    for (std::thread& asker : askers) asker.join();
+    return replies;
+}
+
+ExitCode status_of_all(bool as_json) {
+    const std::vector<Column> columns =
+        parse_columns({"JobID,User,JobName,NTasks,Verdict,Cause,Suspects,SuspectNodes"});
+    std::vector<TableRow> rows(1);
+    for (const Column& column : columns) rows[0].emplace_back(column.name);
+    rows[0].emplace_back("LastProgress");
+    for (const StatusReply& reply : ask_every_job()) {
+        for (const std::string& reason : reply.unanswered) note(reason);
+        for (const std::string& json : reply.records) try {
+                const Record record = parse_record(json, Detail::outline);
+                TableRow& row = rows.emplace_back();
+                for (const Column& column : columns) row.push_back(printable(column.value(record), 40));
+                row.push_back(record.since_progress ? rounded_text(*record.since_progress) + " ago" : "");
+                if (as_json) print(ascii_json(json));
+            } catch (const BadRecord& bad) {
+                note_skipped("an answer", bad.what());
+            }
+    }
+    if (rows.size() == 1) throw Failure(ExitCode::negative, "no job that you may ask runs a watched launch");
+    if (!as_json) print(table(rows, ""));
+    return ExitCode::ok;
+}
+
+}  // namespace
+
+ExitCode status(const StatusOptions& options) {
+    if (options.all) return status_of_all(options.json);
+    if (options.target.empty())
+        throw Failure(ExitCode::usage, "JOB is required, or -a for all; see pmix-watch status --help");
+    const JobSpec job = JobSpec::parse_or_fail(options.target);
+    const StatusReply reply = ask_status(raw_job_id(job), job.step);
+    if (!reply.error.empty()) throw Failure(ExitCode::negative, reply.error);
+
+    std::vector<std::string> reports;
+    for (const std::string& json : reply.records) {
+        try {
+            const Record record = parse_record(json, Detail::everything);
+            if (record.id.launch != job.launch.value_or(record.id.launch)) continue;
+            reports.push_back(options.json ? ascii_json(json) : status_text(record));
+        } catch (const BadRecord& bad) {
+            note_skipped("an answer", bad.what());
+        }
+    }
+    for (const std::string& reason : reply.unanswered) note(reason);
+    if (reports.empty()) throw Failure(ExitCode::negative, fmt::format("no answer for {}", job.text()));
+    print(join(reports, options.json ? "" : "\n"));
+    return ExitCode::ok;
+}
+
+}  // namespace pmix_watch::cli

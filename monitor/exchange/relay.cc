@@ -123,7 +123,7 @@ void Relay<Request>::end_if_complete(uint64_t id) {
     const auto round = rounds_.find(id);
     if (round == rounds_.end()) return;
     const auto& branches = round->second.branches;
-    if (std::all_of(branches.begin(), branches.end(), [&](const auto& branch) {
+    if (std::ranges::all_of(branches, [&](const auto& branch) {
             return branch.second.result || branch.second.failed || last_views_.has(branch.first);
         }))
         end(id);

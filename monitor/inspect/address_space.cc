@@ -102,7 +102,7 @@ bool AddressSpace::allows_one_thread_in_mpi() const {
             inits_plainly = true;
         }
     }
-    return inits_plainly && std::none_of(modules_.begin(), modules_.end(), [](const Module& module) {
+    return inits_plainly && std::ranges::none_of(modules_, [](const Module& module) {
                return module.file->traits().interprets || !module.file->traits().is_readable;
            });
 }

@@ -101,8 +101,8 @@ Paths dependencies_of(const std::filesystem::path& program, std::string_view lib
             if (sought.size() >= most) return found;
             if (!sought.insert(name).second) continue;
             const Paths paths = candidates_for(name, folders, cache);
-            const auto path = std::find_if(paths.begin(), paths.end(),
-                                           [&](const auto& one) { return elf_at(one).machine() == machine; });
+            const auto path = std::ranges::find_if(
+                paths, [&](const auto& one) { return elf_at(one).machine() == machine; });
             if (path == paths.end()) continue;
             found.push_back(*path);
             queue.push_back({*path, rpath});

@@ -166,8 +166,7 @@ std::optional<uint64_t> ElfFile::address_of_function(std::string_view name) {
     if (const auto known = addresses_by_name_.find(name); known != addresses_by_name_.end())
         return known->second;
     const auto& all = functions();
-    const auto found =
-        std::find_if(all.begin(), all.end(), [&](const Function& one) { return name_of(one) == name; });
+    const auto found = std::ranges::find_if(all, [&](const Function& one) { return name_of(one) == name; });
     return addresses_by_name_[std::string(name)] =
                found != all.end() ? std::optional(found->address) : std::nullopt;
 }

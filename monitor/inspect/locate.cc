@@ -172,8 +172,8 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     else
         position.place = place_outside_mpi(trace, application);
 
-    position.could_call_mpi = !trace.complete || std::any_of(frames.begin(), frames.end(), could_call_mpi);
-    position.is_interpreted = std::any_of(frames.begin(), frames.end(), [](const RawFrame& frame) {
+    position.could_call_mpi = !trace.complete || std::ranges::any_of(frames, could_call_mpi);
+    position.is_interpreted = std::ranges::any_of(frames, [](const RawFrame& frame) {
         return frame.module != nullptr && frame.module->file->traits().interprets;
     });
     position.in_driver = is_in_driver(frames);
@@ -196,8 +196,7 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
 
 EntryPoints entry_points(const AddressSpace& space) {
     std::vector<Import> imports = imports_of(space);
-    const bool binds_lazily =
-        std::any_of(imports.begin(), imports.end(), [](const Import& one) { return !one.bound; });
+    const bool binds_lazily = std::ranges::any_of(imports, [](const Import& one) { return !one.bound; });
     std::erase_if(imports, [](const Import& import) { return !import.call.is_progress(); });
     for (Import& import : imports)
         import.unlikelihood = {!import.bound || import.call.initializes(), rarity(import.call)};

@@ -62,6 +62,7 @@ MaybeCause rank_left(const Case& facts);      // rank_exited, without one
 MaybeCause peer_left(const Case& facts);      // likewise, and one that sent to it died of that
 MaybeCause rank_deserted(const Case& facts);  // likewise, and the rest were killed for it
 MaybeCause rank_lost(const Case& facts);      // likewise, and the rest ended well
+const char* advice_on_leaving(const View& step);
 
 // waits.cc
 MaybeCause rank_late(const Case& facts);         // rank_not_connected, until PMIx gave up
@@ -78,17 +79,16 @@ MaybeCause deadlock(const Case& facts);
 
 // training.cc
 MaybeCause rendezvous_mismatch(const Case& facts);
-MaybeCause rank_awaited(const Case& facts);        // rank_absent, until the others gave up
-MaybeCause rank_not_joined(const Case& facts);     // rank_not_connected
-MaybeCause trainers_cut_off(const Case& facts);    // connect_blocked
-MaybeCause operation_missing(const Case& facts);   // rank_absent, where operations are queued
-MaybeCause member_elsewhere(const Case& facts);    // rank_absent, in another launch
-MaybeCause early_destroy(const Case& facts);       // early_finalize
-MaybeCause trainer_left(const Case& facts);        // rank_exited, without an error
-MaybeCause trainer_left_first(const Case& facts);  // likewise, before another failed
-MaybeCause trainer_died(const Case& facts);        // rank_exited, with one
-MaybeCause trainer_absent(const Case& facts);      // rank_absent
-MaybeCause trainers_disagree(const Case& facts);   // collective_mismatch or deadlock
+MaybeCause rank_awaited(const Case& facts);       // rank_absent, until the others gave up
+MaybeCause rank_not_joined(const Case& facts);    // rank_not_connected
+MaybeCause trainers_cut_off(const Case& facts);   // connect_blocked
+MaybeCause operation_missing(const Case& facts);  // rank_absent, where operations are queued
+MaybeCause member_elsewhere(const Case& facts);   // rank_absent, in another launch
+MaybeCause early_destroy(const Case& facts);      // early_finalize
+MaybeCause trainer_left(const Case& facts);       // rank_exited, without an error
+MaybeCause trainer_died(const Case& facts);       // rank_exited, with one
+MaybeCause trainer_absent(const Case& facts);     // rank_absent
+MaybeCause trainers_disagree(const Case& facts);  // collective_mismatch or deadlock
 
 // An early_finalize of the ranks that leave, if others still wait.
 MaybeCause left_too_early(const View& step, const ConditionTest& leaves, const std::string& deed,

@@ -80,7 +80,7 @@ std::optional<Death> first_lost_death(const View& step, const std::optional<Deat
     const auto reports_crash = [](const Exit& exit) {
         return exit.kind == Exit::Kind::code && is_crash(exit);
     };
-    if (std::any_of(helpers.begin(), helpers.end(), reports_crash)) {
+    if (std::ranges::any_of(helpers, reports_crash)) {
         if (lost.second_age == lost.age()) return Death{{}, lost, false};
         return Death{{}, Members::of_rank(lost.eldest->rank, lost.eldest->node, lost.age()), true};
     }
@@ -89,8 +89,7 @@ std::optional<Death> first_lost_death(const View& step, const std::optional<Deat
     // Hydra's proxy ends well after it has struck.
     const bool others_were_struck = helpers.empty() && known && signal_behind(known->exit) == SIGKILL &&
                                     lost.age() - known->who.age() < same_moment;
-    if (!others_were_struck && std::all_of(helpers.begin(), helpers.end(), came_from_outside))
-        return std::nullopt;
+    if (!others_were_struck && std::ranges::all_of(helpers, came_from_outside)) return std::nullopt;
     return Death{{}, lost, true};
 }
 
@@ -122,7 +121,7 @@ bool launcher_reports_signal(const View& step, int signal) {
 
 bool helper_crashed(const View& step) {
     const std::vector<Exit> helpers = helper_exits(step);
-    return std::any_of(helpers.begin(), helpers.end(), [](const Exit& exit) {
+    return std::ranges::any_of(helpers, [](const Exit& exit) {
         return exit.kind == Exit::Kind::signal && !came_from_outside(exit);
     });
 }
@@ -248,7 +247,7 @@ Verdict verdict_at_end(const View& step, bool job_ended_from_outside, Launcher l
     if (has_fact<fact::Aborted>(step) || deserter(step)) return Verdict::failed;
 
     const std::vector<Exit> helpers = helper_exits(step);
-    if (!std::all_of(helpers.begin(), helpers.end(), came_from_outside)) return Verdict::failed;
+    if (!std::ranges::all_of(helpers, came_from_outside)) return Verdict::failed;
     if (!death) return Verdict::cancelled;
     // One rank killed on its own, as by the OOM killer, is a failure; all of them at once is a cancel.
     const bool struck_as_a_whole =

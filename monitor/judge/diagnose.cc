@@ -32,8 +32,8 @@ constexpr Diagnose in_a_failure[] = {init_twice,   rank_late, rank_deserted,
 constexpr Diagnose around_training[] = {rendezvous_mismatch, rank_awaited, rank_not_joined, trainers_cut_off,
                                         link_stalled};
 constexpr Diagnose in_a_training_stall[] = {
-    task_not_started, trainer_left_first, rank_died,      rank_stopped,  uninterruptible,  output_blocked,
-    trainer_left,     operation_missing,  trainer_absent, early_destroy, member_elsewhere, trainers_disagree};
+    task_not_started, peer_left,         rank_died,      rank_stopped,  uninterruptible,  output_blocked,
+    rank_left,        operation_missing, trainer_absent, early_destroy, member_elsewhere, trainers_disagree};
 constexpr Diagnose in_a_training_failure[] = {trainer_left, trainer_died, launcher_failed};
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};
@@ -113,15 +113,14 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
         if (auto cause = diagnosis(facts)) others.push_back(std::move(*cause));
 
     if (facts.in_trouble()) leading = cause_around(facts);
-    if (leading && std::any_of(others.begin(), others.end(),
-                               [&](const Cause& trouble) { return brings_about(trouble, *leading); }))
+    if (leading &&
+        std::ranges::any_of(others, [&](const Cause& trouble) { return brings_about(trouble, *leading); }))
         leading.reset();
 
     if (facts.in_trouble() && !leading) {
         leading = cause_within(facts);
-        const auto root = std::find_if(others.begin(), others.end(), [&](const Cause& trouble) {
-            return !leading || explains(trouble, *leading, step);
-        });
+        const auto root = std::ranges::find_if(
+            others, [&](const Cause& trouble) { return !leading || explains(trouble, *leading, step); });
         if (root != others.end()) {
             leading = std::move(*root);
             others.erase(root);
@@ -192,9 +191,8 @@ Outcome outcome_of(const View& step, const Circumstances& circumstances, bool jo
     }
     Outcome outcome{verdict, diagnose(step, circumstances, Situation::going_well)};
     const auto& findings = outcome.diagnosis.findings;
-    if (verdict == Verdict::healthy && std::any_of(findings.begin(), findings.end(), [](const Finding& one) {
-            return one.severity != Severity::info;
-        }))
+    if (verdict == Verdict::healthy &&
+        std::ranges::any_of(findings, [](const Finding& one) { return one.severity != Severity::info; }))
         outcome.verdict = Verdict::degraded;
     return outcome;
 }

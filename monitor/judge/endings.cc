@@ -10,11 +10,6 @@
 namespace pmix_watch {
 namespace {
 
-constexpr const char* advice_on_leaving =
-    "Every rank must make the same collective calls before it finalizes. Look for an early return or exit, "
-    "and "
-    "use MPI_Abort where one rank gives up.";
-
 std::string advice_on(const Exit& exit) {
     if (exit.kind == Exit::Kind::signal && exit.value == SIGKILL)
         return "SIGKILL often comes from the out-of-memory killer: compare the job's memory limit with "
@@ -42,6 +37,13 @@ bool precedes_cancel(const Death& death, const Circumstances& circumstances) {
 }
 
 }  // namespace
+
+const char* advice_on_leaving(const View& step) {
+    return trains(step) ? "Every rank must make the same calls up to the end. Look for an early return or "
+                          "exit, or for a rank that runs out of batches first."
+                        : "Every rank must make the same collective calls before it finalizes. Look for an "
+                          "early return or exit, and use MPI_Abort where one rank gives up.";
+}
 
 MaybeCause rank_aborted(const Case& facts) {
     constexpr const char* advice =
@@ -125,7 +127,7 @@ MaybeCause peer_left(const Case& facts) {
         *who,
         fmt::format("{} on {} exited early with code 0, after which a peer {}{}.", ranks_subject(*who),
                     nodes_text(who->nodes), death->exit.text(), who_waits(facts.step)),
-        advice_on_leaving,
+        advice_on_leaving(facts.step),
         {{"code", "0"}}};
 }
 
@@ -155,9 +157,9 @@ MaybeCause rank_left(const Case& facts) {
         fmt::format("{} on {} exited{}{}{}.", ranks_subject(who), nodes_text(who.nodes),
                     clean ? " with code 0" : "", before_init ? " before initializing" : " early",
                     who_waits(facts.step)),
-        before_init
+        before_init && !trains(facts.step)
             ? "Every task of the step must call MPI_Init. Look for a branch or wrapper that leaves before it."
-            : advice_on_leaving,
+            : advice_on_leaving(facts.step),
         calls_as_evidence(facts.step)};
     if (clean) cause.evidence["code"] = "0";
     return cause;

@@ -130,7 +130,7 @@ MaybeCause library_skew(const Case& facts) {
     Cause cause{.code = Code::library_skew, .blames_ranks = false};
     std::vector<std::string> names;
     for (auto& [name, copies] : builds) {
-        if (std::all_of(copies.begin(), copies.end(), [&, first = copies[0]](const auto& copy) {
+        if (std::ranges::all_of(copies, [&, first = copies[0]](const auto& copy) {
                 return copy.first.build_id == first.first.build_id;
             }))
             continue;

@@ -12,8 +12,7 @@ Members ranks_where(const View& view, const ConditionTest& test) {
 }
 
 bool any_rank(const View& view, const ConditionTest& test) {
-    return std::any_of(view.groups.begin(), view.groups.end(),
-                       [&](const auto& group) { return test(group.first); });
+    return std::ranges::any_of(view.groups, [&](const auto& group) { return test(group.first); });
 }
 
 uint64_t ranks_accounted_for(const View& view) {
@@ -37,7 +36,7 @@ uint64_t members_elsewhere(const View& view) {
 
 fact::Trains words_of(const View& view) {
     const auto all = facts_about<fact::Trains>(view);
-    return all.empty() ? fact::Trains() : all.back().first;
+    return all.empty() ? fact::Trains() : all.front().first;
 }
 
 bool failed_waiting(const Condition& rank) {

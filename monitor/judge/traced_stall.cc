@@ -190,7 +190,7 @@ MaybeCause traced_cause(const Case& facts) {
 
 MaybeCause partial_deadlock(const View& step) {
     const auto& activities = step.trace.activities;
-    if (std::none_of(activities.begin(), activities.end(), [](const auto& entry) {
+    if (std::ranges::none_of(activities, [](const auto& entry) {
             return entry.first.lasting && entry.first.mode == Activity::Mode::blocked;
         }))
         return std::nullopt;

@@ -17,9 +17,6 @@ namespace {
 constexpr const char* advice_on_absence =
     "The line above shows what the rank does instead. If that is meant to take this long, as an evaluation "
     "or a checkpoint on one rank may, raise idle= or busy=.";
-constexpr const char* advice_on_parting =
-    "Every rank must make the same calls up to the end. Look for an early return or exit, or for a rank that "
-    "runs out of batches first.";
 
 using Values = std::map<std::string, Members>;
 
@@ -217,7 +214,6 @@ MaybeCause early_destroy(const Case& facts) {
 }
 
 MaybeCause trainer_left(const Case& facts) {
-    if (facts.situation == Situation::stalled) return with_advice(rank_left(facts), advice_on_parting);
     // The others fail on losing their connections to it, and may be gone before it is. Of two ranks, the
     // other may have had work of its own.
     constexpr Millis time_to_fail{5000};
@@ -236,12 +232,8 @@ MaybeCause trainer_left(const Case& facts) {
         left,
         fmt::format("{} on {} exited early with code 0, and the others failed {}.", ranks_subject(left),
                     nodes_text(left.nodes), lead > time_to_fail ? "later" : "at about that time"),
-        advice_on_parting,
+        advice_on_leaving(facts.step),
         {{"code", "0"}}};
-}
-
-MaybeCause trainer_left_first(const Case& facts) {
-    return with_advice(peer_left(facts), advice_on_parting);
 }
 
 // Whether it failed for the loss of one that left, only its own error tells.

@@ -105,8 +105,7 @@ bool WaitGraph::is_matched(uint32_t rank, const Operation& operation,
     const auto peer = communicator.peer_of(rank, operation.peer);
     if (operation.kind == Operation::Kind::receive) {
         const auto sends = sends_to_.find(rank);
-        return sends != sends_to_.end() &&
-               std::any_of(sends->second.begin(), sends->second.end(), [&](const auto& send) {
+        return sends != sends_to_.end() && std::ranges::any_of(sends->second, [&](const auto& send) {
                    return (!peer || send.first == *peer) && tags_fit(*send.second, operation);
                });
     }
@@ -117,8 +116,7 @@ bool WaitGraph::is_matched(uint32_t rank, const Operation& operation,
                (receive.peer.kind == Peer::Kind::any || communicator.peer_of(*peer, receive.peer) == rank);
     };
     const Activity& theirs = *receiver->activity;
-    return std::any_of(theirs.awaited.begin(), theirs.awaited.end(), takes_it) ||
-           std::any_of(theirs.posted.begin(), theirs.posted.end(), takes_it);
+    return std::ranges::any_of(theirs.awaited, takes_it) || std::ranges::any_of(theirs.posted, takes_it);
 }
 
 size_t WaitGraph::hub_for(const Operation& operation, const Communicator& communicator) {

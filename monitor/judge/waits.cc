@@ -44,7 +44,7 @@ std::string advice_on_deadlock(const View& step, const std::map<Call, Members>& 
         }))
         return "Check that some rank writes the value that is polled for.";
     const auto any_call = [&](const std::function<bool(const Call&)>& test) {
-        return std::any_of(calls.begin(), calls.end(), [&](const auto& held) { return test(held.first); });
+        return std::ranges::any_of(calls, [&](const auto& held) { return test(held.first); });
     };
     if (any_call(&Call::takes_window_lock))
         return "Look for a rank that holds a lock on the same window while it waits in another call.";
@@ -270,7 +270,7 @@ MaybeCause early_finalize(const Case& facts) {
 MaybeCause collective_mismatch(const Case& facts) {
     auto calls = held_by_call(facts.step);
     if (calls.empty() ||
-        !std::all_of(calls.begin(), calls.end(), [](const auto& held) { return held.first.is_collective(); }))
+        !std::ranges::all_of(calls, [](const auto& held) { return held.first.is_collective(); }))
         return std::nullopt;
     if (calls.size() == 1) return same_call_elsewhere(facts.step, calls.begin()->first);
     const auto [usual, majority] = largest(calls);

@@ -30,8 +30,8 @@ std::optional<Launcher> launcher_at(const proc::Reader& proc, pid_t pid) {
 
 bool maps_mpi(const proc::Reader& proc, pid_t pid, const Identity& user) {
     const std::vector<Mapping> code = proc.maps(pid, user).code;
-    return std::any_of(code.begin(), code.end(),
-                       [](const Mapping& mapping) { return mpi_family(mapping.path); });
+    return std::ranges::any_of(code,
+                               [](const Mapping& mapping) { return mpi_family(mapping.path).has_value(); });
 }
 
 // Empty if the variable is unset. Nothing if the environment is not the step's, or cannot be read.

@@ -48,8 +48,7 @@ void LauncherTracker::stop() {
 
 bool LauncherTracker::awaits_ranks() const {
     return (daemon_ && daemon_->awaits_ranks()) ||
-           std::any_of(launches_.begin(), launches_.end(),
-                       [](const auto& one) { return one.second->awaits_ranks(); });
+           std::ranges::any_of(launches_, [](const auto& one) { return one.second->awaits_ranks(); });
 }
 
 void LauncherTracker::hurry() {

@@ -50,9 +50,8 @@ void RankSource::end_after_launcher() {
 }
 
 RankEntry* RankSource::entry_of(pid_t pid) {
-    const auto found = std::find_if(roster_.ranks.begin(), roster_.ranks.end(), [=](const RankEntry& entry) {
-        return entry.pid == pid && !entry.ending;
-    });
+    const auto found = std::ranges::find_if(
+        roster_.ranks, [=](const RankEntry& entry) { return entry.pid == pid && !entry.ending; });
     return found != roster_.ranks.end() ? &*found : nullptr;
 }
 

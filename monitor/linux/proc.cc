@@ -155,7 +155,7 @@ bool Reader::waits_on_file_system(pid_t pid, pid_t tid) const {
     const std::string trace =
         read_thread_file(pid, tid, "wchan") + '\n' + read_thread_file(pid, tid, "stack");
     const auto frames = words(trace);
-    return std::any_of(frames.begin(), frames.end(), [](std::string_view frame) {
+    return std::ranges::any_of(frames, [](std::string_view frame) {
         // Reading /dev/fuse is what a file system's own daemon does when it has no work.
         return has_word(file_system_waits, frame.substr(0, frame.find('+'))) &&
                !frame.starts_with("fuse_dev_");
@@ -372,7 +372,7 @@ bool Reader::is_debuggable_by(pid_t pid, const Identity& user) const {
     const std::string text = read_file(path(pid, "status"), largest_file);
     const auto uids = words(field(text, "Uid")), gids = words(field(text, "Gid"));
     if (uids.size() != 4 || gids.size() != 4 ||
-        !std::all_of(uids.begin(), uids.end(), [=](auto id) { return number(id) == uid; }) ||
+        !std::ranges::all_of(uids, [=](auto id) { return number(id) == uid; }) ||
         std::count(gids.begin(), gids.end(), gids[0]) != 4)
         return false;
     if (const uint64_t gid = number(gids[0]);

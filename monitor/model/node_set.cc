@@ -91,7 +91,7 @@ NodeSet NodeSet::without(const NodeSet& other) const {
 }
 
 bool NodeSet::overlaps(const NodeSet& other) const {
-    return std::any_of(families_.begin(), families_.end(), [&](const auto& family) {
+    return std::ranges::any_of(families_, [&](const auto& family) {
         const auto theirs = other.families_.find(family.first);
         return theirs != other.families_.end() && family.second.overlaps(theirs->second);
     });

@@ -80,7 +80,7 @@ bool RangeSet::contains(uint32_t number) const {
 }
 
 bool RangeSet::overlaps(const RangeSet& other) const {
-    return std::any_of(ranges_.begin(), ranges_.end(), [&](const Range range) {
+    return std::ranges::any_of(ranges_, [&](const Range range) {
         const auto theirs = std::partition_point(other.ranges_.begin(), other.ranges_.end(),
                                                  [=](const Range one) { return one.last < range.first; });
         return theirs != other.ranges_.end() && theirs->first <= range.last;

@@ -8,7 +8,7 @@
 namespace pmix_watch {
 
 bool Roster::has_failed() const {
-    return launcher_failed || std::any_of(ranks.begin(), ranks.end(), std::mem_fn(&RankEntry::has_failed));
+    return launcher_failed || std::ranges::any_of(ranks, std::mem_fn(&RankEntry::has_failed));
 }
 
 std::vector<pid_t> Roster::with_live_ranks(std::vector<pid_t> pids) const {

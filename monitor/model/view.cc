@@ -1,10 +1,15 @@
 #include "model/view.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace pmix_watch {
 namespace {
+
+constexpr std::array all_clocks{&Clocks::since_progress, &Clocks::since_busy, &Clocks::since_alive,
+                                &Clocks::since_sleeper,  &Clocks::since_work, &Clocks::since_unseen,
+                                &Clocks::since_advance};
 
 template <class T, class Better>
 void keep_better(std::optional<T>& kept, const std::optional<T>& offered, Better better) {
@@ -73,14 +78,7 @@ void View::merge(const View& other) {
     for (const auto& [fact, members] : other.facts) add(fact, members);
     for (const auto& [node, ranks] : other.placement) placement[node].insert(ranks);
 
-    clocks.since_progress = std::min(clocks.since_progress, other.clocks.since_progress);
-    clocks.since_busy = std::min(clocks.since_busy, other.clocks.since_busy);
-    clocks.since_alive = std::min(clocks.since_alive, other.clocks.since_alive);
-    clocks.since_sleeper = std::min(clocks.since_sleeper, other.clocks.since_sleeper);
-    clocks.since_work = std::min(clocks.since_work, other.clocks.since_work);
-    clocks.since_unseen = std::min(clocks.since_unseen, other.clocks.since_unseen);
-    clocks.since_advance = std::min(clocks.since_advance, other.clocks.since_advance);
-
+    for (const auto clock : all_clocks) clocks.*clock = std::min(clocks.*clock, other.clocks.*clock);
     wireup.connected += other.wireup.connected;
     keep_better(wireup.directories, other.wireup.directories, std::greater<>());
     keep_better(wireup.first_connect, other.wireup.first_connect, std::less<>());
@@ -92,10 +90,7 @@ void View::merge(const View& other) {
 }
 
 void View::age_by(Millis time) {
-    for (Millis* clock :
-         {&clocks.since_progress, &clocks.since_busy, &clocks.since_alive, &clocks.since_sleeper,
-          &clocks.since_work, &clocks.since_unseen, &clocks.since_advance})
-        *clock = std::min(*clock + time, forever);
+    for (const auto clock : all_clocks) clocks.*clock = std::min(clocks.*clock + time, forever);
     for (auto& [condition, members] : groups) grow_older(members, time);
     for (auto& [fact, members] : facts) grow_older(members, time);
     trace.age_by(time);

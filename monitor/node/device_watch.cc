@@ -40,7 +40,7 @@ std::set<std::string> devices_of(const LocalRank& rank) {
 
 bool uses(const LocalRank& rank, bool (*kind)(std::string_view)) {
     const auto devices = devices_of(rank);
-    return rank.is_live() && std::any_of(devices.begin(), devices.end(), kind);
+    return rank.is_live() && std::ranges::any_of(devices, kind);
 }
 
 // A parallel file system moves its data through the kernel's own queue pairs.
@@ -62,7 +62,7 @@ void DeviceWatch::look(const LocalRanks& ranks) {
     // Listing a queue pair takes a command to the card, so the quick looks go without.
     const Millis interval = elapsed(last_look_, context_.kernel.now());
     const auto any = [&](auto test) {
-        return std::any_of(ranks.begin(), ranks.end(), [&](const auto& rank) { return test(rank.second); });
+        return std::ranges::any_of(ranks, [&](const auto& rank) { return test(rank.second); });
     };
     if (interval < context_.pace.tick / 2 || !any(may_use_ports)) return;
     last_look_ = context_.kernel.now();

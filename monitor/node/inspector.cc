@@ -43,7 +43,7 @@ void Inspector::note_rank(LocalRank& rank, const Roster& roster) {
     saw_mpi_ = true;
     const auto& code = program->maps.code;
     const bool has_known_name =
-        std::any_of(code.begin(), code.end(), [](const Mapping& one) { return mpi_family(one.path); });
+        std::ranges::any_of(code, [](const Mapping& one) { return mpi_family(one.path).has_value(); });
     for (const Mapping& mapping : code) {
         const worker::FileKind* kind = reader_.kind_of(mapping);
         auto family = mpi_family(mapping.path);

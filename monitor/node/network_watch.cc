@@ -48,7 +48,7 @@ bool is_another_jobs(const Fact& fact, const LocalRanks& ranks, const std::set<u
     const auto is_live = [](const auto& rank) { return rank.second.is_live(); };
     const auto* listener = fact.as<fact::Listens>();
     return listener != nullptr && !listener->is_slurmstepd && !own_ports.empty() &&
-           std::all_of(ranks.begin(), ranks.end(), is_live) && !own_ports.contains(listener->port);
+           std::ranges::all_of(ranks, is_live) && !own_ports.contains(listener->port);
 }
 
 }  // namespace
@@ -224,7 +224,7 @@ std::vector<const TcpSocket*> NetworkWatch::connections_of(const LocalRank& rank
 }
 
 bool NetworkWatch::reach_server(const std::set<uint64_t>& inodes, uint16_t server_port) const {
-    return server_port != 0 && std::any_of(inodes.begin(), inodes.end(), [&](uint64_t inode) {
+    return server_port != 0 && std::ranges::any_of(inodes, [&](uint64_t inode) {
                const TcpSocket* socket = socket_of(inode);
                return socket != nullptr && is_to_server(*socket, server_port);
            });
@@ -262,7 +262,7 @@ void NetworkWatch::note_calls_to_self(const LocalRanks& ranks) {
     const auto runs_on = [](const auto& rank) {
         return rank.second.is_live() && rank.second.stage != Stage::finalized;
     };
-    if (!std::all_of(ranks.begin(), ranks.end(), runs_on)) return;
+    if (!std::ranges::all_of(ranks, runs_on)) return;
     for (const TcpSocket& socket : sockets_)
         if (socket.state == State::closing && addresses_.contains(socket.peer.address) &&
             facts_.contains(fact::Listens{socket.local.port}))
@@ -367,8 +367,7 @@ std::set<std::string> NetworkWatch::reached_addresses(const LocalRanks& ranks,
 void NetworkWatch::report(const LocalRanks& ranks, bool after_trouble, View& view) const {
     const Members here = Members::of_node(context_.setup.node);
     if (!finished_clients_.empty()) view.add(fact::UsedMpi{}, here);
-    if (std::any_of(ranks.begin(), ranks.end(),
-                    [](const auto& rank) { return rank.second.seen.has_value(); })) {
+    if (std::ranges::any_of(ranks, [](const auto& rank) { return rank.second.seen.has_value(); })) {
         view.connection_parity = connection_parity(ranks);
         if (list_failed_) view.add(fact::unwatched("the TCP sockets cannot be listed"), here);
     }

@@ -47,7 +47,7 @@ void NodeRanks::adopt(const Roster& roster) {
 }
 
 bool NodeRanks::is_wired_up() const {
-    return !ranks_.empty() && std::all_of(ranks_.begin(), ranks_.end(), [](const auto& rank) {
+    return !ranks_.empty() && std::ranges::all_of(ranks_, [](const auto& rank) {
         return rank.second.stage != Stage::unconnected && (rank.second.had_program || !rank.second.is_live());
     });
 }
@@ -132,7 +132,7 @@ void NodeRanks::learn_libraries(LocalRank& rank, bool may_ask) {
 
 // Far cheaper than the node's sockets. A static client shows later, when its rank is examined.
 bool NodeRanks::could_have_connected() {
-    return inspector_.saw_mpi() || std::any_of(ranks_.begin(), ranks_.end(), [this](auto& entry) {
+    return inspector_.saw_mpi() || std::ranges::any_of(ranks_, [this](auto& entry) {
                LocalRank& rank = entry.second;
                if (rank.is_live()) rank.tree.refresh(context_.kernel, context_.setup.user);
                return rank.entry.pmi.first_message || rank.tree.program() != nullptr;
@@ -149,8 +149,7 @@ Instant NodeRanks::look_at_wireup(bool hurried) {
     if (!hurried && context_.kernel.now() < next_wireup_look_) return next_wireup_look_;
 
     if (could_have_connected()) read(true);
-    if (std::any_of(ranks_.begin(), ranks_.end(),
-                    [](const auto& rank) { return rank.second.stage != Stage::unconnected; }))
+    if (std::ranges::any_of(ranks_, [](const auto& rank) { return rank.second.stage != Stage::unconnected; }))
         inspector_.inspect_directories_once(roster_);
     wireup_interval_ =
         std::clamp(wireup_interval_ * (is_wired_up() ? 4 : 3) / 2, first_wireup_interval, tick);

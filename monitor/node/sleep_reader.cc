@@ -231,7 +231,7 @@ bool SleepReader::output_is_blocked(const LocalRank& rank) const {
     const Kernel& kernel = context_.kernel;
     const auto& processes = rank.tree.processes();
     const auto shown = rank.shown_thread();
-    return std::any_of(processes.begin(), processes.end(), [&](const Process& process) {
+    return std::ranges::any_of(processes, [&](const Process& process) {
         const auto call =
             kernel.system_call(process.pid, &process == shown.first ? shown.second : process.pid);
         if (!call || sleep_of(*call) != Sleep::write) return false;

@@ -60,7 +60,7 @@ void NodeWatch::rest() {
     rested_at_ = context_.kernel.now();
     context_.commons.worker->stop();
     context_.commons.frames.forget();
-    if (std::any_of(sources_.begin(), sources_.end(), std::mem_fn(&ProgressSource::needs_details))) return;
+    if (std::ranges::any_of(sources_, std::mem_fn(&ProgressSource::needs_details))) return;
     ranks_.forget_details();
     reader_.forget_worker();
     malloc_trim(0);

@@ -83,9 +83,8 @@ void TripwireSource::look_at_progress() {
         wires_.arm(*landmark);
     }
 
-    const bool settled = std::all_of(ranks.begin(), ranks.end(), [](const auto& rank) {
-        return !rank.second.seen || rank.second.seen->is_settled;
-    });
+    const bool settled = std::ranges::all_of(
+        ranks, [](const auto& rank) { return !rank.second.seen || rank.second.seen->is_settled; });
     quick_looks_ = settled || quick_looks_ >= most_quick_looks ? 0 : quick_looks_ + 1;
     next_look_ = context_.kernel.now() + (quick_looks_ > 0 ? Pace::quick : context_.pace.tick);
 }
@@ -94,7 +93,7 @@ bool TripwireSource::is_suspended() const {
     const Roster& roster = ranks_.roster();
     if (const auto live = roster.with_live_ranks(); !live.empty() && context_.kernel.is_frozen(live.front()))
         return true;
-    return std::any_of(roster.launchers.begin(), roster.launchers.end(), [this](pid_t launcher) {
+    return std::ranges::any_of(roster.launchers, [this](pid_t launcher) {
         const auto status = context_.kernel.thread_status(launcher, launcher);
         return status && (status->state == 'T' || status->traced);
     });

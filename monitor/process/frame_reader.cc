@@ -66,7 +66,7 @@ std::vector<Frame> FrameReader::describe(const Process& process, const std::vect
             for (const worker::Source& source : sources_at(process, {*mapping, address}))
                 if (source.frame.function != "_start") all.push_back(source);
 
-    const bool has_own = !std::all_of(all.begin(), all.end(), std::mem_fn(&worker::Source::in_system_header));
+    const bool has_own = !std::ranges::all_of(all, std::mem_fn(&worker::Source::in_system_header));
     std::vector<Frame> frames;
     for (const worker::Source& source : all)
         if ((!has_own || !source.in_system_header) && frames.size() < worker::most_frames)

@@ -52,14 +52,10 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
     layout = next_serial();
     runtime = nullptr;
     // Until its exec, a task has the PMIx library of the slurmstepd that forked it.
-    uses_mpi = stat.name != "slurmstepd" &&
-               std::any_of(maps.code.begin(), maps.code.end(),
-                           [](const Mapping& mapping) { return role_of(mapping.path) == Role::mpi; });
+    uses_mpi = stat.name != "slurmstepd" && std::ranges::any_of(maps.code, [](const Mapping& mapping) {
+                   return role_of(mapping.path) == Role::mpi;
+               });
     return true;
-}
-
-bool Process::holds_code_at(uint64_t address) const {
-    return code_at(address) != nullptr;
 }
 
 const Mapping* Process::code_at(uint64_t address) const {
@@ -90,9 +86,8 @@ void ProcessTree::refresh(const proc::Reader& proc, const Identity& user, const 
         processes_.push_back(std::move(process));
     }
     memory_.hold(bytes);
-    overflows_ =
-        overflows_ || queue.size() > most_processes ||
-        std::any_of(processes_.begin(), processes_.end(), [](const Process& one) { return one.maps.is_cut; });
+    overflows_ = overflows_ || queue.size() > most_processes ||
+                 std::ranges::any_of(processes_, [](const Process& one) { return one.maps.is_cut; });
 }
 
 void ProcessTree::forget() {
@@ -107,8 +102,7 @@ const Process* ProcessTree::trainer() const {
 }
 
 const Process* ProcessTree::program() const {
-    const auto found =
-        std::find_if(processes_.begin(), processes_.end(), [](const Process& one) { return one.uses_mpi; });
+    const auto found = std::ranges::find_if(processes_, [](const Process& one) { return one.uses_mpi; });
     return found != processes_.end() ? &*found : nullptr;
 }
 

@@ -41,7 +41,7 @@ struct Process {
     // False once it is gone, or its pid is another's.
     bool refresh(const proc::Reader& proc, const Identity& user);
     bool is_examined() const { return uses_mpi || runtime != nullptr; }
-    bool holds_code_at(uint64_t address) const;
+    bool holds_code_at(uint64_t address) const { return code_at(address) != nullptr; }
     const Mapping* code_at(uint64_t address) const;
 };
 

@@ -158,19 +158,19 @@ std::string StackReader::bytes_at(const Process& process, uint64_t address) {
 }
 
 uint64_t StackReader::address_of_exit(const Process& process) {
-    const uint64_t address = attach(process) ? ask(process, worker::FindExit{process.pid}).value_or(0) : 0;
+    const uint64_t address = attach(process) ? ask(process, worker::FindExit{{process.pid}}).value_or(0) : 0;
     return process.holds_code_at(address) ? address : 0;
 }
 
 bool StackReader::rescue_output(const Process& process) {
     constexpr Millis patience_with_a_file = 1s;
     return attach(process) &&
-           worker_.call(worker::RescueOutput{process.pid}, patience_with_a_file).value_or(false);
+           worker_.call(worker::RescueOutput{{process.pid}}, patience_with_a_file).value_or(false);
 }
 
 std::optional<worker::EntryPoints> StackReader::entry_points(const Process& process) {
     constexpr size_t most_entry_points = 2048;
-    auto points = attach(process) ? ask(process, worker::ListEntryPoints{process.pid}) : std::nullopt;
+    auto points = attach(process) ? ask(process, worker::ListEntryPoints{{process.pid}}) : std::nullopt;
     if (!points) return std::nullopt;
     points->unreadable = printable(points->unreadable);
     points->addresses.resize(std::min(points->addresses.size(), most_entry_points));
@@ -195,7 +195,7 @@ std::optional<fact::Unfinished> StackReader::oldest_operation(const Process& pro
 }
 
 std::optional<worker::Membership> StackReader::membership(const Process& process) {
-    auto membership = attach(process) ? ask(process, worker::ReadMembership{process.pid}) : std::nullopt;
+    auto membership = attach(process) ? ask(process, worker::ReadMembership{{process.pid}}) : std::nullopt;
     if (membership) membership->rendezvous.address = printable(membership->rendezvous.address);
     return membership;
 }

@@ -21,8 +21,7 @@ bool CopyWatch::note(const std::vector<Snapshot>& samples, const proc::Maps& map
         size_t high = 0, low = 0;
         for (const auto& [number, value] : sample.registers) {
             const auto holds = [address = value](const Mapping& buffer) { return buffer.holds(address); };
-            if (std::any_of(maps.buffers.begin(), maps.buffers.end(), holds) &&
-                parts_.insert(value / part_bytes).second)
+            if (std::ranges::any_of(maps.buffers, holds) && parts_.insert(value / part_bytes).second)
                 ++(value >= lowest_address ? high : low);
         }
         may_move_ = samples_ > 1 && high + low > 0;

@@ -25,7 +25,7 @@ void LandmarkWires::arm(Landmark landmark) {
 // Each wire interrupts its thread three times: as it is armed, as it fires, and as it is removed. So only one
 // that fired is renewed.
 bool LandmarkWires::renew() {
-    const auto fired = std::find_if(wires_.begin(), wires_.end(), std::mem_fn(&Tripwire::fired));
+    const auto fired = std::ranges::find_if(wires_, std::mem_fn(&Tripwire::fired));
     if (fired == wires_.end()) return false;
     // With the old one still there, the kernel adds the new one without disturbing the thread.
     auto wire = wire_at((*fired)->address);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "linux/arch/arch.h"
-#include "progress/refusal.h"
 
 namespace pmix_watch {
 

@@ -180,7 +180,7 @@ struct RankWatch::Tally : RankSigns {
 RankSeen RankWatch::look(const Look& look, const ProcessTree& tree, const std::vector<Landmark>& known,
                          const Surroundings& around) {
     std::erase_if(programs_, [&](const auto& program) {
-        return std::none_of(tree.processes().begin(), tree.processes().end(), [&](const Process& process) {
+        return std::ranges::none_of(tree.processes(), [&](const Process& process) {
             return process.is_examined() && process.image == program.second.image;
         });
     });

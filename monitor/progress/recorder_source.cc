@@ -20,7 +20,7 @@ constexpr unsigned fewest_samples = 30;
 constexpr size_t largest_maps = 16 << 20;
 
 bool has_recorder(const Process& process) {
-    return std::any_of(process.maps.code.begin(), process.maps.code.end(), [](const Mapping& mapping) {
+    return std::ranges::any_of(process.maps.code, [](const Mapping& mapping) {
         return base_name(mapping.path) == recording::library_name;
     });
 }
@@ -49,8 +49,7 @@ bool is_within_bounds(const worker::Reading& reading) {
     };
     return std::max({reading.activity.awaited.size(), reading.activity.posted.size(),
                      reading.last_calls.size()}) <= trace::most_operations &&
-           reading.seats.size() <= recording::most_communicators &&
-           std::all_of(reading.seats.begin(), reading.seats.end(), fits);
+           reading.seats.size() <= recording::most_communicators && std::ranges::all_of(reading.seats, fits);
 }
 
 }  // namespace
@@ -119,9 +118,8 @@ Instant RecorderSource::look() {
     for (const auto& [pid, rank] : ranks_) find_recording(rank);
     if (context_.kernel.now() < next_look_) return next_look_;
     read_pulses();
-    const bool in_use =
-        worker_->is_running() ||
-        std::any_of(ranks_.begin(), ranks_.end(), [](const auto& rank) { return rank.second.had_program; });
+    const bool in_use = worker_->is_running() ||
+                        std::ranges::any_of(ranks_, [](const auto& rank) { return rank.second.had_program; });
     const Millis interval = std::max(elapsed(context_.setup.started, context_.kernel.now()) / looks_per_age,
                                      std::max<Millis>(shortest_interval, Millis(ranks_.size())));
     if (in_use) return next_look_ = context_.kernel.now() + std::min(interval, context_.pace.tick);

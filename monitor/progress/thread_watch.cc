@@ -3,8 +3,6 @@
 #include <functional>
 #include <random>
 
-#include "progress/refusal.h"
-
 namespace pmix_watch {
 namespace {
 
@@ -225,8 +223,7 @@ void ThreadWatch::check_wires(Millis now, ThreadSeen& seen) {
             seen.tripped = true;
             return note_progress({}, wire->address, seen);
         }
-    if (!wait_ || std::none_of(wait_->wires.begin(), wait_->wires.end(), std::mem_fn(&Tripwire::fired)))
-        return;
+    if (!wait_ || std::ranges::none_of(wait_->wires, std::mem_fn(&Tripwire::fired))) return;
     seen.tripped = !wait_->call.call.finalizes();
     end_wait(now, seen);
 }

@@ -4,6 +4,9 @@
 // arm a tripwire on the return address, then sample it in the same call again while the wire is still silent.
 #pragma once
 
+#include <cerrno>
+#include <cstring>
+
 #include "linux/perf.h"
 #include "process/local_rank.h"
 #include "process/stack_reader.h"
@@ -24,6 +27,14 @@ struct Look {
 };
 
 bool sleeps_on_a_file(Kernel& kernel, pid_t pid, pid_t tid, const proc::ThreadStatus& status);
+
+// The doubt that arises when the kernel refuses a probe.
+inline constexpr const char* no_breakpoint = "no hardware breakpoint can be set";
+
+// By errno. A thread that has just exited is no cause for doubt.
+inline void note_refusal(const char* what, std::string& doubt) {
+    if (const int error = errno; error != ESRCH) doubt = std::string(what) + ": " + std::strerror(error);
+}
 
 enum class Doing : uint8_t {
     unsettled,  // not pinned down yet

@@ -62,8 +62,7 @@ std::string describe_function(const Frame& frame) {
 }
 
 const Frame* own_frame(const std::vector<Frame>& stack) {
-    const auto own =
-        std::find_if(stack.begin(), stack.end(), [](const Frame& frame) { return !frame.file.empty(); });
+    const auto own = std::ranges::find_if(stack, [](const Frame& frame) { return !frame.file.empty(); });
     return stack.empty() ? nullptr : own != stack.end() ? &*own : &stack.front();
 }
 

@@ -63,8 +63,7 @@ bool could_be_traced(const Record& record, const Settings& settings) {
     };
     return !settings.trace && record.suspects.count == 0 && !record.findings.empty() &&
            is_any_of(record.findings.front(), {Code::deadlock, Code::collective_mismatch}) && record.stall &&
-           record.stall->phase > Phase::wireup &&
-           std::any_of(record.groups.begin(), record.groups.end(), is_in_mpi);
+           record.stall->phase > Phase::wireup && std::ranges::any_of(record.groups, is_in_mpi);
 }
 
 void add_groups(Lines& lines, const std::vector<Group>& groups) {

@@ -196,8 +196,8 @@ std::vector<std::string> apply_settings(Settings& settings, std::string_view tex
     const std::vector<Item> items = itemize(text);
     // Naming partitions asks for them to be watched, unless default= says otherwise.
     if (source == Source::site)
-        settings.on_by_default |= std::any_of(items.begin(), items.end(),
-                                              [](const Item& item) { return item.name == "partitions"; });
+        settings.on_by_default |=
+            std::ranges::any_of(items, [](const Item& item) { return item.name == "partitions"; });
 
     return apply_items(settings, items, source);
 }

@@ -9,7 +9,6 @@
 #include "model/roster.h"
 #include "record/record.h"
 #include "wire/events.h"
-#include "wire/group_requests.h"
 #include "wire/job_requests.h"
 #include "wire/python_requests.h"
 #include "wire/recording_requests.h"
@@ -101,6 +100,36 @@ struct Describe {                       // with lines if the file was added for 
     PW_FIELDS(mapping, address)
 };
 
+struct AboutProcess {
+    pid_t pid = 0;
+    PW_FIELDS(pid)
+};
+
+struct GroupProbes {
+    bool is_known = false;  // its release has the functions by which progress and waits are told
+    uint64_t operation_starts = 0;
+    std::vector<uint64_t> starts_beside_queue;
+    uint64_t operation_is_checked = 0;
+    uint64_t operation_ends = 0;
+    PW_FIELDS(is_known, operation_starts, starts_beside_queue, operation_is_checked, operation_ends)
+};
+
+struct ReadOperations {
+    using Reply = std::optional<fact::Unfinished>;  // the oldest
+    pid_t pid = 0;
+    std::vector<uint64_t> objects;
+    PW_FIELDS(pid, objects)
+};
+
+struct Membership {
+    std::optional<uint32_t> rank;
+    fact::Rendezvous rendezvous;
+    PW_FIELDS(rank, rendezvous)
+};
+struct ReadMembership : AboutProcess {  // from the variables as they are now, since scripts set them
+    using Reply = Membership;
+};
+
 struct EntryPoints {
     std::vector<uint64_t> addresses;  // of the communicating calls that the program imports, likeliest first
     bool can_connect_out = false;     // it imports accept, connect, join or spawn
@@ -112,22 +141,16 @@ struct EntryPoints {
     PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily, inits, group)
 };
 
-struct ListEntryPoints {
+struct ListEntryPoints : AboutProcess {
     using Reply = EntryPoints;
-    pid_t pid = 0;
-    PW_FIELDS(pid)
 };
 
-struct FindExit {
+struct FindExit : AboutProcess {
     using Reply = uint64_t;  // the address of the function by which it leaves, or 0
-    pid_t pid = 0;
-    PW_FIELDS(pid)
 };
 
-struct RescueOutput {    // writes what a stopped process has printed and not flushed
-    using Reply = bool;  // whether there was any
-    pid_t pid = 0;
-    PW_FIELDS(pid)
+struct RescueOutput : AboutProcess {  // writes what a stopped process has printed and not flushed
+    using Reply = bool;               // whether there was any
 };
 
 // Looking at what the job names.

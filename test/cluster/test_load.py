@@ -3,7 +3,7 @@ import pytest
 
 from harness import SEVERAL_TIMEOUTS, TIMEOUT
 from harness.crowds import leave_sockets, start_crowd
-from harness.programs import SOURCES
+from harness.programs import source_of
 from harness.usage import Peak
 
 
@@ -31,7 +31,7 @@ def test_a_crowded_job_is_watched_within_the_totals(launch, kinds, count, per_no
 
 
 def test_heavy_debug_information_costs_the_lines_and_not_the_kill(launch):
-    program = launch.program("absent_rank", ("-g0", "-DENTRIES=150000000", str(SOURCES / "huge_unit.S")))
+    program = launch.program("absent_rank", ("-g0", "-DENTRIES=150000000", str(source_of("huge_unit.S"))))
     with Peak(launch.site.cluster) as peak:
         record = launch.run(program, launch.culprit).killed()
     frame = record.group_of(launch.culprit)["stack"][0]

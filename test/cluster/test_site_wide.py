@@ -23,7 +23,7 @@ def set_policy(site, text, settings=""):
 
 
 def stall_until(launch, job, count):
-    """Stops test/programs/stall_often.c once its record has that many stalls."""
+    """Stops stall_often.c once its record has that many stalls."""
     job.wait_while_running(f"{count} stalls", lambda: launch.site.record(final=False)["past_stall_count"] >= count)
     (launch.site.work_dir / "stop").touch()
     return job.completed()

@@ -14,7 +14,7 @@ build_programs() {
     mkdir -p "$folder"
     "${compile[@]}" -c -o "$folder/support.o" test/programs/support.c
     for name in "${@:3}"; do
-        "${compile[@]}" -o "$folder/$name" "test/programs/$name.c" "$folder/support.o" "${libraries[@]}"
+        "${compile[@]}" -o "$folder/$name" -Itest/programs test/programs/*/"$name.c" "$folder/support.o" "${libraries[@]}"
     done
 }
 

@@ -5,7 +5,7 @@ aarch64_packages=(
     base-files base-passwd bash coreutils dash findutils grep hostname libc-bin mawk mount sed util-linux
     iproute2 kmod procps munge slurmctld slurmd slurm-client slurm-wlm-basic-plugins openmpi-bin
     python3-pytest python3-jsonschema
-    libcli11-dev libdw-dev libelf-dev libfmt-dev libpmix-dev libslurm-dev libuv1-dev
+    libcli11-dev libdw-dev libelf-dev libfmt-dev libmnl-dev libpmix-dev libslurm-dev libuv1-dev
     nlohmann-json3-dev
 )
 

@@ -54,7 +54,8 @@ public:
     void put(const std::string& file, const std::string& text) const {
         std::filesystem::create_directories(std::filesystem::path(path(file)).parent_path());
         const bool fails = file.ends_with('/' + failing_file);
-        if (fails || std::filesystem::is_symlink(path(file))) std::filesystem::remove(path(file));
+        // Some file systems flush a file that is emptied and written again.
+        std::filesystem::remove(path(file));
         // Nothing is mapped at address 0, so reading this gives EIO.
         if (fails) return std::filesystem::create_symlink("/proc/self/mem", path(file));
         std::ofstream(path(file)) << text;

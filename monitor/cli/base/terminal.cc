@@ -32,7 +32,7 @@ std::string painted(std::string_view text, Colour colour) {
 }
 
 size_t display_width(std::string_view text) {
-    return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
+    return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
 std::string padded(std::string_view text, size_t width) {

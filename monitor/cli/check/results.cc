@@ -58,8 +58,7 @@ Problems findings_of(const Record& record, Code code) {
 
 std::string srun_complaint(const Trial& trial) {
     const auto lines = split(trimmed(trial.srun_errors), '\n');
-    const auto error =
-        std::find_if(lines.begin(), lines.end(), [](auto line) { return contains(line, "error:"); });
+    const auto error = std::ranges::find_if(lines, [](auto line) { return contains(line, "error:"); });
     return printable(trimmed(error != lines.end() ? *error : lines.back()), 300);
 }
 

@@ -101,7 +101,7 @@ void collect_record(Trial& trial, const Reports& reports) {
     const std::string user = report_dir.empty() ? "" : user_name(getuid());
     trial.record_place = describe_roots({root});
     const auto has_plugin = [](const auto& entry) { return !value_in(entry.second, key::version).empty(); };
-    if (std::none_of(reports.begin(), reports.end(), has_plugin)) return;
+    if (std::ranges::none_of(reports, has_plugin)) return;
 
     for (const Instant end = Clock::now() + record_allowance; Clock::now() < end;
          std::this_thread::sleep_for(Millis(50))) {
@@ -130,7 +130,7 @@ Trial run_trial(const CheckOptions& options, bool srun_has_option) {
         .reports = parse_reports(output.out), .srun_errors = output.err, .step_succeeded = output.succeeded};
     trial.nodes = step_nodes(trial.reports, options.node_list);
     const auto is_surveyed = [](const auto& entry) { return entry.second.contains(key::surveyed); };
-    const uint64_t surveyed = std::count_if(trial.reports.begin(), trial.reports.end(), is_surveyed);
+    const uint64_t surveyed = std::ranges::count_if(trial.reports, is_surveyed);
     trial.got_no_nodes = got_no_nodes(output);
     if (trial.got_no_nodes || (surveyed > 0 && surveyed == trial.nodes.size())) {
         collect_record(trial, trial.reports);

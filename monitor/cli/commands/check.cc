@@ -35,7 +35,7 @@ ExitCode check(const CheckOptions& options) {
     print(times_table(trial.reports, options.verbose ? SIZE_MAX : usual_timed_nodes));
     if (trial.got_no_nodes) return ExitCode::trouble;
     const auto passed = [](const Result& result) { return result.grade == Result::Grade::pass; };
-    return std::all_of(results.begin(), results.end(), passed) ? ExitCode::ok : ExitCode::negative;
+    return std::ranges::all_of(results, passed) ? ExitCode::ok : ExitCode::negative;
 }
 
 }  // namespace pmix_watch::cli

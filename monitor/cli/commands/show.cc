@@ -52,7 +52,7 @@ std::vector<FoundRecord> find_records(const JobSpec& job, const std::string& dir
 
 void hide_earlier_runs(std::vector<FoundRecord>& records) {
     const auto is_earlier = [](const FoundRecord& found) { return found.earlier_run; };
-    if (std::all_of(records.begin(), records.end(), is_earlier)) return;
+    if (std::ranges::all_of(records, is_earlier)) return;
     if (const size_t count = std::erase_if(records, is_earlier))
         note(fmt::format("the job was requeued; --duplicates adds {} of earlier runs",
                          counted(count, "record")));

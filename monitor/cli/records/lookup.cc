@@ -104,7 +104,7 @@ bool has_usual_name(const Folder& folder, const JobSpec& job) {
 // Any user can write a record with any job id into their own folder.
 bool is_by_the_owner(const Record& record, const Accounting& accounting) {
     return accounting.empty() || accounting.front().user.empty() ||
-           std::any_of(accounting.begin(), accounting.end(), [&](const AccountingLine& line) {
+           std::ranges::any_of(accounting, [&](const AccountingLine& line) {
                return line.user == record.user || line.user == std::to_string(record.uid);
            });
 }

@@ -86,10 +86,10 @@ Selection Selection::from(const SelectionOptions& options, std::string_view usua
 
 bool Selection::matches(const Record& record) const {
     const auto has_record = [&](const JobSpec& job) { return job.matches(record); };
-    return (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), has_record)) &&
-           allows(users, record.user) && allows(partitions, record.partition) &&
-           allows(verdicts, record.verdict) && (!limit_reached || reached_limit(record)) &&
-           (!start || last_seen(record) >= *start) && (!end || record.started_at <= *end) &&
+    return (jobs.empty() || std::ranges::any_of(jobs, has_record)) && allows(users, record.user) &&
+           allows(partitions, record.partition) && allows(verdicts, record.verdict) &&
+           (!limit_reached || reached_limit(record)) && (!start || last_seen(record) >= *start) &&
+           (!end || record.started_at <= *end) &&
            (nodes.empty() || nodes.overlaps(NodeSet::listed(record.nodes)));
 }
 

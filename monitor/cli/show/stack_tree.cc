@@ -16,9 +16,8 @@ struct Call {
     std::vector<Call> callees;
 
     Call& callee(const std::string& function, const std::string& place, const Group& group) {
-        auto known = std::find_if(callees.begin(), callees.end(), [&](const Call& call) {
-            return call.text == function && call.called_at == place;
-        });
+        auto known = std::ranges::find_if(
+            callees, [&](const Call& call) { return call.text == function && call.called_at == place; });
         if (known == callees.end()) known = callees.insert(known, {function, place});
         known->groups.push_back(&group);
         return *known;

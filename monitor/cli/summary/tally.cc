@@ -81,8 +81,8 @@ double Tally::add_saving(const Record& record) {
 }
 
 void Tally::add_spared(const Record& record) {
-    const bool recovered = std::any_of(record.past_stalls.begin(), record.past_stalls.end(),
-                                       [](const Stall& stall) { return stall.limit_reached; });
+    const bool recovered =
+        std::ranges::any_of(record.past_stalls, [](const Stall& stall) { return stall.limit_reached; });
     if (!recovered && !(record.stall && record.stall->limit_reached)) return;
     ++spared.steps;
     if (recovered)

@@ -77,8 +77,8 @@ void StatusServer::answer(const status::Question& question, const std::vector<ui
     const auto records = std::make_shared<std::vector<Record>>();
     const auto finish = loop().with_deadline<bool>(
         patience_with_launches, [] { return false; }, [=, this](bool) { call_back(question, *records); });
-    const auto count = static_cast<size_t>(std::count_if(
-        launches.begin(), launches.end(), [this](uint32_t id) { return launches_.contains(id); }));
+    const auto count = static_cast<size_t>(
+        std::ranges::count_if(launches, [this](uint32_t id) { return launches_.contains(id); }));
     if (count == 0) return finish(true);
     for (const uint32_t id : launches)
         if (const auto launch = launches_.find(id); launch != launches_.end())

@@ -163,8 +163,8 @@ std::string shmem_operation(std::string_view name) {
 }
 
 std::optional<Call::Kind> class_in(std::span<const CallRow> table, std::string_view name) {
-    const auto row = std::find_if(table.begin(), table.end(),
-                                  [=](const CallRow& each) { return has_word(each.names, name); });
+    const auto row =
+        std::ranges::find_if(table, [=](const CallRow& each) { return has_word(each.names, name); });
     return row != table.end() ? std::optional(row->kind) : std::nullopt;
 }
 

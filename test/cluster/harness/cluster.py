@@ -22,6 +22,16 @@ def output_of(*command, check=True):
     return result.stdout
 
 
+def pids_running(folder, program=""):
+    pids = []
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            path = os.readlink(f"/proc/{pid}/exe")
+            if path.startswith(f"{folder}/") and path.endswith(program):
+                pids.append(pid)
+    return pids
+
+
 class Cluster:
     _serial = itertools.count()
 
@@ -87,13 +97,7 @@ class Cluster:
 
     def watcher_pids(self, program=""):
         """The processes, on any node, that run an installed pmix-watch program."""
-        pids = []
-        for executable in Path("/proc").glob("[0-9]*/exe"):
-            with contextlib.suppress(OSError):
-                path = os.readlink(executable)
-                if path.startswith(f"{self.prefix}/") and path.endswith(program):
-                    pids.append(executable.parent.name)
-        return pids
+        return pids_running(self.prefix, program)
 
     def settle(self):
         """Ends all jobs, and checks that they leave nothing behind and no node drained. Probes end with a monitor."""

@@ -6,7 +6,7 @@ from .mpi import NO_MPI
 
 
 def start_crowd(launch, kinds, count, **how):
-    """Starts test/programs/crowded.c, and waits until it works."""
+    """Starts crowded.c, and waits until it works."""
     if "libraries" in kinds:
         folder = launch.site.work_dir / "libraries"
         folder.mkdir(exist_ok=True)

@@ -20,5 +20,5 @@ def start_again(site, job):
 
 
 def is_whole(site):
-    """The checkpoint of test/programs/save_on_signal.c."""
+    """The checkpoint of save_on_signal.c."""
     return len((site.work_dir / "checkpoint").read_text().splitlines()) == 100

@@ -6,7 +6,7 @@ from . import ROOT, conda
 from .cluster import output_of
 
 SOURCES = ROOT / "test/programs"
-COMMON_FLAGS = ("-g", "-O2", "-Wall", "-Werror", "-Wl,--build-id")
+COMMON_FLAGS = ("-g", "-O2", "-Wall", "-Werror", "-Wl,--build-id", f"-I{SOURCES}")
 SHARED = ("-shared", "-fPIC")
 LANGUAGE_FLAGS = {
     ".c": ("-Wextra", "-D_GNU_SOURCE", "-pthread"),
@@ -17,7 +17,7 @@ LANGUAGE_FLAGS = {
 
 
 def source_of(name):
-    [source] = SOURCES.glob(name if "." in name else f"{name}.*")
+    [source] = SOURCES.rglob(name if "." in name else f"{name}.*")
     return source
 
 

@@ -1,5 +1,7 @@
 """One test's view of a cluster: its own plugstack line, working directory and report directory."""
+import contextlib
 import itertools
+import os
 import re
 import shlex
 import shutil
@@ -7,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .cluster import pids_running
 from .job import Job, text_of
 from .mpi import NO_MPI
 from .programs import SHARED
@@ -131,6 +134,12 @@ class Site:
 
         self._jobs.append(Job(self, body, poll, self.work_dir / name))
         return self._jobs[-1]
+
+    def lower_priority(self):
+        """Of the programs in the working directory that run now."""
+        for pid in pids_running(self.work_dir):
+            with contextlib.suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, int(pid), 10)
 
     def job_id(self):
         return int(self.cluster.on("head", "squeue --noheader --format=%A"))

@@ -1,4 +1,4 @@
-"""The ways to start test/programs/trainer.py, with conda-forge's PyTorch."""
+"""The ways to start trainer.py, with conda-forge's PyTorch."""
 import shlex
 from dataclasses import dataclass
 

@@ -8,7 +8,7 @@ from harness import CONDA
 from harness.applications import intel_benchmarks, write_hpcc_input
 from harness.cluster import output_of
 from harness.mpi import INTEL, OPENMPI4, Mpi
-from harness.programs import SOURCES
+from harness.programs import source_of
 
 SECONDS = 10
 INPUTS = Path(__file__).resolve().parents[1] / "inputs"
@@ -51,10 +51,10 @@ def write_openfoam_input(folder, ranks):
 
 
 APPLICATIONS = {
-    "LAMMPS": Application(["lmp", "-in", "melt.lammps", "-var", "seconds", SECONDS], copy_of(SOURCES / "melt.lammps")),
+    "LAMMPS": Application(["lmp", "-in", "melt.lammps", "-var", "seconds", SECONDS], copy_of(source_of("melt.lammps"))),
     "HPCC": Application(["hpcc"], lambda folder, ranks: write_hpcc_input(folder, N=256)),
     "IMB": Application(intel_benchmarks(seconds_each=SECONDS / 30), mpi=INTEL),
-    "mpi4py": Application([PYTHON, "monte_carlo.py", SECONDS], copy_of(SOURCES / "monte_carlo.py")),
+    "mpi4py": Application([PYTHON, "monte_carlo.py", SECONDS], copy_of(source_of("monte_carlo.py"))),
     "GROMACS": Application(
         ["gmx_mpi", "mdrun", "-s", "water.tpr", "-maxh", SECONDS / 3600, "-ntomp", 1, "-pin", "off", "-nstlist", 10],
         write_gromacs_input),
@@ -72,5 +72,5 @@ APPLICATIONS = {
     "PyTorch": Application(
         ["sh", "-c", 'MASTER_ADDR=$(scontrol show hostnames | head -1) MASTER_PORT=$((20000 + SLURM_JOB_ID)) exec "$@"',
          "-", CONDA / "torch/bin/python", "trainer.py", 0, "none", f"--steps={20 * SECONDS}"],
-        copy_of(SOURCES / "trainer.py"), environment={"GLOO_SOCKET_IFNAME": "eth0"}, has_mpi=False),
+        copy_of(source_of("trainer.py")), environment={"GLOO_SOCKET_IFNAME": "eth0"}, has_mpi=False),
 }

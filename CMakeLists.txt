@@ -3,7 +3,7 @@ project(pmix-watch VERSION 0.2.0 DESCRIPTION "Ends hung MPI steps under Slurm an
         LANGUAGES C CXX)
 
 option(PMIX_WATCH_WERROR "Treat warnings as errors" OFF)
-option(PMIX_WATCH_SANITIZE "Build under ASan and UBSan, for the tests" OFF)
+set(PMIX_WATCH_SANITIZE "" CACHE STRING "The sanitizers to build with for the tests, such as address,undefined")
 option(PMIX_WATCH_QUICK_BUILD "Build sooner and run slower, for the demo" OFF)
 option(BUILD_TESTING "Build the unit tests" ON)
 

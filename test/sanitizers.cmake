@@ -1,10 +1,11 @@
-# ASan and UBSan for every target but the two libraries, which are loaded into programs that are not ours.
+# The sanitizers for every target but the two libraries, which are loaded into programs that are not ours.
 function(sanitize_targets_in directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
     get_target_property(type ${target} TYPE)
     if(type STREQUAL EXECUTABLE)
-      target_link_options(${target} PRIVATE -fsanitize=address,undefined -static-libasan -static-libubsan)
+      target_link_options(${target} PRIVATE -fsanitize=${PMIX_WATCH_SANITIZE}
+                          "$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
     endif()
     if(target MATCHES "^pmix-watch-(monitor|worker)$")
       target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/test/sanitizer_options.c)
@@ -15,7 +16,7 @@ function(sanitize_targets_in directory)
     if(target MATCHES "^(spank_pmix_watch|pw_base|pw_settings)$")
       target_compile_options(${target} PRIVATE -fsanitize=undefined -fsanitize-undefined-trap-on-error)
     elseif(type MATCHES "EXECUTABLE|STATIC_LIBRARY")
-      target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+      target_compile_options(${target} PRIVATE -fsanitize=${PMIX_WATCH_SANITIZE} -fno-sanitize-recover=all)
     endif()
   endforeach()
   get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)

@@ -42,19 +42,23 @@ public:
     }
 
     void comment(const std::string& line, Callback done) override {
-        if (settings_.comment == CommentField::off || line == commented_)
+        if (settings_.comment == CommentField::off || (line == commented_ && is_commented_))
             return loop().after(0ms, lifeline_.guard(std::move(done)));
         const bool is_admins = settings_.comment == CommentField::admin;
         call_new_worker({is_admins ? Identity() : user_},
                         worker::AddComment{job_, line, is_admins, std::exchange(commented_, line)},
-                        patience_with_a_job, lifeline_.guard([done = std::move(done)](const auto& reply) {
-                            if (const auto error = reply.value_or("slurmctld does not answer"))
+                        patience_with_a_job,
+                        lifeline_.guard([this, done = std::move(done)](const auto& reply) {
+                            is_commented_ = reply && reply->was_answered;
+                            if (const auto error = is_commented_ ? reply->error : "slurmctld does not answer")
                                 log_notice("the job's comment was not set: " + printable(*error));
                             done();
                         }));
     }
 
     void carry_out(const JobPlan& plan, std::function<void(std::optional<worker::JobEnd>)> done) override {
+        // A job that has ended takes no comment, so that must have been answered first.
+        if (!is_commented_) return loop().after(0ms, lifeline_.guard([done] { done(std::nullopt); }));
         call_new_worker({user_}, worker::EndJob{job_, plan, std::exchange(has_tried_, true)},
                         patience_with_its_end, lifeline_.guard([done = std::move(done)](const auto& reply) {
                             done(reply.value_or(std::nullopt));
@@ -67,6 +71,7 @@ private:
     Settings settings_;
     std::string open_mode_;
     std::string commented_;
+    bool is_commented_ = true;
     bool has_tried_ = false;
     Lifeline lifeline_;
 };

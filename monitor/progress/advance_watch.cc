@@ -123,7 +123,11 @@ void AdvanceWatch::follow_mappings(const Look& look, const Process& process, uin
     const uint64_t touched = look.kernel.mapped_file_bytes(process.pid);
     // Before its first fault is counted, all that it has is from before the stall.
     const uint64_t most = faults * most_bytes_of_a_fault;
-    if (mover.mapped > 0)
+    // A child that starts works through its own code, and about as much of constants.
+    uint64_t own = 0;
+    for (const Mapping& code : process.maps.code) own += 2 * (code.end - code.start);
+    const bool is_starting = process.stat.start_time > first_start_ && touched <= own;
+    if (mover.mapped > 0 && !is_starting)
         credit(std::min(beyond(touched, mover.mapped), most), "works through", "a mapped file", fresh);
     for (const Mapping& data : process.maps.data) {
         const uint64_t bytes = visit(hash_of(data.file), data.offset, data.offset + data.end - data.start);
@@ -166,6 +170,9 @@ proc::Io AdvanceWatch::look(const Look& look, const ProcessTree& tree, const Tra
         own_output_ = {look.kernel.link(processes.front().pid, "fd/1"),
                        look.kernel.link(processes.front().pid, "fd/2")};
 
+    if (first_start_ == 0)
+        for (const Process& process : processes)
+            if (process.is_examined() || &process == processes.data()) first_start_ = process.stat.start_time;
     proc::Io total;
     Bytes fresh, repeated;
     uint64_t starting_faults = 0;

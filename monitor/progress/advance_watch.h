@@ -62,6 +62,7 @@ private:
     std::map<pid_t, Mover> movers_;
     std::map<uint64_t, RangeSet> visited_;  // the blocks of each file
     std::array<std::string, 2> own_output_;
+    uint64_t first_start_ = 0;  // of the program that it had when it stalled
     Counter read_, written_, starting_faults_;
     std::deque<std::pair<Millis, uint64_t>> recent_;  // when, and how many new bytes
     std::string deed_;

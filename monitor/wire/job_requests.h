@@ -50,11 +50,15 @@ struct EndJob {
 };
 
 struct AddComment {
-    using Reply = std::optional<std::string>;  // an error
+    struct Reply {
+        bool was_answered = false;
+        std::optional<std::string> error;
+        PW_FIELDS(was_answered, error)
+    };
     uint32_t job = 0;
     std::string line;
     bool is_admins = false;
-    std::string in_place_of;  // an earlier line, which has turned out wrong
+    std::string in_place_of;  // the line of the last try, which may have been set
     PW_FIELDS(job, line, is_admins, in_place_of)
 };
 

@@ -60,6 +60,7 @@ def test_pmix_store_files_belong_to_root(launch):
 
 
 @choices(mpi=(MPICH4, MPICH5, INTEL), via=("sbatch", "salloc"), nodes=(4,))
+@pytest.mark.variations
 def test_a_rank_never_sends_init_to_hydra(launch):
     job = launch.start("never_init")
     record = job.killed()

@@ -54,6 +54,7 @@ def check_frame(group, function, source, text):
 
 @for_each_language
 @with_debians_mpis
+@pytest.mark.variations
 def test_one_rank_sleeps(launch, language):
     job = launch.run(launch.program(language.program, language.flags), launch.culprit, 0, "absent")
     record = job.killed()
@@ -68,6 +69,7 @@ def test_one_rank_sleeps(launch, language):
 
 @for_each_language
 @with_debians_mpis
+@pytest.mark.variations
 def test_one_rank_calls_another_collective(launch, language):
     job = launch.run(launch.program(language.program, language.flags), launch.culprit, 0, "mismatch")
     record = job.killed()

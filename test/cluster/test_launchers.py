@@ -6,6 +6,8 @@ from harness.matrix import choices
 from harness.mpi import INTEL, MPICH5, OPENMPI4, OPENMPI5
 from harness.record import nodes_of
 
+pytestmark = pytest.mark.old_kernel
+
 LAUNCHERS = (OPENMPI4, OPENMPI5, MPICH5, INTEL)
 
 for_each_launcher = pytest.mark.parametrize("mpi", LAUNCHERS, ids=lambda mpi: mpi.name)
@@ -39,6 +41,7 @@ def check_one_launch(launch, record):
 
 @for_each_launcher
 @in_an_allocation
+@pytest.mark.variations
 def test_one_rank_sleeps(launch):
     job = launch.start("absent_rank")
     record = job.killed()
@@ -62,6 +65,7 @@ def test_one_rank_never_calls_init(launch):
 
 @for_each_launcher
 @in_an_allocation
+@pytest.mark.variations
 def test_one_rank_finalizes_early(launch):
     record = launch.start("early_finalize").killed()
 
@@ -72,6 +76,7 @@ def test_one_rank_finalizes_early(launch):
 
 @for_each_launcher
 @in_an_allocation
+@pytest.mark.variations
 def test_every_rank_receives_first(launch):
     record = launch.start("receive_first").killed()
 
@@ -83,12 +88,14 @@ def test_every_rank_receives_first(launch):
 
 @for_each_launcher
 @in_an_allocation
+@pytest.mark.variations
 def test_a_tight_allreduce_loop(launch):
     check_one_launch(launch, launch.start("allreduce_loop", SEVERAL_TIMEOUTS).healthy())
 
 
 @for_each_launcher
 @in_an_allocation
+@pytest.mark.variations
 def test_one_rank_computes_while_the_rest_wait(launch):
     record = launch.start("serial_phase", SEVERAL_TIMEOUTS, watch=f"{TIMEOUT},busy=10m").survived()
 
@@ -106,6 +113,7 @@ def test_the_suspect_lives_in_the_batch_step_and_the_rest_in_another(launch):
 
 @for_each_place
 @choices(via=("sbatch",))
+@pytest.mark.variations
 def test_of_launches_in_turn_only_the_hung_one_is_ended(launch):
     steps = ["batch", "batch.1"] if lives_in_the_batch_step(launch) else ["0", "1"]
     job = launch.site.sbatch(launch.options(), f"""
@@ -124,6 +132,7 @@ def test_of_launches_in_turn_only_the_hung_one_is_ended(launch):
 
 @for_each_place
 @choices(via=("sbatch",))
+@pytest.mark.variations
 def test_of_launches_at_once_only_the_hung_one_is_ended(launch):
     job = launch.site.sbatch(launch.options(), f"""
         export SLURM_OVERLAP=1

@@ -19,6 +19,7 @@ def per_node():
 
 @pytest.mark.parametrize("kinds, count, per_node", [
     ("tickers", 200, 4), ("threads", 5000, 2), ("libraries", 5000, 2), ("children", 100, 2), ("sockets", 900, 2)])
+@pytest.mark.variations
 def test_a_crowded_job_is_watched_within_the_totals(launch, kinds, count, per_node):
     with Peak(launch.site.cluster) as peak:
         job = start_crowd(launch, kinds, count, watch=f"{TIMEOUT},busy={SEVERAL_TIMEOUTS}")

@@ -12,6 +12,8 @@ from harness.programs import line_of
 from harness.record import nodes_of, place_of
 from harness.release import needs_open_mpi_4, needs_pmix
 
+pytestmark = pytest.mark.old_kernel
+
 CRASHES = 30
 
 

@@ -68,6 +68,7 @@ def check_places(record, places):
 
 
 @choices(via=("srun", "sbatch"), watch=(str(TIMEOUT), f"{TIMEOUT},trace"))
+@pytest.mark.variations
 def test_the_message_and_the_record_show_the_script(launch, watch):
     job = launch.start("solver.py", 0, "absent", watch=watch)
     record = job.killed()

@@ -10,7 +10,9 @@ from harness.job import text_of
 from harness.jobs import field_of, is_whole
 from harness.waiting import wait_for
 
-PREEMPTION = ("PreemptType=preempt/partition_prio", "PreemptMode=REQUEUE", "PartitionName=urgent Nodes=ALL PriorityTier=9")
+PREEMPTION = (
+    "PreemptType=preempt/partition_prio", "PreemptMode=REQUEUE", "PartitionName=urgent Nodes=ALL PriorityTier=9",
+)
 RIVALS = ("recovery", "scancel", "preemption", "outage")
 
 
@@ -51,7 +53,8 @@ def race(launch, action, rival, dice):
     wait_for("the run to end", lambda: field_of(site, job_id, "JobState") not in ("RUNNING", "COMPLETING"))
     [record] = [each for each in site.any_records() if each["job_id"] == job_id]
 
-    state, restarts, taken = field_of(site, job_id, "JobState"), field_of(site, job_id, "Restarts"), record["job_action"]
+    state, restarts = field_of(site, job_id, "JobState"), field_of(site, job_id, "Restarts")
+    taken = record["job_action"]
     assert is_whole(site)
     assert state != "PENDING" or field_of(site, job_id, "Priority") != "0", "the job is held"
     assert (state == "FAILED") == (taken == "failed")

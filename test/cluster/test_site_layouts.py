@@ -30,6 +30,7 @@ def nodes():
     pytest.param("cgroup_v1", marks=CGROUP_V1),
     *([pytest.param("contain_spank", marks=pytest.mark.own_cluster(*PRIVATE_TMP, CONTAIN_SPANK))] * has_contain_spank),
 ])
+@pytest.mark.variations
 def test_a_healthy_step_is_left_alone_and_a_hung_one_is_ended(launch, layout):
     # PMIx 5 clients do not find their store from within a private /tmp.
     no_store = {"PMIX_MCA_gds": "hash"}

@@ -21,6 +21,7 @@ def nodes():
     ("socket", "reading from 127.0.0.1:27000"),
     ("poll", "waiting for 127.0.0.1:27000"),
 ], ids=["input", "fifo", "socket", "poll"])
+@pytest.mark.variations
 def test_a_stripped_program_says_what_it_waits_for(launch, how, words):
     job = launch.run(launch.program("sleep_on", ("-s",)), launch.culprit, 0, how)
     record = job.killed()

@@ -28,6 +28,7 @@ def check_mismatch(launch, record, number, odd_call, usual_call, communicator="M
 
 @pytest.mark.parametrize("mpi", [OPENMPI4, OPENMPI5, MPICH5, INTEL], ids=lambda mpi: mpi.name)
 @choices(via=("srun", "sbatch"))
+@pytest.mark.variations
 def test_a_ring_of_blocking_sends(launch):
     job = launch.start("send_ring", watch=TRACE)
     record = job.killed()
@@ -77,6 +78,7 @@ def test_a_collective_write_that_one_rank_skips(launch):
 
 @pytest.mark.parametrize("mpi", [OPENMPI4, MPICH4], ids=lambda mpi: mpi.name)
 @choices(binding=("-DUSE_MPIF_H", "-DUSE_MPI", "-DUSE_MPI_F08"))
+@pytest.mark.variations
 def test_a_mismatch_in_fortran(launch, binding):
     record = launch.run(launch.program("solver_fortran", (binding,)), 1, 0, "mismatch", watch=TRACE).killed()
 
@@ -136,6 +138,7 @@ def test_a_cycle_among_some_ranks_warns_once_and_does_not_kill(launch):
 
 
 @choices(mpi=(OPENMPI4, MPICH5), nodes=(2,), per_node=(2,), way=("wildcard", "waitall", "intercomm", "thread"))
+@pytest.mark.variations
 def test_what_only_looks_like_a_cycle_is_left_in_peace(launch, way):
     record = launch.start("look_alike_cycle", SEVERAL_TIMEOUTS, way, watch=TRACE).healthy()
 

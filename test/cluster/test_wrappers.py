@@ -6,6 +6,8 @@ from harness.matrix import choices, under_srun
 from harness.programs import line_of
 from harness.record import place_of
 
+pytestmark = pytest.mark.old_kernel
+
 
 @pytest.fixture
 def nodes():

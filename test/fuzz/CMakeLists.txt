@@ -16,20 +16,31 @@ endif()
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
-set(cli base/system base/terminal base/times show/* records/accounting records/job_spec records/selection)
-list(TRANSFORM cli PREPEND cli/)
-set(python layout line_table objects runtime stack streams)
-list(TRANSFORM python PREPEND inspect/python/)
-set(patterns base/* settings/* model/* runtime/* runtime/*/* judge/* linux/proc record/describe record/reader record/record
-             ${cli} ${python})
-list(TRANSFORM patterns REPLACE "(.+)" "${root}/monitor/\\1.cc")
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-add_library(parsers STATIC entry.cc judging.cc ${sources})
-target_include_directories(parsers PUBLIC ${root}/include ${root}/monitor)
-target_link_libraries(parsers PUBLIC fmt::fmt)
+include_directories(${root}/include ${root}/monitor)
+link_libraries(fmt::fmt)
+add_library(parsers STATIC entry.cc judging.cc)
 # Reading these anew for each file would take most of the build's time.
 target_precompile_headers(parsers PRIVATE <algorithm> <chrono> <functional> <map> <optional> <set> <string>
                           <variant> <vector> <fmt/core.h>)
+set_target_properties(parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
+# As in the product's build, each folder's files are compiled as one.
+function(add_sources folder)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${root}/monitor/${folder}/\\1.cc")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(parsers PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+endfunction()
+
+foreach(folder base settings model judge)
+  add_sources(${folder} *)
+endforeach()
+add_sources(runtime * */*)
+add_sources(linux proc)
+add_sources(record describe reader record)
+add_sources(cli base/system base/terminal base/times show/* records/accounting records/job_spec records/selection
+            records/stalls)
+add_sources(inspect python/layout python/line_table python/objects python/runtime python/stack python/streams)
 
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.cc)
 foreach(source ${targets})

@@ -4,6 +4,7 @@
 
 #include "judge/diagnose.h"
 #include "judge/rule.h"
+#include "judge/spawned.h"
 #include "record/describe.h"
 #include "target.h"
 

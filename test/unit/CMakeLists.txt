@@ -31,3 +31,7 @@ add_executable(describe_calls describe_calls.cc)
 target_link_libraries(describe_calls PRIVATE pw_runtime)
 
 add_subdirectory(cli)
+
+add_custom_target(for_scenarios)
+add_dependencies(for_scenarios describe_calls pmix-watch pmix-watch-probe pmix-watch-monitor pmix-watch-worker
+                 spank_pmix_watch pmix_watch_recorder)

@@ -96,7 +96,7 @@ private:
 
 // libslurm calls this on any thread when it cannot go on, as for an unreadable slurm.conf. The C library's
 // would destroy the static objects that the other threads still use.
-extern "C" [[noreturn]] void exit(int /*status*/) noexcept {
+extern "C" void exit(int /*status*/) noexcept {
     pmix_watch::die("a library has given up; libslurm does that if it cannot read slurm.conf");
 }
 

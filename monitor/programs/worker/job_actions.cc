@@ -111,16 +111,14 @@ EndJob::Reply serve(const EndJob& request, UniqueFd /*none*/) {
 
 AddComment::Reply serve(const AddComment& request, UniqueFd /*none*/) {
     const auto job = slurm::whole_job(request.job);
-    if (!job) return "slurmctld does not answer";
+    if (!job) return {};
     std::optional text = request.is_admins ? job->admin_comment : job->comment;
-    if (request.in_place_of.empty())
-        text = job->is_running ? appended_comment(*text, request.line, job->restarts) : std::nullopt;
-    else if (text->ends_with(request.in_place_of))
+    if (!request.in_place_of.empty() && text->ends_with(request.in_place_of))
         text->replace(text->size() - request.in_place_of.size(), std::string::npos, request.line);
     else
-        text.reset();
-    return text ? slurm::set_comment(job->components.front().address, *text, request.is_admins)
-                : std::nullopt;
+        text = job->is_running ? appended_comment(*text, request.line, job->restarts) : std::nullopt;
+    return {true, text ? slurm::set_comment(job->components.front().address, *text, request.is_admins)
+                       : std::nullopt};
 }
 
 bool serve(const MayInspect& request, UniqueFd /*none*/) {

@@ -8,6 +8,8 @@ from harness import faults
 from harness.cluster import NODES, output_of
 from harness.release import needs_pmix
 
+pytestmark = pytest.mark.old_kernel
+
 SUBJECTS = ["this host", "launch", "plugin", "report_dir", "monitors", "settings", "kernel", "names", "pmix"]
 
 

@@ -54,6 +54,7 @@ def test_a_monitor_does_not_inherit_its_standing_with_the_oom_killer(site):
 @on_the_lead_or_another_node
 @choices(probes=("landmark", "all"))
 @pytest.mark.parametrize("signal", ["KILL", "SEGV", "STOP"])
+@pytest.mark.variations
 def test_a_monitor_is_struck_with_probes_armed(launch, node, signal, probes):
     site = launch.site
     if probes == "all":
@@ -133,6 +134,7 @@ def test_a_deadlock_with_a_dead_monitor_is_only_warned_of(launch, node):
 @pytest.mark.own_cluster
 @on_the_lead_or_another_node
 @pytest.mark.parametrize("missing", ["libexec", "lib"], ids=["monitor", "plugin"])
+@pytest.mark.variations
 def test_a_node_lacks_a_part(launch, node, missing):
     cluster = launch.site.cluster
     launch.site.configure(kind="optional")

@@ -14,22 +14,13 @@ NODES = ("n1", "n2", "n3", "n4")
 
 
 def output_of(*command, check=True):
+    # Some kernels share the processors among sessions first, and every spinning rank has one of its own.
     result = subprocess.run(
         [str(word) for word in command], stdin=subprocess.DEVNULL, capture_output=True,
-        text=True, errors="replace", timeout=DEADLINE,
+        text=True, errors="replace", timeout=DEADLINE, start_new_session=True,
     )
     assert not check or result.returncode == 0, f"{command} failed:\n{result.stderr}"
     return result.stdout
-
-
-def pids_running(folder, program=""):
-    pids = []
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError):
-            path = os.readlink(f"/proc/{pid}/exe")
-            if path.startswith(f"{folder}/") and path.endswith(program):
-                pids.append(pid)
-    return pids
 
 
 class Cluster:
@@ -97,7 +88,13 @@ class Cluster:
 
     def watcher_pids(self, program=""):
         """The processes, on any node, that run an installed pmix-watch program."""
-        return pids_running(self.prefix, program)
+        pids = []
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                path = os.readlink(f"/proc/{pid}/exe")
+                if path.startswith(f"{self.prefix}/") and path.endswith(program):
+                    pids.append(pid)
+        return pids
 
     def settle(self):
         """Ends all jobs, and checks that they leave nothing behind and no node drained. Probes end with a monitor."""

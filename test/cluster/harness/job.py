@@ -77,14 +77,8 @@ class Job:
     def wait_for_start(self):
         self.wait_while_running("the ranks to start", lambda: "started" in self.stdout)
 
-    def _expect_a_hang(self):
-        """Its ranks will only spin, so once they have started, all other work comes first."""
-        wait_for("the ranks to start", lambda: "started" in self.stdout or self.messages or not self.is_running)
-        self._site.lower_priority()
-
     def warned(self):
         """The job got one warning and runs on. Returns its record as of now."""
-        self._expect_a_hang()
         self.wait_while_running("a warning", lambda: self.warnings)
         record = self._site.record(final=False)
         assert record.outcome == ("stalled", "warned")
@@ -101,7 +95,6 @@ class Job:
 
     def killed(self, limit=TIMEOUT):
         """The job was told once why it is killed, and failed. Returns its record."""
-        self._expect_a_hang()
         assert self.wait() != 0
         record = self._site.record()
         self.check_kill(record, limit)

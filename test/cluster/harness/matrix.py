@@ -6,6 +6,7 @@ takes for every pair of choices to occur somewhere.
 """
 import hashlib
 import itertools
+from collections import defaultdict
 
 import pytest
 
@@ -43,7 +44,7 @@ def pairs_in(item):
 
 
 def scenario_of(item):
-    """The test and those of its parameters that are not choices: each of these always runs."""
+    """The test and those of its parameters that are not choices: each of these runs, unless they are `variations`."""
     names = choices_of(item)
     if not names:
         return item.nodeid
@@ -61,7 +62,13 @@ def reason_to_skip(item):
 
 def sample(items, cover_pairs):
     shuffled = sorted(items, key=lambda item: (not reason_to_skip(item), hashlib.sha256(item.name.encode()).digest()))
-    kept = set({scenario_of(item): item for item in shuffled}.values())
+    cases = defaultdict(dict)
+    for item in shuffled:
+        cases[item.path, item.originalname][scenario_of(item)] = item
+    kept = set()
+    for of_test in cases.values():
+        one_each = sorted(of_test.values(), key=shuffled.index)
+        kept.update(one_each[-2:] if one_each[0].get_closest_marker("variations") else one_each)
     covered = set().union(*map(pairs_in, kept))
     can_run = [item for item in shuffled if not reason_to_skip(item)]
     while cover_pairs and can_run:

@@ -1,7 +1,5 @@
 """One test's view of a cluster: its own plugstack line, working directory and report directory."""
-import contextlib
 import itertools
-import os
 import re
 import shlex
 import shutil
@@ -9,7 +7,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .cluster import pids_running
 from .job import Job, text_of
 from .mpi import NO_MPI
 from .programs import SHARED
@@ -82,7 +79,7 @@ class Site:
         with stem.with_suffix(".out").open("w") as out, stem.with_suffix(".err").open("w") as err:
             client = subprocess.Popen(
                 [*self.cluster.script, "run", "--user", user, "env", f"--chdir={self.work_dir}", *words],
-                stdin=subprocess.DEVNULL, stdout=out, stderr=err,
+                stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True,
             )
         self._clients.append(client)
         job = Job(self, shlex.join(words), client.poll, stem)
@@ -134,12 +131,6 @@ class Site:
 
         self._jobs.append(Job(self, body, poll, self.work_dir / name))
         return self._jobs[-1]
-
-    def lower_priority(self):
-        """Of the programs in the working directory that run now."""
-        for pid in pids_running(self.work_dir):
-            with contextlib.suppress(ProcessLookupError):
-                os.setpriority(os.PRIO_PROCESS, int(pid), 10)
 
     def job_id(self):
         return int(self.cluster.on("head", "squeue --noheader --format=%A"))

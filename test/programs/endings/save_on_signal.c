@@ -48,6 +48,8 @@ int main(int argc, char** argv) {
             "signal");
     start();
     require(setvbuf(stdout, buffer, _IOFBF, sizeof buffer) == 0, "setvbuf");
+    // After earlier output, glibc would write the first few bytes at once.
+    require(putchar('\n') != EOF && fflush(stdout) == 0, "fflush");
     for (int line = 0; line < 200; ++line) printf("line %d of rank %d\n", line, world_rank());
     while (arguments.is_chosen && access("go", F_OK) != 0) usleep(100000);
     for (int go_on = 1; go_on; usleep(10000)) {

@@ -17,6 +17,9 @@ function(sanitize_targets_in directory)
       target_compile_options(${target} PRIVATE -fsanitize=undefined -fsanitize-undefined-trap-on-error)
     elseif(type MATCHES "EXECUTABLE|STATIC_LIBRARY")
       target_compile_options(${target} PRIVATE -fsanitize=${PMIX_WATCH_SANITIZE} -fno-sanitize-recover=all)
+      # Instrumenting fmt anew in each library is slow.
+      target_compile_options(${target} PRIVATE -UFMT_HEADER_ONLY)
+      set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES fmt::fmt)
     endif()
   endforeach()
   get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)
@@ -25,4 +28,7 @@ function(sanitize_targets_in directory)
   endforeach()
 endfunction()
 
+# GCC defines this by itself.
+set_property(TARGET pw_monitor pw_worker APPEND PROPERTY COMPILE_DEFINITIONS
+             $<$<CXX_COMPILER_ID:Clang>:__SANITIZE_ADDRESS__>)
 sanitize_targets_in(${PROJECT_SOURCE_DIR})

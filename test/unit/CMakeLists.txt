@@ -19,6 +19,8 @@ function(add_capped_test name)
     list(APPEND caps --data=1073741824)
   endif()
   add_test(NAME ${name} COMMAND prlimit ${caps} $<TARGET_FILE:test_${name}>)
+  # Long stacks for each allocation would take much of the time under ASan.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)

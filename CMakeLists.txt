@@ -4,7 +4,7 @@ project(pmix-watch VERSION 0.2.0 DESCRIPTION "Ends hung MPI steps under Slurm an
 
 option(PMIX_WATCH_WERROR "Treat warnings as errors" OFF)
 set(PMIX_WATCH_SANITIZE "" CACHE STRING "The sanitizers to build with for the tests, such as address,undefined")
-option(PMIX_WATCH_QUICK_BUILD "Build sooner and run slower, for the demo" OFF)
+option(PMIX_WATCH_QUICK_BUILD "Build sooner and run slower, for the demo and CI" OFF)
 option(BUILD_TESTING "Build the unit tests" ON)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")

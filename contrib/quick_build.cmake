@@ -1,4 +1,4 @@
-# The build for contrib/demo, which takes about half the time. Its programs are slower, and load libfmt.
+# The build for contrib/demo and CI, which takes about half the time. Its programs are slower, and load libfmt.
 add_library(pw_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cc)
 file(CONFIGURE OUTPUT precompiled.cc CONTENT "")
 target_precompile_headers(pw_precompiled PRIVATE <algorithm> <chrono> <deque> <functional> <map> <memory> <mutex>

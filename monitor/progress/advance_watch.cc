@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/text.h"
 
@@ -14,7 +15,7 @@ constexpr uint64_t block_bytes = 4096;
 constexpr size_t most_visited_files = 256, most_visited_ranges = 64;
 // A program that starts reads its libraries' headers or its modules, as in each turn of a retry loop. Data
 // that it loads takes a page for each fault.
-constexpr uint64_t bytes_read_for_a_starting_fault = 1024;
+constexpr uint64_t bytes_read_for_a_starting_fault = 2048, most_read_to_start = 4 << 20;
 constexpr uint64_t most_bytes_of_a_fault = 2 << 20;
 constexpr double old_places_for_each_new = 4;
 
@@ -187,8 +188,10 @@ proc::Io AdvanceWatch::look(const Look& look, const ProcessTree& tree, const Tra
                    repeated);
     }
     if (counts == Counts::nothing) movers_.clear();
-    fresh.read = beyond(read_.growth(total.read), repeated.read + starting_faults_.growth(starting_faults) *
-                                                                      bytes_read_for_a_starting_fault);
+    to_start_with_ = std::min(most_read_to_start, to_start_with_ + starting_faults_.growth(starting_faults) *
+                                                                       bytes_read_for_a_starting_fault);
+    const uint64_t read = beyond(read_.growth(total.read), repeated.read);
+    fresh.read = beyond(read, std::exchange(to_start_with_, beyond(to_start_with_, read)));
     fresh.written = beyond(output.deduct_from(written_.growth(total.written)), repeated.written);
 
     const uint64_t anywhere = std::max({fresh.read + fresh.written, tcp_bytes, fresh.paged});

@@ -62,7 +62,8 @@ private:
     std::map<pid_t, Mover> movers_;
     std::map<uint64_t, RangeSet> visited_;  // the blocks of each file
     std::array<std::string, 2> own_output_;
-    uint64_t first_start_ = 0;  // of the program that it had when it stalled
+    uint64_t first_start_ = 0;    // of the program that it had when it stalled
+    uint64_t to_start_with_ = 0;  // bytes that its children may yet read as they start
     Counter read_, written_, starting_faults_;
     std::deque<std::pair<Millis, uint64_t>> recent_;  // when, and how many new bytes
     std::string deed_;

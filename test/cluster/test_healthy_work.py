@@ -139,6 +139,7 @@ def test_a_rank_that_is_starved_of_its_core_inside_mpi_is_busy(launch):
         echo 19 >/proc/$rank/autogroup || true
         taskset --pid 1 $rank && chrt --idle --pid 0 $rank
         wait
+        echo 0 >/proc/$rank/autogroup || true
         chrt --other --pid 0 $rank""")
     (site.work_dir / "stop").touch()
 

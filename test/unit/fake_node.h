@@ -52,8 +52,10 @@ public:
     }
 
     void put(const std::string& file, const std::string& text) const {
-        std::filesystem::create_directories(std::filesystem::path(path(file)).parent_path());
         const bool fails = file.ends_with('/' + failing_file);
+        const std::pair content(text, fails);
+        if (std::exchange(written_[file], content) == content) return;
+        std::filesystem::create_directories(std::filesystem::path(path(file)).parent_path());
         // Some file systems flush a file that is emptied and written again.
         std::filesystem::remove(path(file));
         // Nothing is mapped at address 0, so reading this gives EIO.
@@ -228,6 +230,7 @@ private:
     std::optional<uint64_t> verbs_bytes_by_netlink() const override { return std::nullopt; }
     std::vector<fact::Blind> missing_facilities(pid_t /*other*/) override { return lacks; }
 
+    mutable std::map<std::string, std::optional<std::pair<std::string, bool>>> written_;
     Instant now_ = Instant() + std::chrono::hours(1);
     std::optional<Commons> commons_;
     std::optional<NodeWatch> watch_;

@@ -56,7 +56,15 @@ std::optional<Death> first_known_death(const View& step) {
         dead.begin(), dead.end(),
         [&](const auto& one, const auto& other) { return earliness(one) < earliness(other); });
 
-    const bool first_of_its_kind = !alike.second_age || alike.age() - *alike.second_age > same_moment;
+    // A PMIx server kills the rest only for a client. So ranks that soon follow another were cancelled with
+    // it.
+    const RangeSet unconnected =
+        ranks_where(step, [](const Condition& rank) { return rank.stage == Stage::unconnected; }).ranks;
+    const bool is_no_client =
+        came_from_outside(exit) && alike.eldest && unconnected.contains(number(alike.eldest->rank));
+    const bool first_of_its_kind =
+        !alike.second_age ||
+        alike.age() - *alike.second_age > (is_no_client ? time_to_strike_the_rest : same_moment);
     Death death{exit, alike, first_of_its_kind};
     // Where every rank failed alike and at once, being a millisecond ahead means nothing.
     if (alike.eldest && (first_of_its_kind || (alike.count < step.rank_count && !came_from_outside(exit))))

@@ -446,3 +446,16 @@ TEST_CASE("the watcher's own trouble says nothing against a job") {
         CHECK(in_stall(seen_on(0, step_of({waiting()}), fact)) == "deadlock " + code + "(warning)");
     }
 }
+
+TEST_CASE("a cancel that reaches a rank before its MPI_Init, and the others a little later, blames nobody") {
+    Condition early = killed_by(SIGKILL);
+    early.stage = Stage::unconnected;
+    const auto verdict_after = [&](Millis lead) {
+        View step = node_view(0, early, lead);
+        step.merge(node_view(1, killed_by(SIGKILL), 0s));
+        return outcome_of(step, {}, false).verdict;
+    };
+
+    CHECK(verdict_after(1s) == Verdict::cancelled);
+    CHECK(verdict_after(10s) == Verdict::failed);
+}

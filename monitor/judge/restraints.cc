@@ -90,7 +90,9 @@ Restraints restraints_on(const View& step) {
         all.push_back({Effect::six_timeouts,
                        "no rank waits for this one, which may be at a last task such as an upload",
                        StallKind::idle});
-    if (!step.groups.empty() && !any_rank(step, std::not_fn(is_joining)))
+    // Where operations are queued, a rank can be past its rendezvous while another still pauses in it.
+    const auto joins_or_waits = [](const Condition& rank) { return is_joining(rank) || is_held(rank); };
+    if (any_rank(step, is_joining) && !any_rank(step, std::not_fn(joins_or_waits)))
         all.push_back(
             {.effect = Effect::six_timeouts, .up_to = StallKind::busy, .most_time = time_to_dial_again});
     return all;

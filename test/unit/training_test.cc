@@ -87,4 +87,6 @@ TEST_CASE("ranks that all join their group get time to dial the store again") {
     CHECK(rule(step, {.timeout = 2s}).limit == 12s);
     CHECK(rule(step, {.timeout = 1min}).limit == 2min);
     CHECK(rule(step, {}).limit == 10min);
+    CHECK(rule(step_of({waiting("init_process_group"), waiting("all_reduce")}), {.timeout = 2s}).limit ==
+          12s);
 }

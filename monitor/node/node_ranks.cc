@@ -11,14 +11,19 @@ constexpr Millis longest_wireup = 2min;
 // Processes that a rank started and that have lost their parent, by the pid of that rank's task.
 // Work that was put into the background is still the rank's work.
 std::map<pid_t, std::vector<pid_t>> orphans_by_rank(const proc::Reader& proc, const Roster& roster,
-                                                    const Identity& user) {
+                                                    const Identity& user, std::map<pid_t, int>& refusals) {
     // An orphan keeps the variables that told its rank apart from every other on the node.
     constexpr std::string_view identifying =
         "SLURM_JOB_ID SLURM_STEP_ID SLURM_PROCID PMIX_NAMESPACE PMIX_RANK PMI_RANK PMI_ID";
     std::map<pid_t, std::vector<pid_t>> orphans;
     std::optional<std::map<Variables, pid_t>> ranks;
+    std::map<pid_t, int> before = std::exchange(refusals, {});
     for (const pid_t orphan : proc.children(1)) {
-        if (!proc.is_debuggable_by(orphan, user)) continue;
+        // Every step adds daemons of root's to this list. One refusal may be an exec in progress.
+        if (before[orphan] >= 3 || !proc.is_debuggable_by(orphan, user)) {
+            refusals[orphan] = std::min(before[orphan] + 1, 3);
+            continue;
+        }
         if (!ranks) {
             ranks.emplace();
             for (const RankEntry& entry : roster.ranks)
@@ -74,7 +79,7 @@ void NodeRanks::read(bool only_unconnected) {
     const bool sockets_changed = network_.take_news(ranks_);
     std::map<pid_t, std::vector<pid_t>> orphans;
     if (!only_unconnected && inspector_.saw_mpi())
-        orphans = orphans_by_rank(context_.kernel, roster_, context_.setup.user);
+        orphans = orphans_by_rank(context_.kernel, roster_, context_.setup.user, refusals_);
 
     for (auto& [pid, rank] : ranks_) {
         if (!rank.is_live() || (only_unconnected && rank.stage != Stage::unconnected && rank.had_program))
@@ -162,6 +167,7 @@ void NodeRanks::forget_details() {
         rank.sockets.clear();
         rank.program_sockets.clear();
     }
+    refusals_.clear();
     network_.rest();
 }
 

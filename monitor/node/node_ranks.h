@@ -40,6 +40,7 @@ private:
     LocalRanks ranks_;
     NetworkWatch network_;
     Inspector inspector_;
+    std::map<pid_t, int> refusals_;  // in a row, of init's children that are not the user's
     Instant next_wireup_look_;
     Millis wireup_interval_{};
     bool progressed_after_wireup_ = false;

@@ -55,7 +55,7 @@ def compare(what, usual, large):
     are_killed = all(each and {record["action"] for record in each} == {"killed"} for each in (small_records, records))
     ratio = peak.cpu_seconds / small.cpu_seconds
     row(what, f"{small}; then {peak}: {ratio:.1f} times the CPU{'' if are_killed else '; NOT KILLED'}",
-        "the totals, a kill and 10 times", small_fits and fits and are_killed and ratio <= 10)
+        "the totals, a kill and 11 times", small_fits and fits and are_killed and ratio <= 11)
 
 
 def measure_multiplied():

@@ -12,7 +12,8 @@ namespace {
 
 // Slurm or another plugin may move the task into a container after this one has looked at its files.
 constexpr std::string_view container_variables =
-    "SLURM_CONTAINER=* _SLURM_SPANK_OPTION_pyxis_container_* _SLURM_SPANK_OPTION_shifter_image=* "
+    "SLURM_CONTAINER=* PYXIS_CONTAINER_IMAGE=* PYXIS_CONTAINER_NAME=* _SLURM_SPANK_OPTION_pyxis_container_* "
+    "_SLURM_SPANK_OPTION_shifter_image=* "
     "_SLURM_SPANK_OPTION_singularity_exec_singularity_container=*";
 
 bool enters_container = false;

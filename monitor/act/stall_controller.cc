@@ -77,7 +77,7 @@ void StallController::judge(View step, bool confirmed) {
     }
     history_.note_lasting(ruling, scheduler_.now());
 
-    const bool is_news = acts && history_.is_news(ruling);
+    const bool is_news = acts && (history_.is_news(ruling) || warnings_.is_overdue(ruling));
     // Asking again also goes round a silent node, to those below it.
     if (is_news && !confirmed && (ruling.due == Due::kill || !ruling.doubts.empty())) return survey(true);
     plan_next_survey(step, ruling);
@@ -87,6 +87,9 @@ void StallController::judge(View step, bool confirmed) {
             is_ending_ |= is_ending;
             return is_ending_ ? go_on() : report(step, ruling);
         });
+    if (const Millis paused_for = witnesses<fact::Paused>(step).age();
+        acts && ruling.paused && paused_for >= settings_.timeout && !std::exchange(told_of_pause_, true))
+        return reports_.say(pause_message(reports_.record(), paused_for), {}, [this] { go_on(); });
     if (acts && history_.note_partial_deadlock(step))
         return reports_.tell(partial_deadlock_message(reports_.record()), [this] { go_on(); });
     go_on();
@@ -104,15 +107,15 @@ void StallController::plan_next_survey(const View& step, const Ruling& ruling) {
 void StallController::report(const View& step, const Ruling& ruling) {
     history_.note_stall(step, ruling);
     history_.record().message = stall_message(reports_.record(), ruling, settings_);
-    if (!history_.is_condemned()) return warn();
+    if (!history_.is_condemned()) return warn(ruling);
     termination_.begin(step, ruling);
     go_on();
 }
 
-void StallController::warn() {
+void StallController::warn(const Ruling& ruling) {
     const Record record = reports_.record();
     reports_.write_before_message([=, this](const Whereabouts& where) {
-        const Lines lines = warnings_.to_say(record);
+        const Lines lines = warnings_.to_say(record, ruling);
         if (!lines.empty()) reporter_.announce(record);
         reports_.say(lines, lines.size() > 1 ? where : Whereabouts(), [this] { go_on(); });
     });

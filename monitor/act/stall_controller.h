@@ -31,7 +31,7 @@ private:
     void judge(View step, bool confirmed);
     void plan_next_survey(const View& step, const Ruling& ruling);
     void report(const View& step, const Ruling& ruling);
-    void warn();
+    void warn(const Ruling& ruling);
     void take_reprieve(const std::optional<View>& step);
     void note_passing(const View& step);
     void go_on();
@@ -56,6 +56,7 @@ private:
     Instant next_survey_;
     Instant last_survey_ = scheduler_.now();
     Millis doubt_pause_{};
+    bool told_of_pause_ = false;
     bool surveying_ = false;
     bool is_ending_ = false;  // by itself, or at the hands of Slurm
     Timer timer_{scheduler_, [this] { wake(); }};

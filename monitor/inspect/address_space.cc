@@ -107,12 +107,13 @@ bool AddressSpace::allows_one_thread_in_mpi() const {
            });
 }
 
-std::optional<CallSite> AddressSpace::call_before(uint64_t return_address) const {
+std::optional<CallSite> AddressSpace::call_before(uint64_t return_address, bool may_be_generated) const {
     const Module* module = module_at(return_address - 1);
-    if (module == nullptr) return std::nullopt;
-    const auto call =
-        arch::call_ending(read(return_address - arch::longest_call, arch::longest_call), return_address,
-                          [this](uint64_t target) { return module_at(target) != nullptr; });
+    if (module == nullptr && !may_be_generated) return std::nullopt;
+    const auto call = arch::call_ending(
+        read(return_address - arch::longest_call, arch::longest_call), return_address, [&](uint64_t target) {
+            return module_at(target) != nullptr || (module == nullptr && !read(target, 1).empty());
+        });
     if (!call) return std::nullopt;
 
     CallSite site{call->address, call->target};
@@ -121,7 +122,7 @@ std::optional<CallSite> AddressSpace::call_before(uint64_t return_address) const
     if (call->target != 0) slot = arch::slot_of_stub(read(call->target, arch::longest_stub), call->target);
     if (!slot) return site;
     site.target = read_word(*slot).value_or(0);
-    if (module->role == Role::application) {
+    if (module != nullptr && module->role == Role::application) {
         const auto& imports = module->file->mpi_imports();
         if (const auto import = imports.find(*slot - module->bias()); import != imports.end())
             site.import = import->second.symbol;

@@ -49,7 +49,7 @@ public:
     bool allows_one_thread_in_mpi() const;
 
     // Nothing if no call instruction ends at this address.
-    std::optional<CallSite> call_before(uint64_t return_address) const;
+    std::optional<CallSite> call_before(uint64_t return_address, bool may_be_generated = false) const;
 
 private:
     pid_t pid_;

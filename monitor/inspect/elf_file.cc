@@ -28,6 +28,12 @@ size_t entry_count(const GElf_Shdr& header) {
     return header.sh_entsize == 0 ? 0 : header.sh_size / header.sh_entsize;
 }
 
+// What a compiler has split off a function has a dot in its name.
+bool is_marked(std::string_view name, const GroupRuntime::Mark& mark) {
+    return name.starts_with(mark.symbol) && (name.starts_with("_Z") ? name.find('.') == std::string_view::npos
+                                                                    : name.size() == mark.symbol.size());
+}
+
 struct Opened {
     UniqueFd file;
     off_t size = 0;
@@ -232,9 +238,9 @@ void ElfFile::note_definition(std::string_view name, uint64_t address) {
     if (name == "ompi_mpi_thread_provided") thread_level_ = address;
     for (const GroupRuntime& runtime : group_runtimes()) {
         for (const std::string_view own : runtime.own_symbols)
-            if (name.starts_with(own)) runtime_ = &runtime;
+            if (name.starts_with(own)) runtime_ = foremost_of(runtime_, &runtime);
         for (const GroupRuntime::Mark& mark : runtime.marks)
-            if (name.starts_with(mark.symbol)) marks_[&mark] = address;
+            if (is_marked(name, mark)) marks_[&mark] = address;
     }
 }
 
@@ -275,6 +281,14 @@ const GroupRuntime* ElfFile::group_runtime() {
 
 std::optional<uint64_t> ElfFile::address_of_mark(const GroupRuntime::Mark& mark) {
     traits();
+    // A library that exports none of its runtime's functions may still name them.
+    if (runtime_ != nullptr && marks_.empty() && !std::exchange(searched_for_marks_, true)) {
+        for (const Function& function : functions())
+            for (const std::string_view name = name_of(function);
+                 const GroupRuntime::Mark& one : runtime_->marks)
+                if (is_marked(name, one)) marks_[&one] = function.address;
+        release_pages();
+    }
     const auto found = marks_.find(&mark);
     return found != marks_.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -86,6 +86,7 @@ private:
     std::optional<uint64_t> thread_level_;
     const GroupRuntime* runtime_ = nullptr;
     std::map<const GroupRuntime::Mark*, uint64_t> marks_;
+    bool searched_for_marks_ = false;
     std::optional<std::span<char>> image_;
     std::optional<Elf*> elf_;
     std::optional<Dwarf_CFI*> unwind_tables_;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 
+#include "base/text.h"
 #include "inspect/demangle.h"
 #include "inspect/groups.h"
 #include "inspect/nearby_calls.h"
@@ -28,11 +29,30 @@ uint64_t entry_point_of(const RawFrame& frame) {
     return function && call_of_symbol(function->name) ? function->address + bias : 0;
 }
 
+// An MPI may stand in for the C library's allocator, and its function may jump on and leave no frame.
+bool allocates(const AddressSpace& space, const RawFrame& frame, const RawFrame* caller) {
+    constexpr std::string_view allocators =
+        "malloc calloc realloc free cfree memalign valloc pvalloc posix_memalign aligned_alloc mmap mmap64 "
+        "munmap mremap brk sbrk madvise _Znw* _Zna* _Zdl* _Zda*";
+    if (has_word(allocators, symbol_of(frame))) return true;
+    const auto site = caller != nullptr ? space.call_before(caller->pc, true) : std::nullopt;
+    return site && site->target != 0 &&
+           has_word(allocators,
+                    symbol_of({.instruction = site->target, .module = space.module_at(site->target)}));
+}
+
 void assign_roles(const AddressSpace& space, Frames& frames) {
     const RawFrame* caller = nullptr;  // the nearest that is not the C library's
+    bool in_allocator = false;
     for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
         frame->role = frame->module != nullptr ? frame->module->role : Role::application;
-        if (frame->role == Role::shared) {
+        in_allocator = in_allocator ||
+                       (is_mpi_own(*frame) && frame->module->file->traits().interposes &&
+                        (caller == nullptr || !is_mpi_own(*caller)) &&
+                        allocates(space, *frame, frame != frames.rbegin() ? &*std::prev(frame) : nullptr));
+        if (in_allocator) {
+            frame->role = Role::system;
+        } else if (frame->role == Role::shared) {
             // An entry point may jump on, and leave no frame.
             const auto site =
                 caller != nullptr && !is_mpi_own(*caller) ? space.call_before(caller->pc) : std::nullopt;
@@ -46,7 +66,7 @@ void assign_roles(const AddressSpace& space, Frames& frames) {
         }
         if (frame->role != Role::system) caller = &*frame;
         // What follows an interrupted frame is a signal handler, which that frame did not call.
-        if (frame->instruction == frame->pc) caller = nullptr;
+        if (frame->instruction == frame->pc) std::tie(caller, in_allocator) = std::pair(nullptr, false);
     }
 }
 
@@ -100,11 +120,13 @@ std::optional<size_t> find_call(const AddressSpace& space, const Backtrace& trac
     for (size_t caller = frames.size(); caller-- > 1;) {
         if (!is_mpi_own(frames[caller - 1]) || is_mpi_own(frames[caller])) continue;
         if (find_role(frames, Role::application, caller, frames.size()) == frames.size()) continue;
-        const auto site = space.call_before(frames[caller].pc);
+        const auto site = space.call_before(frames[caller].pc, true);
         if (!site) continue;
         auto call = call_of_symbol(site->import);
         if (!call) call = name_from_symbols(frames, caller - 1);
-        if (!call && trace.complete && frames[caller - 1].role == Role::mpi) call = unnamed_call;
+        if (!call && (trace.complete || frames[caller].module == nullptr) &&
+            frames[caller - 1].role == Role::mpi)
+            call = unnamed_call;
         if (!call) continue;
         position.call = call_named(*call);
         position.return_address = frames[caller].pc;
@@ -145,9 +167,13 @@ std::vector<Import> imports_of(const AddressSpace& space) {
         if (!std::ranges::all_of(own, &Import::bound))
             for (Import& import : own) import.was_called = import.bound;
     }
-    // A program that finds MPI with dlsym imports nothing.
-    if (imports.empty())
-        for (const std::string_view call : common_calls()) imports.push_back({call, call_named(call)});
+    // A program that finds MPI with dlsym imports nothing, and an interpreter may do so beside a library that
+    // imports it.
+    if (imports.empty() ||
+        std::ranges::any_of(space.modules(), [](const Module& one) { return one.file->traits().interprets; }))
+        for (const std::string_view call : common_calls())
+            if (std::ranges::count(imports, call, &Import::symbol) == 0)
+                imports.push_back({call, call_named(call)});
     return imports;
 }
 
@@ -203,6 +229,9 @@ EntryPoints entry_points(const AddressSpace& space) {
     std::ranges::stable_sort(imports, {}, &Import::unlikelihood);
 
     EntryPoints points{.binds_lazily = binds_lazily, .group = group_probes(space)};
+    points.sends_nothing = std::ranges::none_of(imports, [](const Import& one) {
+        return has_word("*send* *recv* *probe*", lower_case(one.call.name));
+    });
     for (const Module& module : space.modules())
         if (module.file->open_error() != 0 && points.unreadable.empty())
             points.unreadable =

@@ -69,7 +69,11 @@ public:
         Backtrace trace;
         while (trace.frames.size() < deepest_stack) {
             const RawFrame frame = frame_of(state);
-            if (frame.module == nullptr && !trace.frames.empty()) break;
+            if (frame.module == nullptr && !trace.frames.empty()) {
+                // Generated code has no tables, so the walk ends with it.
+                if (!state.guessed && space_.call_before(frame.pc, true)) trace.frames.push_back(frame);
+                break;
+            }
             trace.frames.push_back(frame);
             const Step step = step_out(state, frame);
             trace.complete = step == Step::outermost;

@@ -70,6 +70,7 @@ MaybeCause task_not_started(const Case& facts);  // rank_not_connected, with nod
 MaybeCause rank_stopped(const Case& facts);
 MaybeCause rank_not_connected(const Case& facts);
 MaybeCause rank_absent(const Case& facts);
+MaybeCause all_asleep(const Case& facts);    // rank_absent, with nobody waiting
 MaybeCause rank_at_work(const Case& facts);  // rank_absent, inside a call
 MaybeCause rank_starved(const Case& facts);  // likewise, for want of a core
 MaybeCause exit_hang(const Case& facts);
@@ -83,6 +84,7 @@ MaybeCause rank_awaited(const Case& facts);       // rank_absent, until the othe
 MaybeCause rank_not_joined(const Case& facts);    // rank_not_connected
 MaybeCause trainers_cut_off(const Case& facts);   // connect_blocked
 MaybeCause operation_missing(const Case& facts);  // rank_absent, where operations are queued
+MaybeCause gpu_awaited(const Case& facts);        // rank_absent or deadlock, where only drivers wait
 MaybeCause member_elsewhere(const Case& facts);   // rank_absent, in another launch
 MaybeCause early_destroy(const Case& facts);      // early_finalize
 MaybeCause trainer_left(const Case& facts);       // rank_exited, without an error

@@ -22,18 +22,19 @@ constexpr Diagnose around_the_program[] = {het_node_order,    nested_srun, name_
                                            launcher_mismatch, singletons,  pmix_unreachable, wrong_interface,
                                            connect_blocked,   link_stalled};
 constexpr Diagnose in_a_stall[] = {
-    init_twice,     rank_late,           task_not_started, rank_deserted,   peer_left,          rank_died,
-    rank_stopped,   uninterruptible,     launcher_blocked, output_blocked,  rank_not_connected, exit_hang,
-    rank_starved,   traced_cause,        rank_absent,      blocked_outside, rank_at_work,       rank_left,
-    early_finalize, collective_mismatch, deadlock};
+    init_twice,   rank_late,       task_not_started,    rank_deserted,  peer_left,          rank_died,
+    rank_stopped, uninterruptible, launcher_blocked,    output_blocked, rank_not_connected, exit_hang,
+    rank_starved, traced_cause,    all_asleep,          rank_absent,    blocked_outside,    rank_at_work,
+    rank_left,    early_finalize,  collective_mismatch, deadlock};
 constexpr Diagnose in_a_failure[] = {init_twice,   rank_late, rank_deserted,
                                      rank_aborted, rank_died, launcher_failed};
 
 constexpr Diagnose around_training[] = {rendezvous_mismatch, rank_awaited, rank_not_joined, trainers_cut_off,
                                         link_stalled};
 constexpr Diagnose in_a_training_stall[] = {
-    task_not_started, peer_left,         rank_died,      rank_stopped,  uninterruptible,  output_blocked,
-    rank_left,        operation_missing, trainer_absent, early_destroy, member_elsewhere, trainers_disagree};
+    task_not_started, peer_left,     rank_died,         rank_stopped,     uninterruptible,
+    output_blocked,   rank_left,     operation_missing, gpu_awaited,      all_asleep,
+    trainer_absent,   early_destroy, member_elsewhere,  trainers_disagree};
 constexpr Diagnose in_a_training_failure[] = {trainer_left, trainer_died, launcher_failed};
 // A node's trouble, which may or may not be what went wrong.
 constexpr Diagnose on_a_node[] = {no_space, fd_limit, pmix_dir_owner};

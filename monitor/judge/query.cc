@@ -48,6 +48,12 @@ bool may_have_finalized(const Members& ranks, const View& step) {
            ranks.ranks.without(witnesses<fact::NoTransport>(step).ranks).empty();
 }
 
+bool all_sleep(const View& step) {
+    return any_rank(step, is_live) && !any_rank(step, [](const Condition& rank) {
+               return is_live(rank) && rank.state != RankState::idle;
+           });
+}
+
 Phase phase_of(const View& step) {
     if (step.groups.empty() || has_fact<fact::SrunPending>(step) ||
         (has_fact<fact::DaemonExit>(step) && has_fact<fact::RanksUnseen>(step)))

@@ -67,6 +67,7 @@ inline bool is_joining(const Condition& rank) {
 // A trainer that failed in a call, after it had waited there.
 bool failed_waiting(const Condition& rank);
 
+bool all_sleep(const View& step);
 Phase phase_of(const View& step);
 // Whether all ranks that are left have finalized, or left their group.
 bool has_finished(const View& step);

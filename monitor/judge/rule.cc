@@ -52,8 +52,7 @@ std::optional<Millis> ranks_held_for(const View& step) {
 }
 
 std::optional<Millis> left_behind_for(const View& step) {
-    if (any_rank(step, [](const Condition& rank) { return is_live(rank) && rank.state != RankState::idle; }))
-        return std::nullopt;
+    if (!all_sleep(step)) return std::nullopt;
     if (any_rank(step, [](const Condition& rank) { return is_live(rank) && rank.stage == Stage::finalized; }))
         return step.clocks.since_busy;
     const Members gone = ranks_where(step, std::not_fn(is_live));
@@ -86,6 +85,9 @@ std::optional<Millis> stalled_for(const View& step) {
     std::optional<Millis> age = ranks_held_for(step);
     if (!age) age = left_behind_for(step);
     if (!age) age = inits_failing_for(step);
+    // A collective on a GPU shows only in that the driver does not return.
+    if (const Members waiters = witnesses<fact::AwaitsGpu>(step); !age && !waiters.empty())
+        age = waiters.age();
     // Whoever they waited for will never finish without them, however busy it is.
     if (const Members gave_up = ranks_where(step, failed_waiting); !age && !gave_up.empty())
         age = gave_up.age();
@@ -127,17 +129,37 @@ std::pair<Millis, std::string> limit_under(const Restraints& restraints, StallKi
     return {limit, reason};
 }
 
-// Between init and finalize, some rank is neither waiting nor polling. That alone is normal, and counts only
-// under outside=. A user whose own limit passes here expects a kill, and must learn why none comes.
-bool counts_as_outside(const View& step, StallKind kind, const Settings& settings) {
+bool is_outside_in_the_run(const View& step) {
     const Members outside = ranks_where(step, [](const Condition& rank) {
         return is_live(rank) && !is_held(rank) && rank.stage == Stage::connected;
     });
+    return outside.count > 0 && !may_have_finalized(outside, step);
+}
+
+// Between init and finalize, some rank is neither waiting nor polling. That alone is normal, and counts only
+// under outside=. A user whose own limit passes here expects a kill, and must learn why none comes.
+bool counts_as_outside(const View& step, StallKind kind, const Settings& settings) {
     const bool own_limit_passed =
         (kind == StallKind::busy ? settings.busy_is_users : settings.idle_is_users) &&
         stillness(kind, step) >= limit_of(kind, settings);
-    return (settings.outside.value_or(forever) != forever || own_limit_passed) && outside.count > 0 &&
-           !may_have_finalized(outside, step);
+    return (settings.outside.value_or(forever) != forever || own_limit_passed) && is_outside_in_the_run(step);
+}
+
+// Where every rank sleeps, asleep= is the limit unless another comes sooner.
+void apply_asleep(const View& step, const Settings& settings, Ruling& ruling) {
+    const Millis slept = stillness(StallKind::idle, step), clock = std::min(slept, step.clocks.since_advance);
+    const bool stalls_anyway = ruling.stall && !ruling.is_outside;
+    if (settings.asleep == forever
+            ? stalls_anyway || ruling.limit != forever || !is_outside_in_the_run(step)
+            : ruling.limit != forever && ruling.limit - ruling.clock <= settings.asleep - clock)
+        return;
+    ruling.is_asleep = true;
+    ruling.is_outside = !stalls_anyway;
+    ruling.stall = {StallKind::idle, phase_of(step), slept};
+    ruling.stalled_for = stalls_anyway ? std::max(ruling.stalled_for, slept) : slept;
+    ruling.clock = clock;
+    ruling.limit = settings.asleep;
+    ruling.reason_to_wait.clear();
 }
 
 // What is due, and when to ask again.
@@ -156,9 +178,8 @@ Millis recheck_after(const View& step, const Restraints& restraints, const Rulin
     const Millis age = ruling.stall ? ruling.stalled_for : stillness(StallKind::idle, step);
     Millis soonest = settings.shortest_limit();
     if (age < settings.timeout) soonest = std::min(soonest, settings.timeout - age);
-    if (ruling.is_outside)
-        return std::max<Millis>(
-            ruling.clock < ruling.limit ? std::min(soonest, ruling.limit - ruling.clock) : soonest, 50ms);
+    if (ruling.clock < ruling.limit) soonest = std::min(soonest, ruling.limit - ruling.clock);
+    if (ruling.is_outside) return std::max<Millis>(soonest, 50ms);
     for (const StallKind kind : {StallKind::deadlock, StallKind::idle, StallKind::busy}) {
         const Millis limit = limit_under(restraints, kind, settings).first;
         const Millis clock = std::min({age, stillness(kind, step), step.clocks.since_advance});
@@ -190,15 +211,18 @@ Ruling rule(const View& step, const Settings& settings) {
     ruling.is_outside = can_stall && !age && counts_as_outside(step, kind, settings);
     if (age || ruling.is_outside) {
         ruling.stalled_for = age.value_or(step.clocks.since_progress);
-        Stall stall{kind, phase_of(step), age ? std::min(*age, stillness(kind, step)) : ruling.stalled_for};
-        ruling.clock = std::min(stall.duration, step.clocks.since_advance);
-        if (advances(step, settings)) ruling.advance = describe_advance(step);
+        ruling.stall = {kind, phase_of(step),
+                        age ? std::min(*age, stillness(kind, step)) : ruling.stalled_for};
+        ruling.clock = std::min(ruling.stall->duration, step.clocks.since_advance);
         ruling.limit = settings.outside.value_or(forever);
         if (age) std::tie(ruling.limit, ruling.reason_to_wait) = limit_under(restraints, kind, settings);
+    }
+    if (can_stall && all_sleep(step)) apply_asleep(step, settings, ruling);
+    if (ruling.stall) {
+        if (advances(step, settings)) ruling.advance = describe_advance(step);
         ruling.doubts = doubts_about(step);
         ruling.due = what_is_due(ruling, settings);
-        stall.limit_reached = ruling.due == Due::kill;
-        ruling.stall = stall;
+        ruling.stall->limit_reached = ruling.due == Due::kill;
     }
     ruling.recheck = recheck_after(step, restraints, ruling, settings);
     return ruling;

@@ -21,6 +21,7 @@ struct Ruling {
     Millis clock{};              // that duration, but from the last advance at most
     Millis limit = forever;      // of its kind
     bool is_outside = false;     // nobody waits, so the limit is that of outside=
+    bool is_asleep = false;      // or that of asleep=, which comes no later
     Due due = Due::nothing;
     bool paused = false;
     bool is_spared = false;           // by a restraint that the settings could lift

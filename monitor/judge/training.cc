@@ -67,6 +67,32 @@ std::optional<Parting> parting_in(const View& step) {
     return Parting{left, *death};
 }
 
+// Whatever the values came from: variables, options or arguments.
+MaybeCause meeting_fails(const View& step, const Members& joining) {
+    const fact::Trains words = words_of(step);
+    if (joining.nodes.size() > 1 && witnesses<fact::MeetsOnItsNode>(step).count >= joining.count)
+        return Cause{
+            Code::rendezvous_mismatch,
+            joining,
+            fmt::format("Each of {} holds a rendezvous of its own, as with the address localhost.",
+                        nodes_text(joining.nodes)),
+            "Give all nodes the first node's name as the address: $(scontrol show hostnames | head -1).",
+            {},
+            false};
+    for (const auto& [wanted, who] : facts_about<fact::Rendezvous>(step))
+        if (wanted.launchers > joining.count)
+            return Cause{
+                Code::rendezvous_mismatch,
+                joining,
+                fmt::format("{} is {}, but this launch has {}, and the rendezvous waits for the rest.",
+                            words.launchers_option, wanted.launchers, count_of(joining, "node", "nodes")),
+                "Set " + words.launchers_option +
+                    " to $SLURM_NNODES. If other jobs are to bring the rest, raise idle=.",
+                {{words.launchers_option, std::to_string(wanted.launchers)}},
+                false};
+    return std::nullopt;
+}
+
 MaybeCause with_advice(MaybeCause cause, const std::string& advice) {
     if (cause) cause->advice = advice;
     return cause;
@@ -106,7 +132,8 @@ MaybeCause rendezvous_mismatch(const Case& facts) {
                 "Set " + address + " to the first node's name: $(scontrol show hostnames | head -1).",
                 {{address, value}},
                 false};
-    return variable_differs(address, addresses);
+    const auto differs = variable_differs(address, addresses);
+    return differs ? differs : meeting_fails(step, joining);
 }
 
 MaybeCause rank_awaited(const Case& facts) {
@@ -167,8 +194,9 @@ MaybeCause trainers_cut_off(const Case& facts) {
         return std::nullopt;
     const fact::Trains words = words_of(facts.step);
     return with_advice(connect_blocked(facts),
-                       words.title + " uses " + words.port_variable +
-                           " and arbitrary ports between compute nodes. Ask the admins to open the "
+                       words.title + " uses " +
+                           (words.port_variable.empty() ? "" : words.port_variable + " and ") +
+                           "arbitrary ports between compute nodes. Ask the admins to open the "
                            "firewall between them.");
 }
 
@@ -178,12 +206,40 @@ MaybeCause operation_missing(const Case& facts) {
     if (unfinished.empty() || who.empty()) return std::nullopt;
     const auto& [operation, waiters] =
         *std::ranges::max_element(unfinished, {}, [](const auto& one) { return one.second.count; });
-    Cause cause{Code::rank_absent, who,
-                fmt::format("{} never issued {} #{}, which has not finished on {}.", ranks_subject(who),
-                            operation.call.name, operation.sequence, count_of(waiters)),
-                advice_on_absence, calls_as_evidence(facts.step)};
+    const std::string call = operation.is_named ? operation.call.name : "operation";
+    Cause cause{
+        Code::rank_absent, who,
+        operation.has_one_group
+            ? fmt::format("{} never issued {} #{}, which has not finished on {}.", ranks_subject(who), call,
+                          operation.sequence, count_of(waiters))
+            : fmt::format("{} {} not communicating, while {} #{} of one group has not finished on {}.",
+                          ranks_subject(who), agreeing(who, "is", "are"), call, operation.sequence,
+                          count_of(waiters)),
+        advice_on_absence, calls_as_evidence(facts.step)};
     cause.evidence["sequence"] = std::to_string(operation.sequence);
     return cause;
+}
+
+MaybeCause gpu_awaited(const Case& facts) {
+    const Members waiters = witnesses<fact::AwaitsGpu>(facts.step);
+    if (waiters.empty() || any_rank(facts.step, is_held)) return std::nullopt;
+    Members who;
+    for (const auto& [rank, members] : facts.step.groups)
+        if (is_absent(rank) && !members.ranks.overlaps(waiters.ranks)) who.merge(members);
+    if (!who.empty())
+        return Cause{
+            Code::rank_absent, who,
+            fmt::format("{} {} not communicating, while {}.", ranks_subject(who), agreeing(who, "is", "are"),
+                        count_of(waiters, "rank waits for its GPU", "ranks wait for their GPUs")),
+            advice_on_absence};
+    return Cause{Code::deadlock,
+                 waiters,
+                 fmt::format("{}, and the evidence singles out no rank.",
+                             count_of(waiters, "rank waits for its GPU", "ranks wait for their GPUs")),
+                 "Check that all ranks issue the same collectives in the same order. If a kernel is meant to "
+                 "take this long, raise busy=.",
+                 {},
+                 false};
 }
 
 MaybeCause member_elsewhere(const Case& facts) {
@@ -215,10 +271,11 @@ MaybeCause early_destroy(const Case& facts) {
 
 MaybeCause trainer_left(const Case& facts) {
     // The others fail on losing their connections to it, and may be gone before it is. Of two ranks, the
-    // other may have had work of its own.
+    // other may have failed in work of its own, unless its operation is seen to fail.
     constexpr Millis time_to_fail{5000};
     const auto parting = parting_in(facts.step);
-    if (!parting || facts.step.rank_count < 3) return std::nullopt;
+    if (!parting || (facts.step.rank_count < 3 && !has_fact<fact::OperationFailed>(facts.step)))
+        return std::nullopt;
     const Members& left = parting->left;
     const Death& death = parting->death;
     // They notice only at their next call, which may be far off. Then it takes all of them to show it.
@@ -250,7 +307,11 @@ MaybeCause trainer_died(const Case& facts) {
 MaybeCause trainer_absent(const Case& facts) {
     auto cause = with_advice(rank_absent(facts), advice_on_absence);
     if (!cause ||
-        any_rank(facts.step, [](const Condition& rank) { return is_live(rank) && !rank.call.empty(); }))
+        any_rank(facts.step,
+                 [](const Condition& rank) {
+                     return is_live(rank) && (!rank.call.empty() || !rank.doubt.empty());
+                 }) ||
+        !facts.step.missing.empty())
         return cause;
     cause->summary =
         cause->who.count < facts.step.rank_count
@@ -263,18 +324,32 @@ MaybeCause trainers_disagree(const Case& facts) {
     auto cause = collective_mismatch(facts);
     if (!cause) cause = deadlock(facts);
     if (!cause) return cause;
-    if (ranks_where(facts.step, is_joining).count == facts.step.rank_count)
-        return with_advice(cause, "If this lasts, check that every node can reach " +
-                                      words_of(facts.step).address_variable +
-                                      ", and that the ranks' "
-                                      "numbers differ.");
+    if (const Members joining = ranks_where(facts.step, is_joining); joining.count == facts.step.rank_count)
+        return Cause{
+            Code::rendezvous_mismatch,
+            joining,
+            fmt::format("The launch has {}, and the group does not form although every one has come.",
+                        count_of(joining)),
+            "Check that the group's size is that number, that the ranks' numbers differ, and that all have "
+            "the same address and port.",
+            calls_as_evidence(facts.step),
+            false};
+    if (any_rank(facts.step, [](const Condition& rank) { return !rank.second_stack.empty(); }))
+        return with_advice(
+            cause,
+            "Two threads of a rank make collective calls, so their order differs between ranks. Give the "
+            "second thread, such as an asynchronous checkpoint's, a group of its own.");
     for (const auto& [operation, who] : facts_about<fact::Unfinished>(facts.step))
         if (cause->evidence.size() < 16)
             cause->evidence[fmt::format("{} #{}", operation.call.name, operation.sequence)] =
                 Who::of(who, 16).ranks;
-    cause->advice =
-        "Every rank must make the same calls on the same groups in the same order, and each recv needs its "
-        "send. Look for a branch on the rank or on the data, and for ranks with fewer batches than the rest.";
+    const bool has_messages = any_rank(facts.step, [](const Condition& rank) {
+        return is_held(rank) && rank.call.kind == Call::Kind::individual;
+    });
+    cause->advice = fmt::format(
+        "Every rank must make the same calls on the same groups in the same order{}. Look for a branch on "
+        "the rank or on the data, and for ranks with fewer batches than the rest.",
+        has_messages ? ", and each recv needs its send" : "");
     return cause;
 }
 

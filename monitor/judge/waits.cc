@@ -56,8 +56,12 @@ std::string advice_on_deadlock(const View& step, const std::map<Call, Members>& 
     if (any_call([](const Call& call) {
             return !call.is_collective() && !call.initializes() && !call.finalizes() && !call.is_on_file();
         }))
-        return "Check that every receive has a matching send, that no cycle of blocking sends can form, and "
-               "that all ranks order their collectives alike.";
+        return witnesses<fact::SendsNothing>(step).count >= step.rank_count
+                   ? "Check that all ranks start the same operations in the same order, the nonblocking ones "
+                     "too."
+                   : "Check that every receive has a matching send, that no cycle of blocking sends can "
+                     "form, and "
+                     "that all ranks order their collectives alike.";
     if (any_call(&Call::is_on_file))
         return "Check the file system, and that all ranks make the same calls on the same file.";
     if (!all_wait) return "Look at the ranks that are not seen to wait.";
@@ -178,6 +182,20 @@ MaybeCause exit_hang(const Case& facts) {
           std::to_string(facts.step.rank_count - std::min(facts.step.rank_count, who.count))}}};
 }
 
+MaybeCause all_asleep(const Case& facts) {
+    const Members who = ranks_where(facts.step, is_absent);
+    if (!all_sleep(facts.step) || who.count < ranks_accounted_for(facts.step) ||
+        who.count < facts.step.rank_count)
+        return std::nullopt;
+    return Cause{Code::rank_absent,
+                 who,
+                 who.count == 1 ? "Every process is asleep."
+                                : "Every rank is asleep and none waits for another, so none is singled out.",
+                 "Look at what they sleep on. If it is the same for all, suspect that storage or server.",
+                 {},
+                 who.count == 1};
+}
+
 MaybeCause rank_absent(const Case& facts) {
     Members who = ranks_where(facts.step, is_absent);
     View rest = facts.step;
@@ -204,6 +222,10 @@ MaybeCause rank_absent(const Case& facts) {
         cause.summary =
             fmt::format("{} {} not communicating, while {} data.", ranks_subject(who),
                         agreeing(who, "is", "are"), count_of(working, "rank moves", "ranks move"));
+    } else if (any_rank(rest, [](const Condition& rank) { return !rank.doubt.empty(); }) ||
+               !rest.missing.empty()) {
+        cause.summary = fmt::format("{} {} not communicating, and other ranks cannot be read.",
+                                    ranks_subject(who), agreeing(who, "is", "are"));
     } else if (who.count < facts.step.rank_count) {
         cause.summary = fmt::format("{} never {}, and the other ranks are done.", ranks_subject(who),
                                     has_fact<fact::OwnPmi>(facts.step) ? "exited" : "reached MPI_Finalize");

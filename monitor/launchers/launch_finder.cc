@@ -1,7 +1,5 @@
 #include "launchers/launch_finder.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -15,7 +13,6 @@ namespace pmix_watch {
 namespace {
 
 constexpr size_t most_searched = 4096;
-constexpr size_t most_members = 1024;
 
 // Started as plain `prte`, it serves many launches.
 bool is_standing_machine(const proc::Reader& proc, pid_t pid) {
@@ -41,6 +38,12 @@ std::optional<std::string> settings_text_of(const proc::Reader& proc, pid_t pid,
 }
 
 }  // namespace
+
+LaunchFinder::LaunchFinder(Identity user, std::string script)
+    : user_(std::move(user)), script_(std::move(script)) {
+    for (const GroupRuntime& runtime : group_runtimes())
+        if (!runtime.member_threads.empty()) member_finders_.emplace_back(runtime, user_);
+}
 
 std::optional<FoundRank> LaunchFinder::identify(pid_t pid, Launcher launcher, pid_t parent,
                                                 std::optional<std::set<uint64_t>>& parents_sockets) const {
@@ -132,65 +135,47 @@ void LaunchFinder::explore(FoundLaunch& launch, std::set<pid_t>& ranks) {
     }
 }
 
-// A group's launcher tells its children their places, or else spawns them in order.
-std::vector<FoundRank> LaunchFinder::members_among(const std::vector<pid_t>& children, pid_t parent,
-                                                   const GroupRuntime& runtime, bool may_be_spawned) const {
-    const std::string names = fmt::format("{} {} {} {} {} {}", runtime.run_variable, runtime.rank_variable,
-                                          runtime.words.size_variable, runtime.local_rank_variable,
-                                          runtime.local_size_variable, runtime.launchers_variable);
-    // A member hands its variables down to whatever it starts.
-    const bool inherits = !proc_.environment(parent, user_, runtime.run_variable).empty();
-    std::vector<FoundRank> members;
-    for (const pid_t child : children) {
-        Variables given = inherits ? Variables() : proc_.environment(child, user_, names);
-        const auto place = parse_number<uint16_t>(value_of(given, runtime.local_rank_variable));
-        if (place && given.contains(runtime.run_variable))
-            members.push_back({{Rank{*place}, child}, nullptr, std::move(given)});
-    }
-    if (!members.empty() || !may_be_spawned) return members;
-
-    // Pools and data loaders spawn children too, but those join no group. The kernel lists children as they
-    // came.
-    const auto is_in_group = [&](pid_t pid) {
-        return std::ranges::any_of(proc_.threads(pid), [&](pid_t tid) {
-            return has_word(runtime.member_threads,
-                            proc_.thread_status(pid, tid).value_or(proc::ThreadStatus()).name);
-        });
-    };
-    for (const pid_t child : children)
-        if (contains(proc_.command(child, user_), runtime.spawn_marker))
-            members.push_back({{static_cast<Rank>(members.size()), child}});
-    for (FoundRank& member : members)
-        member.variables.emplace(runtime.local_size_variable, std::to_string(members.size()));
-    const bool form_group =
-        std::ranges::any_of(members, [&](const FoundRank& one) { return is_in_group(one.entry.pid); });
-    return form_group && !is_in_group(parent) ? members : std::vector<FoundRank>();
-}
-
-void LaunchFinder::explore_group(FoundLaunch& launch, const std::vector<pid_t>& children,
-                                 std::set<pid_t>& ranks) const {
+// False if it has no ranks any more, and is not there to start others.
+bool LaunchFinder::explore_group(FoundLaunch& launch, const std::vector<pid_t>& children, Root& root) const {
+    Kin& kin = launch.kin = root.group->kin_of(launch.root, children, root.may_be_first);
+    kin.is_managed = root.is_managed = root.is_managed || kin.is_managed;
+    if (root.is_managed) kin.members.erase(launch.root);
+    root.may_be_first &= !kin.others.contains(launch.root);
     launch.launchers = {launch.root};
-    std::erase_if(ranks, [&](pid_t rank) { return std::ranges::count(children, rank) == 0; });
-    // Spawned members are not replaced, and their numbers hold only while all are there.
-    for (FoundRank& member : members_among(children, launch.root, *launch.runtime, ranks.empty())) {
-        if (ranks.size() >= most_members || !ranks.insert(member.entry.pid).second) continue;
-        member.exit = std::make_shared<ExitWatch>(member.entry.pid);
-        if (member.exit->fd() >= 0) launch.new_ranks.push_back(std::move(member));
+    std::erase_if(root.ranks, [&](pid_t rank) {
+        return kin.others.contains(rank) || (rank != launch.root && std::ranges::count(children, rank) == 0);
+    });
+    // The kernel lists children as they came.
+    std::vector<pid_t> in_order{launch.root};
+    in_order.insert(in_order.end(), children.begin(), children.end());
+    for (const pid_t pid : in_order) {
+        if (!kin.members.contains(pid) || !root.ranks.insert(pid).second) continue;
+        const auto exit = std::make_shared<ExitWatch>(pid);
+        if (exit->fd() >= 0) launch.new_ranks.push_back({{Rank{}, pid}, exit, kin.members[pid]});
     }
+    return root.is_managed || !root.ranks.empty();
 }
 
-std::optional<LaunchFinder::Root> LaunchFinder::root_at(pid_t pid, const std::vector<pid_t>& children) const {
+std::optional<LaunchFinder::Root> LaunchFinder::root_at(pid_t pid, const std::vector<pid_t>& children) {
     auto launcher = launcher_at(proc_, pid);
     // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
     // passes on.
     if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
     if (launcher) return Root{*launcher};
-    if (children.empty() || children.size() > most_members) return std::nullopt;
-    for (const GroupRuntime& runtime : group_runtimes())
-        if (has_word(runtime.launcher_programs, base_name(proc_.link(pid, "exe"))) &&
-            !members_among(children, pid, runtime, true).empty())
-            return Root{Launcher::srun, &runtime};
+    if (children.empty() && script_.empty()) return std::nullopt;
+    // A task with one member is a rank as it is.
+    for (MemberFinder& finder : member_finders_)
+        if (const Kin kin = finder.kin_of(pid, children, true);
+            kin.is_managed || kin.members.size() > 1 || (kin.members.contains(pid) && !script_.empty()))
+            return Root{Launcher::srun, &finder};
     return std::nullopt;
+}
+
+void LaunchFinder::note_lost_roots(const std::map<pid_t, Root>& before, Discovery& discovery) const {
+    const auto lives = [this](pid_t pid) { return !proc_.is_leaving(pid); };
+    for (const auto& [pid, root] : before)
+        if (root.group != nullptr && !roots_.contains(pid) && lives(pid))
+            (std::ranges::any_of(root.ranks, lives) ? discovery.mistaken : discovery.finished).push_back(pid);
 }
 
 // A launcher that was put into the background may outlive its parent. It keeps the step's variables.
@@ -218,14 +203,19 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
     for (size_t next = 0; next < std::min(queue.size(), most_searched); ++next) {
         const auto [pid, top] = queue[next];
         const std::vector<pid_t> children = proc_.children(pid);
-        auto found = known.contains(pid) ? std::optional(std::move(known[pid])) : root_at(pid, children);
-        if (!found || (found->runtime == nullptr && !proc_.is_debuggable_by(pid, user_))) {
+        auto found = known.contains(pid) ? std::optional(known[pid]) : root_at(pid, children);
+        FoundLaunch launch{.root = pid, .task = top};
+        if (!found || !(found->group != nullptr ? explore_group(launch, children, *found)
+                                                : proc_.is_debuggable_by(pid, user_))) {
             for (const pid_t child : children) queue.emplace_back(child, top);
             if (next >= tasks.size()) discovery.script.push_back(pid);
             continue;
         }
         Root& root = roots_[pid] = std::move(*found);
-        FoundLaunch launch{pid, root.launcher, root.runtime, top};
+        launch.launcher = root.launcher;
+        // A shell goes on with other commands, beside the ranks.
+        for (const pid_t child : launch.kin.is_shell ? children : std::vector<pid_t>())
+            if (!root.ranks.contains(child)) queue.emplace_back(child, top);
         if (!known.contains(pid)) {
             launch.exit = std::make_shared<ExitWatch>(pid);
             launch.command = proc_.command(pid, user_);
@@ -233,14 +223,16 @@ Discovery LaunchFinder::scan(const std::vector<pid_t>& tasks) {
             launch.program = {proc_.link(pid, "exe"), proc_.link(pid, "cwd"), "",
                               value_of(proc_.environment(pid, user_, "LD_LIBRARY_PATH"), "LD_LIBRARY_PATH")};
         }
-        if (root.runtime != nullptr)
-            explore_group(launch, children, root.ranks);
+        if (root.group != nullptr)
+            launch.runtime = &root.group->runtime();
         else
             explore(launch, root.ranks);
         follow_forked_self(launch, root);
         launch.forked_self = root.forked_self.second;
         discovery.launches.push_back(std::move(launch));
     }
+    note_lost_roots(known, discovery);
+    for (MemberFinder& finder : member_finders_) finder.end_scan();
     return discovery;
 }
 

@@ -21,7 +21,7 @@ bool LauncherSource::update(FoundLaunch& found) {
         roster_.program = found.program;
         name_ = base_name(found.program.name);
     }
-    roster_.launchers = found.launchers;
+    if (found.runtime == nullptr) roster_.launchers = found.launchers;
     forked_self_ = found.forked_self;
     for (FoundRank& rank : found.new_ranks) {
         if (const std::string directory = value_of(rank.variables, "PMIX_SERVER_TMPDIR"); !directory.empty())
@@ -80,6 +80,7 @@ ChildSource::ChildSource(const StepProfile& step, uint32_t number, const FoundLa
                             found.settings_text}),
       root_(found.root),
       runtime_(found.runtime),
+      root_is_shell_(found.kin.is_shell),
       exit_(found.exit),
       exit_watch_(std::in_place, exit_->fd(), [this] {
           launcher_ended(exit_->exit());
@@ -96,7 +97,23 @@ void ChildSource::note_end_of_tasks() {
     launcher_ended(exit_->has_ended() ? exit_->exit() : Exit{Exit::Kind::signal, SIGKILL});
 }
 
-void ChildSource::note_end_of_launcher(const fact::DaemonExit& ending) {
+// A framework may kill the workers that it is done with.
+void ChildSource::finish_without_root() {
+    if (!roster_.with_live_ranks().empty()) return;
+    for (RankEntry& rank : roster_.ranks)
+        if (rank.ending && rank.ending->exit.kind == Exit::Kind::signal &&
+            (rank.ending->exit.value == SIGKILL || rank.ending->exit.value == SIGTERM))
+            rank.ending->exit = {};
+    launcher_ended({});
+}
+
+void ChildSource::withdraw() {
+    drop_children(root_);
+    launcher_ended({});
+}
+
+void ChildSource::note_end_of_launcher(const fact::DaemonExit& given) {
+    const fact::DaemonExit ending{given.name, root_is_shell_ ? Exit() : given.exit};
     if (runtime_ != nullptr)
         settle_children(root_, *runtime_, ending.exit);
     else if (ending.exit.failed())

@@ -57,6 +57,9 @@ public:
     bool awaits_daemon_step() const { return ran_srun_ && !has_daemon_step_; }
     void note_daemon_step();
     void note_end_of_tasks();
+    // For a group whose root lives on.
+    void finish_without_root();
+    void withdraw();
 
     Callback on_launcher_ended;
 
@@ -65,6 +68,7 @@ private:
 
     pid_t root_;
     const GroupRuntime* runtime_;
+    bool root_is_shell_;
     std::shared_ptr<ExitWatch> exit_;
     std::optional<ReadWatch> exit_watch_;
 };

@@ -9,6 +9,7 @@ namespace {
 constexpr Millis pace_for_ranks = 3ms;
 constexpr Millis pace_for_launchers = 20ms;
 constexpr Millis slowest_pace_in_a_script = 5s;
+constexpr Millis time_for_a_root_to_end = 10s;
 constexpr size_t most_script_processes = 16;
 constexpr size_t most_unmatched = 256;
 
@@ -80,6 +81,11 @@ void LauncherTracker::scan() {
 void LauncherTracker::take(Discovery discovery) {
     std::erase_if(launches_,
                   [](const auto& one) { return one.second->has_ended() && !one.second->has_launcher(); });
+    for (const pid_t root : discovery.mistaken) let_go_of(root, true);
+    // A root that is about to end has the last word on its ranks.
+    const Millis grace = std::min(step_.started.settings.shortest_limit() / 2, time_for_a_root_to_end);
+    for (const pid_t root : discovery.finished)
+        loop().after(grace, lifeline_.guard([=, this] { let_go_of(root, false); }));
     for (FoundLaunch& found : discovery.launches) {
         if (found.runtime != nullptr && ranks_) {
             if (!found.new_ranks.empty()) interval_ = pace_for_launchers;
@@ -91,6 +97,13 @@ void LauncherTracker::take(Discovery discovery) {
         }
     }
     follow_script(discovery.script);
+}
+
+void LauncherTracker::let_go_of(pid_t root, bool was_mistaken) {
+    if (stopped_) return;
+    if (ranks_) ranks_->restore_task_of(root, !was_mistaken);
+    if (const auto launch = launches_.find(root); launch != launches_.end())
+        was_mistaken ? launch->second->withdraw() : launch->second->finish_without_root();
 }
 
 LauncherSource* LauncherTracker::source_of(const FoundLaunch& found) {

@@ -38,6 +38,7 @@ private:
 
     void scan();
     void take(Discovery discovery);
+    void let_go_of(pid_t root, bool was_mistaken);
     LauncherSource* source_of(const FoundLaunch& found);
     ChildSource* match(pid_t launcher);
     void follow_script(const std::vector<pid_t>& processes);
@@ -60,6 +61,7 @@ private:
     Instant next_scan_ = Instant::max();
     bool scanning_ = false;
     bool stopped_ = false;
+    Lifeline lifeline_;
     Timer timer_{loop(), [this] { scan(); }};
 };
 

@@ -69,34 +69,71 @@ void RankSource::add_rank(RankEntry entry, std::shared_ptr<ExitWatch> exit) {
 }
 
 void RankSource::take_children(FoundLaunch& found, uint32_t place, uint64_t count) {
-    if (const GroupRuntime* runtime = found.runtime; runtime != nullptr && !ended_) {
-        // Such a launcher may start all its ranks anew.
-        const auto replaces = [&](const FoundRank& rank) {
-            return children_[found.root].contains(number(rank.entry.rank));
-        };
-        if (std::ranges::any_of(found.new_ranks, replaces)) drop_children(found.root);
-        if (std::ranges::count(roster_.launchers, found.root) == 0) roster_.launchers.push_back(found.root);
-        note(runtime->words);
-        for (FoundRank& rank : found.new_ranks) {
-            const auto given = [&](std::string_view name) {
-                return parse_number<uint32_t>(value_of(rank.variables, name));
-            };
-            const uint32_t own = number(rank.entry.rank),
-                           each = given(runtime->local_size_variable).value_or(0);
-            // With fewer launchers in its world than in the launch, several ranks are told the same number.
-            const uint32_t in_world = given(runtime->launchers_variable).value_or(0);
-            rank.entry.rank =
-                Rank{in_world >= count ? given(runtime->rank_variable).value_or(own) : place * each + own};
-            roster_.rank_count =
-                in_world == count ? given(runtime->words.size_variable).value_or(0) : count * each;
-            children_[found.root][own] = rank.entry.pid;
-        }
-    }
+    if (found.runtime != nullptr && !ended_) take_members(found);
     for (FoundRank& rank : found.new_ranks) add_rank(std::move(rank.entry), std::move(rank.exit));
+    if (found.runtime != nullptr && !ended_) number_members(found, place, count);
+}
+
+void RankSource::take_members(const FoundLaunch& found) {
+    auto& members = children_[found.root];
+    const auto place_in = [&](const Variables& told) {
+        return std::pair(value_of(told, found.runtime->rank_variable),
+                         value_of(told, found.runtime->local_rank_variable));
+    };
+    // A launcher may start all its ranks anew.
+    const bool starts_anew = std::ranges::any_of(members, [&](const auto& old) {
+        return std::ranges::any_of(found.new_ranks, [&](const FoundRank& rank) {
+            return place_in(rank.variables) == place_in(old.second) &&
+                   (!old.second.empty() || entry_of(old.first) == nullptr);
+        });
+    });
+    std::erase_if(members, [&](const auto& old) {
+        const bool goes = found.kin.others.contains(old.first) ||
+                          (starts_anew && (found.kin.is_managed || entry_of(old.first) == nullptr));
+        return goes && drop_rank(old.first);
+    });
+    for (const FoundRank& rank : found.new_ranks) members.emplace_back(rank.entry.pid, rank.variables);
+
+    std::erase(roster_.launchers, found.root);
+    if (!found.kin.is_shell &&
+        std::ranges::count(members, found.root, [](const auto& one) { return one.first; }) == 0)
+        roster_.launchers.push_back(found.root);
+    if (found.kin.shows_runtime) note(found.runtime->words);
+}
+
+// Members that are told nothing count as they came, until the observer has read their own numbers.
+void RankSource::number_members(const FoundLaunch& found, uint32_t place, uint64_t count) {
+    const GroupRuntime& runtime = *found.runtime;
+    const auto& members = children_[found.root];
+    const bool root_is_member =
+        std::ranges::count(members, found.root, [](const auto& one) { return one.first; }) > 0;
+    uint32_t next = root_is_member ? 1 : 0;
+    for (const auto& member : members) {
+        const auto told = [&](std::string_view name) {
+            return parse_number<uint32_t>(value_of(member.second, name));
+        };
+        const auto rank = told(runtime.rank_variable), launchers = told(runtime.launchers_variable);
+        const auto local_size = told(runtime.local_size_variable);
+        const uint32_t each = std::max<uint32_t>(local_size.value_or(members.size()), 1);
+        const uint32_t world = told(runtime.words.size_variable).value_or(0);
+        const uint32_t as_it_came = member.first == found.root ? 0 : next++;
+        const uint32_t own =
+            rank && local_size ? *rank % each : told(runtime.local_rank_variable).value_or(as_it_came);
+        // With fewer launchers in its world than in the launch, several ranks are told the same number.
+        const bool is_unique = rank && (launchers ? *launchers >= count : world >= count * each);
+        if (RankEntry* entry = entry_of(member.first))
+            entry->rank = Rank{is_unique ? *rank : place * each + own};
+        roster_.rank_count = launchers == count ? world : count * each;
+    }
+}
+
+bool RankSource::has_live_children(pid_t launcher) {
+    return std::ranges::any_of(children_[launcher],
+                               [this](const auto& one) { return entry_of(one.first) != nullptr; });
 }
 
 void RankSource::drop_children(pid_t launcher) {
-    for (const auto& [own, pid] : std::exchange(children_[launcher], {})) drop_rank(pid);
+    for (const auto& [pid, told] : std::exchange(children_[launcher], {})) drop_rank(pid);
     std::erase(roster_.launchers, launcher);
 }
 
@@ -104,7 +141,7 @@ void RankSource::settle_children(pid_t launcher, const GroupRuntime& runtime, co
     std::erase(roster_.launchers, launcher);
     const bool succeeded = exit == Exit{Exit::Kind::code, 0};
     bool rank_failed = false;
-    for (const auto& [own, pid] : children_[launcher]) {
+    for (const auto& [pid, told] : children_[launcher]) {
         Exit& of_rank = settle_rank(pid).exit;
         // The launcher has then started others, which came and went between two looks.
         if (of_rank.failed() && succeeded) of_rank = {};

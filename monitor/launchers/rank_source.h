@@ -34,6 +34,9 @@ public:
         return whole.facts.contains(fact::HostsLauncher{});
     }
 
+    // Adds what only Slurm knows to a survey's view.
+    virtual void amend(View view, std::function<void(View)> done) { done(std::move(view)); }
+
     Roster roster() const;
     bool has_failed() const { return roster_.has_failed(); }
     bool has_ended() const { return ended_; }
@@ -58,6 +61,7 @@ protected:
     // `count`.
     void take_children(FoundLaunch& found, uint32_t place = 0, uint64_t count = 1);
     void drop_children(pid_t launcher);
+    bool has_live_children(pid_t launcher);
     // For a group's launcher, whose status says something of its ranks'.
     void settle_children(pid_t launcher, const GroupRuntime& runtime, const Exit& exit);
     // It is no rank after all, or not any more.
@@ -85,13 +89,16 @@ private:
     };
 
     RankEntry* entry_of(pid_t pid);
+    void take_members(const FoundLaunch& found);
+    void number_members(const FoundLaunch& found, uint32_t place, uint64_t count);
     void follow_pmi(pid_t pid);
     void read_pmi(RankEntry& entry);
 
     Origin origin_;
     std::map<Fact, Instant> facts_;
     std::map<pid_t, Followed> followed_;
-    std::map<pid_t, std::map<uint32_t, pid_t>> children_;  // of each group's launcher, by their places there
+    std::map<pid_t, std::vector<std::pair<pid_t, Variables>>>
+        children_;  // of each group's root, as they came
     bool ended_ = false;
     bool is_being_killed_ = false;
     bool awaits_deaths_ = false;

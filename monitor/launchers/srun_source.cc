@@ -86,6 +86,12 @@ void SrunSource::restore_task(pid_t task, pid_t launcher) {
     if (hosts_.empty() && step_.nodes_known) note_only(false, fact::Restraint{});
 }
 
+void SrunSource::restore_task_of(pid_t root, bool unless_ranks_live) {
+    const auto host = std::ranges::find(hosts_, root, [](const auto& one) { return one.second.launcher; });
+    if (host != hosts_.end() && !(unless_ranks_live && has_live_children(root)))
+        restore_task(host->first, root);
+}
+
 void SrunSource::prove_a_script() {
     note(fact::HostsLauncher{});
     listener(Event::proved_a_script);

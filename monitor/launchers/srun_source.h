@@ -15,6 +15,8 @@ public:
     void task_exited(pid_t pid, Ending ending);
     void update(FoundLaunch& found);
     void prove_a_script();
+    // The task is a rank again, since this root has none.
+    void restore_task_of(pid_t root, bool unless_ranks_live);
 
 private:
     struct Host {

@@ -202,8 +202,8 @@ Maps parse_maps(std::string_view text) {
         std::vector<Mapping>* list = nullptr;
         if (has_word("/dev/* /sys/* anon_inode:*", path) && !has_word("/dev/shm/* /dev/zero", path))
             list = &maps.devices;
-        else if (access[2] == 'x' && !path.empty())
-            list = &maps.code;
+        else if (access[2] == 'x')
+            list = path.empty() || path.starts_with("[anon") ? &maps.generated : &maps.code;
         else if (path.starts_with("/dev/shm/sem."))
             list = &maps.semaphores;
         else if (access == "rw-p" && end - start > largest_thread_stack)
@@ -236,6 +236,10 @@ Maps Reader::maps(pid_t pid, const Identity& user) const {
 
 std::vector<pid_t> Reader::threads(pid_t pid) const {
     return pids_among(list_directory(path(pid, "task"), most_threads));
+}
+
+std::string Reader::thread_name(pid_t pid, pid_t tid) const {
+    return std::string(trimmed(read_thread_file(pid, tid, "comm")));
 }
 
 std::vector<pid_t> Reader::children(pid_t pid) const {

@@ -75,6 +75,7 @@ std::optional<SystemCall> parse_system_call(std::string_view text);
 
 struct Maps {
     std::vector<Mapping> code;
+    std::vector<Mapping> generated;  // code that has no file
     std::vector<Mapping> devices;
     std::vector<Mapping> buffers;     // large and private
     std::vector<Mapping> semaphores;  // named ones
@@ -122,6 +123,7 @@ public:
     bool waits_on_file_system(pid_t pid, pid_t tid) const;
     std::optional<SystemCall> system_call(pid_t pid, pid_t tid) const;  // nothing while the thread runs
     std::vector<pid_t> threads(pid_t pid) const;
+    std::string thread_name(pid_t pid, pid_t tid) const;
     std::vector<pid_t> children(pid_t pid) const;
     std::string link(pid_t pid, std::string_view name) const;  // "exe", "cwd", "ns/mnt"
     Io io(pid_t pid) const;

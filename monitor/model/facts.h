@@ -45,6 +45,12 @@ struct ServerCanStop {};  // the ranks wire up through an srun or mpirun that is
 struct AwaitsServer {};   // the rank sleeps on its PMI socket
 struct TookSignal {};     // the rank caught the early signal, or had to die of it
 
+struct Paused {};     // the node's ranks are stopped or suspended, or one is traced; the age is real time
+struct AwaitsGpu {};  // a member of a group is in one call of its GPU's driver, which has not returned
+struct OperationFailed {};  // of the rank's group, as when a peer has gone
+struct MeetsOnItsNode {};   // the rank joins a group, and none of its connections leaves the node
+struct SendsNothing {};     // the rank's program imports no call that sends a message
+
 // The one way to hold a kill back. It is raised where its reason is seen, and the rule knows only its effect.
 struct Restraint {
     enum class Effect : uint8_t {
@@ -69,9 +75,10 @@ inline Restraint unwatched(const std::string& why) {
 struct Trains {
     std::string name;  // in records
     std::string title, library;
-    std::string join, leave;  // calls
-    std::string size_variable, address_variable, port_variable;
-    PW_FIELDS(name, title, library, join, leave, size_variable, address_variable, port_variable)
+    std::string join, leave;                                                       // calls
+    std::string size_variable, address_variable, port_variable, launchers_option;  // if it has them
+    PW_FIELDS(name, title, library, join, leave, size_variable, address_variable, port_variable,
+              launchers_option)
 };
 
 struct Leaving {  // the rank has come to its exit after the early signal, and is stopped there
@@ -82,12 +89,15 @@ struct Rendezvous {  // as the rank's variables have it now; 0 or empty where th
     uint32_t world_size = 0;
     std::string address;
     uint16_t port = 0;
-    PW_FIELDS(world_size, address, port)
+    uint32_t launchers = 0;  // the fewest that a launcher waits for
+    PW_FIELDS(world_size, address, port, launchers)
 };
 struct Unfinished {  // the rank's oldest operation in a queue
     Call call;
     uint64_t sequence = 0;
-    PW_FIELDS(call, sequence)
+    bool is_named = true;       // or else its call stands for any operation
+    bool has_one_group = true;  // each group counts for itself
+    PW_FIELDS(call, sequence, is_named, has_one_group)
 };
 struct Advances {      // the rank reads or writes new data
     std::string deed;  // such as "writes /scratch/restart.h5"
@@ -205,15 +215,15 @@ struct Library {
 };
 
 // When a view must be cut, each type keeps its first few.
-using Any =
-    std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Restraint, SrunPending, CanConnectOut,
-                 NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced, MpiLibrary, PmixLibrary,
-                 Version, DirOwner, DirHidden, UidChanged, Contained, SecurityModule, NoSpace, FdLimit,
-                 Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
-                 OutputBlocked, OwnPmi, LauncherSucceeded, Uninterruptible, ScriptPolls, InitsAgain,
-                 MoreClients, UserNamespacesDiffer, LauncherBlocked, Spawned, TasksPending, RanksLeftBehind,
-                 Late, InitsFail, Unchecked, Trains, Rendezvous, Unfinished, Advances, ServerCanStop,
-                 AwaitsServer, TookSignal, Leaving>;
+using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Restraint, SrunPending,
+                         CanConnectOut, NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced,
+                         MpiLibrary, PmixLibrary, Version, DirOwner, DirHidden, UidChanged, Contained,
+                         SecurityModule, NoSpace, FdLimit, Retransmits, ConnectFailed, TalksToSelf, Resolves,
+                         ReverseName, HasAddress, Listens, Library, OutputBlocked, OwnPmi, LauncherSucceeded,
+                         Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer,
+                         LauncherBlocked, Spawned, TasksPending, RanksLeftBehind, Late, InitsFail, Unchecked,
+                         Trains, Rendezvous, Unfinished, Advances, ServerCanStop, AwaitsServer, TookSignal,
+                         Leaving, Paused, AwaitsGpu, OperationFailed, MeetsOnItsNode, SendsNothing>;
 
 }  // namespace fact
 

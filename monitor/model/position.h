@@ -69,20 +69,22 @@ struct Position {
         true;  // some frame is the program's, an interpreter's, or of a module that imports MPI
     bool has_mpi_alone = false;  // in a call: MPI lets no other thread make one meanwhile
     bool is_interpreted = false;
-    bool in_group_code = false;  // some frame is of a group's runtime
+    std::string runtime;         // the GroupRuntime that some frame is of
     bool in_rpc = false;         // or of its remote calls
     bool follows_queue = false;  // the helper that follows a group's queued operations
+    uint64_t gpu_return = 0;     // where the call of a GPU's library that it is in returns to
     bool in_gpu_library = false;
     bool in_driver = false;  // the innermost library is one that gives commands to devices
     std::optional<Transfer> transfer;
     std::vector<uint64_t> calls_nearby;  // of a thread that sleeps outside MPI: where it may next communicate
 
+    bool in_group_code() const { return !runtime.empty(); }
     bool in_mpi() const { return place == Place::in_call || place == Place::callback; }
     bool in_same_call(const Position& other) const {
         return in_mpi() && return_address == other.return_address && caller_stack == other.caller_stack;
     }
     PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail,
-              could_call_mpi, has_mpi_alone, is_interpreted, in_group_code, in_rpc, follows_queue,
+              could_call_mpi, has_mpi_alone, is_interpreted, runtime, in_rpc, follows_queue, gpu_return,
               in_gpu_library, in_driver, transfer, calls_nearby)
 };
 

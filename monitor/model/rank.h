@@ -115,9 +115,13 @@ struct Condition {
     Work work = Work::none;
     Obstacle obstacle = Obstacle::other;
 
+    std::vector<Frame> library_stack;  // a framework's frames below `stack`, innermost first
+    Call second_call;                  // a collective in which another thread waits
+    std::vector<Frame> second_stack;
+
     auto operator<=>(const Condition&) const = default;
     PW_FIELDS(state, stage, reason, call, stack, inside, child, doubt, exit, blocked_on, thread, exception,
-              main_stack, in_loader, work, obstacle)
+              main_stack, in_loader, work, obstacle, library_stack, second_call, second_stack)
 };
 
 }  // namespace pmix_watch

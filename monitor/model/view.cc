@@ -113,6 +113,8 @@ void View::keep_stacks_of(size_t count) {
         } else if (detailed) {
             condition.stack.clear();
             condition.main_stack.clear();
+            condition.library_stack.clear();
+            condition.second_stack.clear();
             condition.child.clear();
             condition.inside.clear();
             condition.blocked_on.clear();

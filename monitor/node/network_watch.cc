@@ -321,6 +321,12 @@ uint64_t NetworkWatch::bytes_moved(const LocalRank& rank) {
     return moved;
 }
 
+bool NetworkWatch::talks_only_to_own_node(const LocalRank& rank) const {
+    std::vector<const TcpSocket*> sockets = connections_of(rank);
+    std::erase_if(sockets, [](const TcpSocket* socket) { return socket->state == State::listening; });
+    return !sockets.empty() && std::ranges::all_of(sockets, &TcpSocket::stays_on_node);
+}
+
 uint64_t NetworkWatch::connection_parity(const LocalRanks& ranks) const {
     const std::set<uint16_t> listening = ports_of(ranks);
     std::set<const TcpSocket*> connections;

@@ -24,6 +24,7 @@ public:
 
     // Since the last call for this rank.
     uint64_t bytes_moved(const LocalRank& rank);
+    bool talks_only_to_own_node(const LocalRank& rank) const;
     const TcpSocket* socket_of(uint64_t inode) const {
         return by_inode_.contains(inode) ? by_inode_.at(inode) : nullptr;
     }

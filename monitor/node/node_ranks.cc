@@ -1,6 +1,7 @@
 #include "node/node_ranks.h"
 
 #include "base/files.h"
+#include "runtime/runtimes.h"
 
 namespace pmix_watch {
 namespace {
@@ -81,10 +82,11 @@ void NodeRanks::read(bool only_unconnected) {
     if (!only_unconnected && inspector_.saw_mpi())
         orphans = orphans_by_rank(context_.kernel, roster_, context_.setup.user, refusals_);
 
+    const std::vector<pid_t> live = roster_.with_live_ranks();
     for (auto& [pid, rank] : ranks_) {
         if (!rank.is_live() || (only_unconnected && rank.stage != Stage::unconnected && rank.had_program))
             continue;
-        rank.tree.refresh(context_.kernel, context_.setup.user, orphans[pid]);
+        rank.tree.refresh(context_.kernel, context_.setup.user, orphans[pid], live);
         learn_libraries(rank, !only_unconnected);
         inspector_.note_rank(rank, roster_);
         const bool may_have_dialled =
@@ -125,8 +127,8 @@ void NodeRanks::learn_libraries(LocalRank& rank, bool may_ask) {
         if (process.stat.name == "slurmstepd") continue;
         if (may_ask || (process.uses_mpi && has_no_server)) reader_.learn_files(process);
         for (const Mapping& mapping : process.maps.code) {
-            if (could_be_in_group && process.runtime == nullptr)
-                process.runtime = reader_.runtime_of(mapping);
+            if (could_be_in_group)
+                process.runtime = foremost_of(process.runtime, reader_.runtime_of(mapping));
             if (const worker::FileKind* kind = reader_.kind_of(mapping)) {
                 process.uses_mpi = true;
                 rank.has_own_pmi |= kind->is_own_pmi && has_no_server;

@@ -52,7 +52,9 @@ NodeWatch::Seen NodeWatch::look(const Roster& roster, bool hurried) {
     if (context_.kernel.now() - needed_at > 2 * context_.pace.tick &&
         (context_.commons.worker->is_running() || rested_at_ < needed_at))
         rest();
-    return {still_for(), elapsed(context_.kernel.now(), next) + Millis(1), ranks_.is_wired_up()};
+    Millis quiet_for = still_for();
+    for (const auto& source : sources_) quiet_for = std::max(quiet_for, source->paused_for());
+    return {quiet_for, elapsed(context_.kernel.now(), next) + Millis(1), ranks_.is_wired_up()};
 }
 
 // What is known of each rank's processes can be read again, so a healthy node costs the same with any number.
@@ -128,7 +130,7 @@ View NodeWatch::view(bool after_trouble, Millis patience_with_lines) {
 
 const Process* NodeWatch::program_of(LocalRank& rank) const {
     if (!rank.is_live()) return nullptr;
-    rank.tree.refresh(context_.kernel, context_.setup.user);
+    rank.tree.refresh(context_.kernel, context_.setup.user, {}, ranks_.roster().with_live_ranks());
     if (rank.tree.program() != nullptr) return rank.tree.program();
     if (rank.tree.trainer() != nullptr) return rank.tree.trainer();
     return rank.tree.processes().empty() ? nullptr : &rank.tree.processes().front();

@@ -17,7 +17,7 @@ public:
     ~NodeWatch();
 
     struct Seen {
-        Millis since_progress{};
+        Millis since_progress{};  // or since a pause began, which is to be told too
         Millis next_look{};
         bool wired_up = false;  // every rank has reached its server
     };

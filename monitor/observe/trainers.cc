@@ -27,10 +27,20 @@ void show_loader_worker(StackReader& reader, SleepReader& sleeps, const LocalRan
         if (!python.fetches_batch) continue;
         condition.in_loader = true;
         condition.stack = std::move(python.frames);
+        condition.library_stack = std::move(python.library_frames);
         condition.inside = python.inside;
         std::tie(condition.blocked_on, condition.obstacle) = sleeps.blocked_on(process, process.pid);
         return;
     }
+}
+
+// From "--nnodes 3", or the lower end of "--nnodes=3:8".
+uint32_t launchers_wanted(const WatchContext& context, const Process& launcher) {
+    std::string command = context.kernel.command(launcher.pid, context.setup.user);
+    std::ranges::replace(command, '=', ' ');
+    const auto given = words(command);
+    const auto option = std::ranges::find(given, launcher.runtime->words.launchers_option);
+    return given.end() - option > 1 ? parse_number<uint32_t>(split(option[1], ':').front()).value_or(0) : 0;
 }
 
 }  // namespace
@@ -41,27 +51,47 @@ bool is_trainer(const LocalRank& rank) {
     return call.empty() ? rank.runtime != nullptr || rank.tree.program() == nullptr : call.is_of_group();
 }
 
-void note_membership(StackReader& reader, uint64_t rank_count, LocalRank& rank) {
+Call call_polled_in(StackReader& reader, const LocalRank& rank) {
     const Process* trainer = rank.tree.trainer();
-    if (trainer == nullptr || !rank.seen || !rank.seen->is_in_group) return;
-    rank.runtime = trainer->runtime;
-    if (!rank.rank_in_group) rank.membership = reader.membership(*trainer).value_or(rank.membership);
-    const auto& [number, rendezvous] = rank.membership;
+    if (trainer == nullptr || rank.knows_its_number) return {};
+    const Call call = reader.python_stack(*trainer, trainer->pid).polls_in;
+    return call.is_rendezvous() ? call : Call();
+}
+
+void note_membership(const WatchContext& context, uint64_t rank_count, bool polls, LocalRank& rank) {
+    const Process* trainer = rank.tree.trainer();
+    if (trainer == nullptr || !rank.seen || rank.seen->runtime == nullptr) return;
+    rank.runtime = rank.seen->runtime;
+    if (rank.knows_its_number) return;
+    // A launcher's variables are meant for its children.
+    if (polls)
+        rank.membership = {.rendezvous = {.launchers = launchers_wanted(context, *trainer)}};
+    else
+        rank.membership = context.commons.stacks.membership(*trainer).value_or(rank.membership);
     // Until the group has formed, two ranks may claim one number. And a step may hold several groups.
-    if (!rank.seen->condition.call.is_rendezvous() && rank.seen->is_settled)
-        rank.rank_in_group = number && *number < rendezvous.world_size &&
-                                     rendezvous.world_size >= rank_count && rank.stage == Stage::unconnected
-                                 ? Rank{*number}
-                                 : rank.entry.rank;
+    const Call& call = rank.seen->condition.call;
+    rank.knows_its_number = rank.seen->is_settled && !call.is_rendezvous() && !call.empty();
+    const auto& [number, rendezvous] = rank.membership;
+    if (!call.is_rendezvous() && rank.seen->is_settled && number && *number < rendezvous.world_size &&
+        rendezvous.world_size >= rank_count && rank.stage == Stage::unconnected)
+        rank.rank_in_group = Rank{*number};
 }
 
 bool describe_trainer(StackReader& reader, SleepReader& sleeps, const LocalRank& rank, Condition& condition) {
     const auto [process, tid] = rank.shown_thread();
     if (!rank.seen || process == nullptr) return false;
     worker::PythonStack python = reader.python_stack(*process, tid);
+    // A runtime may wait on a thread of its pool, for the main thread.
+    if (python.frames.empty() && tid != process->pid) python = reader.python_stack(*process, process->pid);
     if (python.frames.empty()) return false;
 
     condition.stack = std::move(python.frames);
+    condition.library_stack = std::move(python.library_frames);
+    if (!condition.second_call.empty()) {
+        worker::PythonStack second = reader.python_stack(*process, rank.seen->second_tid, false);
+        condition.second_stack = std::move(second.frames);
+        if (second.group_call.is_of_group()) condition.second_call = second.group_call;
+    }
     condition.exception = python.exception;
     if (condition.call.empty() && !python.inside.empty()) condition.inside = python.inside;
     if (is_better_name(python.group_call, condition.call, rank)) condition.call = python.group_call;

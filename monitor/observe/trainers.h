@@ -10,8 +10,10 @@ namespace pmix_watch {
 // Whether it is to be described as one, which a rank that has yet to join its group is too.
 bool is_trainer(const LocalRank& rank);
 
-// After each examination: its place in its group.
-void note_membership(StackReader& reader, uint64_t rank_count, LocalRank& rank);
+// Before each examination: the rendezvous in which its script polls, if it does.
+Call call_polled_in(StackReader& reader, const LocalRank& rank);
+// After it: its place in its group.
+void note_membership(const WatchContext& context, uint64_t rank_count, bool polls, LocalRank& rank);
 
 // Gives the condition the script's name for its call and the script's frames, or those of the data loader
 // that it waits for. False if it has no Python frames.

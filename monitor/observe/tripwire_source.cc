@@ -34,6 +34,7 @@ bool is_hidden_by_failure(const ProcessTree& tree) {
 }  // namespace
 
 void TripwireSource::forget_ended() {
+    failures_.keep_only(ranks_.all());
     for (auto& [pid, rank] : ranks_.all()) {
         if (rank.is_live() || !rank.seen) continue;
         if (rank.seen->tripped || watches_.at(pid).has_tripped()) rank.last_seen.reset();
@@ -111,7 +112,7 @@ void TripwireSource::examine() {
     if (std::exchange(generation_, ranks_.roster().generation) != ranks_.roster().generation)
         last_progress_ = clock_.now();
     clock_.suspended = is_suspended();
-    if (clock_.suspended) return;
+    if (clock_.suspended) return note_pause(true);
 
     ranks_.read(false);
     if (ranks_.inspector().saw_mpi()) context_.commons.worker_needed_at = context_.kernel.now();
@@ -121,15 +122,30 @@ void TripwireSource::examine() {
                     clock_.now(),    interval};
     output_.look(look, readers_of_output());
     size_t live = 0, stopped = 0;
+    bool is_traced = false;
     for (auto& [pid, rank] : ranks_.all()) {
         if (!rank.is_live()) continue;
         examine(rank, look);
-        follow_trainer(rank);
+        is_traced |= rank.seen && rank.seen->condition.reason == Reason::traced;
         ++live;
         stopped += rank.seen && rank.seen->condition.reason == Reason::stopped ? 1 : 0;
     }
     read_failure_ = read_failure();
     clock_.set_all_stopped(live > 0 && stopped == live);
+    note_pause(is_traced || (live > 0 && stopped == live));
+}
+
+void TripwireSource::note_pause(bool is_paused) {
+    paused_at_ = is_paused ? std::optional(paused_at_.value_or(context_.kernel.now())) : std::nullopt;
+}
+
+Millis TripwireSource::paused_for() const {
+    return examining_ && paused_at_ ? elapsed(*paused_at_, context_.kernel.now()) : Millis();
+}
+
+void TripwireSource::add_evidence_of_node(View& view) const {
+    launchers_.add_evidence(clock_.now(), view);
+    if (paused_for() > 0ms) view.add(fact::Paused{}, Members::of_node(context_.setup.node, paused_for()));
 }
 
 std::set<pid_t> TripwireSource::readers_of_output() const {
@@ -140,10 +156,11 @@ std::set<pid_t> TripwireSource::readers_of_output() const {
     return readers;
 }
 
-void TripwireSource::follow_trainer(LocalRank& rank) {
+void TripwireSource::follow_trainer(LocalRank& rank, bool polls) {
     if (rank.tree.trainer() == nullptr || !rank.seen) return;
     context_.commons.worker_needed_at = context_.kernel.now();
-    note_membership(reader_, ranks_.roster().rank_count, rank);
+    note_membership(context_, ranks_.roster().rank_count, polls, rank);
+    if (ranks_.roster().rank_count == 2) failures_.arm(context_, rank);
     if (rank.runtime != nullptr && !rank.connected_at) rank.connected_at = context_.kernel.now();
     if (rank.runtime != nullptr) ranks_.inspector().inspect_node_once();
     if (rank.last_seen && rank.seen->tripped) rank.last_seen.reset();
@@ -173,6 +190,7 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
     RankWatch& watch = watches_.try_emplace(rank.entry.pid, look.now, look.turns).first->second;
     const bool unseen_program = rank.stage == Stage::connected && !rank.had_program;
     const bool spoke_pmi = elapsed(rank.entry.pmi.last_message, look.kernel.now()) <= look.interval;
+    const Call polls_in = call_polled_in(reader_, rank);
     rank.seen = watch.look(
         look, rank.tree, wires_.landmarks(),
         {ranks_.network().bytes_moved(rank), devices_.moves_data(rank), unseen_program, spoke_pmi,
@@ -180,13 +198,15 @@ void TripwireSource::examine(LocalRank& rank, const Look& look) {
          ranks_.network().departed_clients(), drives_accelerator(rank), output_,
          [&](const Process& process, const proc::SystemCall& call) {
              return sleeps_.awaited(process, call, &rank);
-         }});
+         },
+         rank.tree.trainer() != nullptr ? rank.runtime : nullptr, polls_in});
     follow_progress(rank, *rank.seen, look.now);
     // Where its server cannot be watched, a call shows that a rank has turned to it.
     if (rank.stage == Stage::unconnected && rank.has_unseen_server() && !rank.seen->condition.call.empty()) {
         rank.stage = Stage::connected;
         rank.connected_at = look.kernel.now();
     }
+    follow_trainer(rank, !polls_in.empty());
 }
 
 void TripwireSource::follow_progress(LocalRank& rank, const RankSeen& seen, Millis now) {
@@ -233,8 +253,10 @@ Condition TripwireSource::condition_of(const LocalRank& rank) {
 }
 
 void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
-    if (!rank.is_live()) return;
     const std::string& node = context_.setup.node;
+    if (failures_.have_fired(rank))
+        view.add(fact::OperationFailed{}, Members::of_rank(rank.entry.rank, node));
+    if (!rank.is_live()) return;
     Millis age{};
     Clocks clocks{Millis(0), Millis(0), Millis(0)};
     if (rank.seen) {
@@ -256,6 +278,8 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         for (const auto& [fact, since] : rank.seen->facts)
             view.add(fact, Members::of_rank(rank.entry.rank, node, since));
         if (rank.seen->can_connect_out) view.add(fact::CanConnectOut{}, Members::of_node(node));
+        if (rank.seen->condition.call.joins_group() && ranks_.network().talks_only_to_own_node(rank))
+            view.add(fact::MeetsOnItsNode{}, Members::of_rank(rank.entry.rank, node));
         if (has_no_transport(rank)) view.add(fact::NoTransport{}, Members::of_rank(rank.entry.rank, node));
     }
     view.merge({.clocks = clocks});
@@ -266,6 +290,7 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         if (const Process* shown = rank.shown_thread().first) {
             condition.stack = context_.commons.frames.describe(*shown, rank.seen->trail);
             condition.main_stack = context_.commons.frames.describe(*shown, rank.seen->main_trail);
+            condition.second_stack = context_.commons.frames.describe(*shown, rank.seen->second_trail);
         }
         if (const auto lack = add_python_frames(reader_, rank, condition))
             view.add(*lack, Members::of_node(node));

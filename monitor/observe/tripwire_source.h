@@ -4,6 +4,7 @@
 #include "node/launcher_watch.h"
 #include "node/node_ranks.h"
 #include "node/sleep_reader.h"
+#include "observe/failure_wires.h"
 #include "progress/landmark_wires.h"
 #include "progress/progress_source.h"
 #include "progress/rank_watch.h"
@@ -24,7 +25,8 @@ public:
     void look_afresh(bool every_stack) override;
     Millis still_for() const override { return examining_ ? clock_.since(last_progress_) : Millis(0); }
     void add_evidence(const LocalRank& rank, View& view) override;
-    void add_evidence_of_node(View& view) const override { launchers_.add_evidence(clock_.now(), view); }
+    Millis paused_for() const override;
+    void add_evidence_of_node(View& view) const override;
     void drop_probes(const LocalRank& rank) override;
     bool needs_details() const override { return examining_ || !wires_.are_armed(); }
 
@@ -33,8 +35,9 @@ private:
     void look_at_progress();
     void examine();
     void examine(LocalRank& rank, const Look& look);
+    void note_pause(bool is_paused);
     void follow_progress(LocalRank& rank, const RankSeen& seen, Millis now);
-    void follow_trainer(LocalRank& rank);
+    void follow_trainer(LocalRank& rank, bool polls);
     bool follow_own_steps(const LocalRank& rank, Millis now);
     bool is_suspended() const;
     std::set<pid_t> readers_of_output() const;
@@ -50,6 +53,8 @@ private:
     std::map<pid_t, RankWatch> watches_;  // as LocalRanks, for one stretch without progress
     OwnOutput output_;
     LandmarkWires wires_{context_};
+    FailureWires failures_;
+    std::optional<Instant> paused_at_;
     WatchClock clock_{context_.kernel.now(), context_.pace.tick};
     Instant next_look_ = context_.setup.started + context_.pace.tick;
     unsigned quick_looks_ = 0;

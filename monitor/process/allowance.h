@@ -32,6 +32,22 @@ private:
     size_t held_ = 0;
 };
 
+// The right to keep two descriptors for a runtime's helper thread, which needs no turn.
+class HelperWires {
+public:
+    static constexpr size_t most = 224;
+
+    HelperWires() { ++count_; }
+    HelperWires(const HelperWires&) = delete;
+    HelperWires& operator=(const HelperWires&) = delete;
+    ~HelperWires() { --count_; }
+
+    static bool are_left() { return count_ < most; }
+
+private:
+    static inline size_t count_ = 0;
+};
+
 // The right to probe a thread, which pins 132 KiB and takes up to five descriptors. Threads queue for it.
 class Turns {
 public:

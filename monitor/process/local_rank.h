@@ -26,13 +26,16 @@ struct RankSeen {
     bool is_blocked_outside = false;  // though inside MPI
     bool may_be_woken = false;
     bool can_connect_out = false;
-    bool is_in_group = false;
-    bool awaits_queue = false;  // and no thread waits in a call
+    const GroupRuntime* runtime = nullptr;  // in whose group it is
+    std::vector<Landmark> failure_marks;    // where its helpers would go if an operation failed
+    bool awaits_queue = false;              // and no thread waits in a call
 
     // The thread whose stack says most about the rank, and a main thread outside MPI beside it.
     pid_t shown_pid = 0;
     pid_t shown_tid = 0;
     std::vector<uint64_t> trail, main_trail;
+    pid_t second_tid = 0;  // as Condition::second_call
+    std::vector<uint64_t> second_trail;
 };
 
 // Everything that the observer keeps about one rank.
@@ -53,7 +56,8 @@ struct LocalRank {
     bool speaks_only_pmix = false;
     const GroupRuntime* runtime = nullptr;  // once it was seen in a group
     worker::Membership membership;
-    std::optional<Rank> rank_in_group;
+    bool knows_its_number = false;
+    std::optional<Rank> rank_in_group;  // if that is to be used
     // Of a rank that trains, as the node last stood still. It is dropped when the rank goes on.
     std::optional<Condition> last_seen;
     std::optional<Millis> hidden_since;  // by the watch clock, while failed reads hide what it runs

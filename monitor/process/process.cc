@@ -16,7 +16,8 @@ size_t bytes_for(const Process& process) {
     const proc::Maps& maps = process.maps;
     size_t bytes = sizeof process + process.open_files.capacity() * sizeof(uint64_t) +
                    (process.is_examined() ? process.stat.threads * for_a_thread : 0);
-    for (const auto* list : {&maps.code, &maps.devices, &maps.buffers, &maps.semaphores, &maps.data}) {
+    for (const auto* list :
+         {&maps.code, &maps.generated, &maps.devices, &maps.buffers, &maps.semaphores, &maps.data}) {
         bytes += list->capacity() * sizeof(Mapping);
         for (const Mapping& mapping : *list) bytes += mapping.path.capacity();
     }
@@ -58,13 +59,20 @@ bool Process::refresh(const proc::Reader& proc, const Identity& user) {
     return true;
 }
 
+bool Process::holds_code_at(uint64_t address) const {
+    return code_at(address) != nullptr || std::ranges::any_of(maps.generated, [=](const Mapping& mapping) {
+               return mapping.holds(address);
+           });
+}
+
 const Mapping* Process::code_at(uint64_t address) const {
     const auto found = std::partition_point(maps.code.begin(), maps.code.end(),
                                             [=](const Mapping& mapping) { return mapping.end <= address; });
     return found != maps.code.end() && found->holds(address) ? &*found : nullptr;
 }
 
-void ProcessTree::refresh(const proc::Reader& proc, const Identity& user, const std::vector<pid_t>& adopted) {
+void ProcessTree::refresh(const proc::Reader& proc, const Identity& user, const std::vector<pid_t>& adopted,
+                          const std::vector<pid_t>& ranks) {
     std::map<pid_t, Process> known;
     for (Process& process : processes_) known[process.pid] = std::move(process);
     processes_.clear();
@@ -81,8 +89,8 @@ void ProcessTree::refresh(const proc::Reader& proc, const Identity& user, const 
         overflows_ = bytes + bytes_for(process) > most_bytes || process.stat.threads > proc::most_threads;
         if (overflows_) break;
         bytes += bytes_for(process);
-        const std::vector<pid_t> children = proc.children(process.pid);
-        queue.insert(queue.end(), children.begin(), children.end());
+        for (const pid_t child : proc.children(process.pid))
+            if (std::ranges::count(ranks, child) == 0) queue.push_back(child);
         processes_.push_back(std::move(process));
     }
     memory_.hold(bytes);

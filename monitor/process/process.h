@@ -41,7 +41,7 @@ struct Process {
     // False once it is gone, or its pid is another's.
     bool refresh(const proc::Reader& proc, const Identity& user);
     bool is_examined() const { return uses_mpi || runtime != nullptr; }
-    bool holds_code_at(uint64_t address) const { return code_at(address) != nullptr; }
+    bool holds_code_at(uint64_t address) const;  // generated code too
     const Mapping* code_at(uint64_t address) const;
 };
 
@@ -50,8 +50,9 @@ class ProcessTree {
 public:
     explicit ProcessTree(pid_t root) : root_(root) {}
 
-    // `adopted` are descendants whose parents have exited.
-    void refresh(const proc::Reader& proc, const Identity& user, const std::vector<pid_t>& adopted = {});
+    // `adopted` are descendants whose parents have exited. It stops at any of `ranks`.
+    void refresh(const proc::Reader& proc, const Identity& user, const std::vector<pid_t>& adopted = {},
+                 const std::vector<pid_t>& ranks = {});
     void forget();
 
     const std::vector<Process>& processes() const { return processes_; }

@@ -61,6 +61,7 @@ std::optional<fact::Blind> add_python_frames(StackReader& reader, const LocalRan
     const worker::PythonStack python = reader.python_stack(*process, tid);
     condition.exception = python.exception;
     if (!python.frames.empty()) condition.stack = mixed_stack(condition.stack, python, process->maps.code);
+    condition.library_stack = python.library_frames;
     if (condition.call.empty() && !python.inside.empty()) condition.inside = python.inside;
     return lack_of(python, condition.state);
 }

@@ -22,6 +22,8 @@ void make_safe(Position& position, const Process& process) {
     position.inside = printable(position.inside, 64);
     position.trail.resize(std::min(position.trail.size(), worker::most_frames));
     if (!process.holds_code_at(position.reentry)) position.reentry = 0;
+    if (!process.holds_code_at(position.gpu_return)) position.gpu_return = 0;
+    if (runtime_named(position.runtime) == nullptr) position.runtime.clear();
     if (position.place > Place::helper ||
         (position.in_mpi() && !process.holds_code_at(position.return_address)))
         position = {};
@@ -142,14 +144,17 @@ worker::Describe::Reply StackReader::name_at(const Process& process, const worke
                            : worker::Describe::Reply();
 }
 
-worker::PythonStack StackReader::python_stack(const Process& process, pid_t tid) {
+worker::PythonStack StackReader::python_stack(const Process& process, pid_t tid, bool or_main) {
     worker::PythonStack stack;
-    if (attach(process)) stack = ask(process, worker::ReadPython{process.pid, tid}).value_or(stack);
-    for (std::string* text : {&stack.version, &stack.inside, &stack.exception, &stack.group_call.name})
+    if (attach(process)) stack = ask(process, worker::ReadPython{process.pid, tid, or_main}).value_or(stack);
+    for (std::string* text :
+         {&stack.version, &stack.inside, &stack.exception, &stack.group_call.name, &stack.polls_in.name})
         *text = printable(*text, 64);
-    stack.frames.resize(std::min(stack.frames.size(), worker::most_frames));
-    for (Frame& frame : stack.frames)
-        frame = {printable(frame.function, 128), printable(frame.file, 128), frame.line, "python"};
+    for (std::vector<Frame>* frames : {&stack.frames, &stack.library_frames}) {
+        frames->resize(std::min(frames->size(), worker::most_frames));
+        for (Frame& frame : *frames)
+            frame = {printable(frame.function, 128), printable(frame.file, 128), frame.line, "python"};
+    }
     return stack;
 }
 
@@ -178,8 +183,10 @@ std::optional<worker::EntryPoints> StackReader::entry_points(const Process& proc
     group.starts_beside_queue.resize(std::min(group.starts_beside_queue.size(), Tripwire::per_thread));
     const auto is_stray = [&](uint64_t address) { return !process.holds_code_at(address); };
     std::erase_if(points->addresses, is_stray);
+    group.starts.resize(std::min(group.starts.size(), most_entry_points));
+    std::erase_if(group.starts, is_stray);
     std::erase_if(group.starts_beside_queue, is_stray);
-    for (uint64_t* address : {&group.operation_starts, &group.operation_is_checked, &group.operation_ends})
+    for (uint64_t* address : {&group.operation_fails, &group.operation_is_checked, &group.operation_ends})
         if (is_stray(*address)) *address = 0;
     return points;
 }

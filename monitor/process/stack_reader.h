@@ -23,7 +23,9 @@ public:
     // One position for each snapshot; of place `unknown` if anything fails.
     std::vector<Position> locate(const Process& process, std::vector<Snapshot> snapshots);
     worker::Describe::Reply name_at(const Process& process, const worker::Describe& where);  // without lines
-    worker::PythonStack python_stack(const Process& process, pid_t tid);  // empty if it has no Python
+    // With `or_main`, a thread that runs none of the user's code gives way to the main one.
+    worker::PythonStack python_stack(const Process& process, pid_t tid,
+                                     bool or_main = true);  // empty if it has no Python
     std::string bytes_at(const Process& process, uint64_t address);
     std::optional<worker::EntryPoints> entry_points(const Process& process);
     std::optional<fact::Unfinished> oldest_operation(const Process& process, std::vector<uint64_t> objects);

@@ -15,6 +15,7 @@ public:
     virtual void look_afresh(bool every_stack) = 0;
     // For how long it has seen no rank progress.
     virtual Millis still_for() const = 0;
+    virtual Millis paused_for() const { return {}; }  // in real time
     // Adds what it knows of a rank, and holds the view's clocks to that.
     virtual void add_evidence(const LocalRank& rank, View& view) = 0;
     virtual void add_evidence_of_node(View& /*view*/) const {}

@@ -22,10 +22,13 @@ public:
     QueueSeen look(const Look& look, const Process& process, const worker::GroupProbes& probes);
 
 private:
+    void stop_reading();
+
     pid_t tid_;
     Turns::Ticket ticket_;
-    std::unique_ptr<Tripwire> ends_;
-    std::unique_ptr<Sampler> checks_;
+    std::optional<HelperWires> wires_;
+    std::unique_ptr<Tripwire> ends_, checked_;
+    std::unique_ptr<Sampler> checks_;  // tells which operation it is, and alone needs a turn
     std::optional<Millis> since_;
     Millis last_checked_{};
     std::optional<fact::Unfinished> operation_;

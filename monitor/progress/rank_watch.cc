@@ -92,6 +92,13 @@ struct RankWatch::Tally : RankSigns {
     std::optional<Millis> queued_since;  // of the oldest operation that has not finished
     Call queued_call;
     std::optional<fact::Unfinished> operation;
+    size_t queues = 0;
+    std::optional<Millis> awaits_gpu_since;
+
+    // A wrapper's helper may be stopped for good, as the one that serves a container's image is.
+    bool can_pause(const Process& process, bool is_first) const {
+        return topmost != nullptr ? &process == topmost || process.uses_mpi : is_first;
+    }
 
     // A pool may start such processes for ever, so it is no progress when one enters or leaves MPI_Init.
     bool is_beside_program(const Process& process) const {
@@ -107,7 +114,7 @@ struct RankWatch::Tally : RankSigns {
         seen.tripped |= thread.tripped;
         if (initialized == &process) program_cpu += thread.cpu;
         inits_again |=
-            is_beside && waits && !thread.position.in_group_code && thread.position.call.initializes();
+            is_beside && waits && !thread.position.in_group_code() && thread.position.call.initializes();
         if (!thread.doubt.empty()) doubt = thread.doubt;
         unsettled |= thread.doing == Doing::unsettled;
         may_be_woken |= thread.may_be_woken();
@@ -132,10 +139,11 @@ struct RankWatch::Tally : RankSigns {
     void add_wait(const Surroundings& around) {
         seen.awaits_queue = queued_since && !waiting;
         if (seen.awaits_queue) wait = {*queued_since};
-        if (seen.awaits_queue && operation) seen.facts.emplace(*operation, 0ms);
+        if (operation) operation->has_one_group = queues == 1;
+        if (operation) seen.facts.emplace(*operation, 0ms);
         if (waiting) wait = {waiting->held_since, waiting->counts_as_work};
         if (polling) poll = {polling->held_since, polling->last_polled};
-        if (seen.awaits_queue || (waiting && waiting->position.in_group_code)) {
+        if (seen.awaits_queue || (waiting && waiting->position.in_group_code())) {
             // A logger or a progress bar makes no calls.
             sleeper.clear();
             library_sleeper.clear();
@@ -168,6 +176,11 @@ struct RankWatch::Tally : RankSigns {
         if (condition.state == RankState::idle) condition.inside = position.inside;
         std::tie(into.shown_pid, into.shown_tid, into.trail) =
             std::tie(thread.pid, thread.tid, position.trail);
+        if (waiting && waiting->tid != thread.tid && waiting->pid == thread.pid &&
+            waiting->position.call.is_collective()) {
+            condition.second_call = waiting->position.call;
+            std::tie(into.second_tid, into.second_trail) = std::tie(waiting->tid, waiting->position.trail);
+        }
         // An interpreter's frames would say nothing.
         if (const auto main = main_threads.find(thread.pid);
             main != main_threads.end() && thread.tid != thread.pid && !condition.call.empty() &&
@@ -187,18 +200,26 @@ RankSeen RankWatch::look(const Look& look, const ProcessTree& tree, const std::v
     Tally tally;
     tally.topmost = tree.program() != nullptr ? tree.program() : tree.trainer();
     if (around.has_initialized) tally.initialized = tree.program();
-    for (const Process& process : tree.processes()) look_at_process(look, process, known, around, tally);
+    runtime_ = foremost_of(runtime_, around.polls_in.empty() ? around.runtime : tree.trainer()->runtime);
+    polls_since_ = around.polls_in.empty() ? std::nullopt : std::optional(polls_since_.value_or(look.now));
+    for (const Process& process : tree.processes())
+        look_at_process(look, process, known, around,
+                        tally.can_pause(process, &process == &tree.processes().front()), tally);
     if (tally.traced) {
         // Its tripwires would take debug registers from the debugger.
         programs_.clear();
-        is_in_group_ = false;
         return conclude(look, {.traced = true}, {});
     }
     tally.add_wait(around);
+    if (polls_since_) {
+        tally.wait = {*polls_since_};
+        tally.may_be_woken = true;
+        tally.seen.shown_pid = tally.seen.shown_tid = tree.trainer()->pid;
+    }
     weigh(look, tree, tally, around);
     inits_.look(look, {latest_child(tree, tally.initialized), around.departed_clients, tally.program_cpu});
     RankSeen seen = conclude(look, tally, std::move(tally.seen));
-    tally.choose_stacks(is_in_group_ || tree.program() == nullptr ? tree.trainer() : nullptr, seen);
+    tally.choose_stacks(runtime_ != nullptr || tree.program() == nullptr ? tree.trainer() : nullptr, seen);
     explain(look, tree, tally, around, seen);
     runnable_ = std::move(tally.runnable);
     uninterruptible_ = std::move(tally.uninterruptible);
@@ -213,7 +234,7 @@ RankSeen RankWatch::conclude(const Look& look, const RankSigns& signs, RankSeen 
     seen.is_settled = !signs.unsettled || signs.stopped;
     seen.may_be_woken |= signs.may_be_woken;
     seen.can_connect_out = can_connect_out_;
-    seen.is_in_group = is_in_group_;
+    seen.runtime = runtime_;
     awaited_queue_ = seen.awaits_queue;
     return seen;
 }
@@ -231,7 +252,11 @@ bool RankWatch::has_tripped() const {
 }
 
 void RankWatch::look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
-                                const Surroundings& around, Tally& tally) {
+                                const Surroundings& around, bool can_pause, Tally& tally) {
+    if (polls_since_ && &process == tally.topmost && process.stat.state != 'T' && process.stat.state != 't') {
+        programs_.erase(process.pid);
+        return;
+    }
     tally.page_faults += process.stat.page_faults;
     tally.other_cpu += process.stat.reaped_cpu +
                        (process.is_examined() ? proc::Nanos() : look.kernel.process_cpu(process.pid));
@@ -246,14 +271,15 @@ void RankWatch::look_at_process(const Look& look, const Process& process, const 
     for (const pid_t tid : look.kernel.threads(process.pid)) {
         const auto status = look.kernel.thread_status(process.pid, tid);
         if (!status) continue;
-        tally.traced |= status->traced;
+        tally.traced |= status->traced && (can_pause || tally.topmost == nullptr);
         if (tally.traced) return;
-        tally.stopped |= status->state == 'T';
+        tally.stopped |= status->state == 'T' && can_pause;
         tally.dumping_core |= status->dumping_core;
         tally.in_file_system |= sleeps_on_a_file(look.kernel, process.pid, tid, *status);
         if (status->is_uninterruptible()) note_uninterruptible(look.kernel, process, tid, *status, tally);
         bool works = true;
-        if (program != nullptr) {
+        // Its probes would take debug registers from the debugger.
+        if (program != nullptr && !status->traced) {
             watched.insert(program->threads.extract(tid));
             const bool has_communicated = std::ranges::count(known, tid, &Landmark::tid) > 0;
             const bool is_foremost = (&process == tally.topmost && tid == process.pid) || has_communicated;
@@ -320,6 +346,8 @@ void RankWatch::list_entry_points(const Look& look, const Process& process, Prog
         tally.unsettled |= is_unreadable;
     can_connect_out_ |= known.can_connect_out;
     tally.may_be_woken |= known.has_connected_out;
+    if (known.sends_nothing && &process == tally.topmost && process.uses_mpi)
+        tally.seen.facts.emplace(fact::SendsNothing{}, 0ms);
 }
 
 worker::EntryPoints RankWatch::entries_of(const Process& process, const std::vector<Landmark>& known,
@@ -335,11 +363,11 @@ worker::EntryPoints RankWatch::entries_of(const Process& process, const std::vec
     }
     if (tally.is_beside_program(process))
         for (const uint64_t init : entries.inits) std::erase(addresses, init);
-    if (process.runtime == nullptr || (process.uses_mpi && !is_in_group_)) return entries;
+    if (process.runtime == nullptr || (process.uses_mpi && runtime_ == nullptr)) return entries;
     // Beside a queue, a rank goes on starting operations while none ends.
-    for (const uint64_t start : program.queues.empty() ? std::vector{entries.group.operation_starts}
-                                                       : entries.group.starts_beside_queue)
-        if (start != 0 && std::ranges::count(addresses, start) == 0) addresses.push_back(start);
+    for (const uint64_t start :
+         program.queues.empty() ? entries.group.starts : entries.group.starts_beside_queue)
+        if (std::ranges::count(addresses, start) == 0) addresses.push_back(start);
     return entries;
 }
 
@@ -349,17 +377,22 @@ void RankWatch::look_at_member(const Look& look, const Process& process, const T
     const worker::GroupProbes& probes = program.entry_points.group;
     const Position& position = thread.position;
     const bool helps = thread.doing == Doing::helping;
-    if (position.in_group_code && (helps || position.in_mpi())) {
+    if (position.in_group_code() && (helps || position.in_mpi())) {
         tally.members.insert(process.pid);
-        is_in_group_ = true;
-        if (program.layout == process.layout && !probes.is_known && tally.group_doubt.empty())
+        runtime_ = foremost_of(runtime_, runtime_named(position.runtime));
+        if (helps && probes.operation_fails != 0 && !position.follows_queue)
+            tally.seen.failure_marks.push_back({process.pid, thread.tid, probes.operation_fails});
+        if (program.layout == process.layout && !probes.is_known && runtime_ == process.runtime &&
+            tally.group_doubt.empty())
             tally.group_doubt = "its " + process.runtime->words.title + " is a release that is not known";
     }
     if (!helps && !position.in_mpi() &&
         (thread.was_in_group || (has_communicated && position.is_interpreted)))
         tally.callers.insert(thread.tid);
+    if (thread.awaits_gpu_since) tally.awaits_gpu_since = thread.awaits_gpu_since;
     if (!helps || !position.follows_queue) return;
 
+    ++tally.queues;
     const QueueSeen queue = program.queues.try_emplace(thread.tid, thread.tid, look.turns)
                                 .first->second.look(look, process, probes);
     if (!queue.doubt.empty()) tally.group_doubt = queue.doubt;
@@ -400,7 +433,7 @@ void RankWatch::weigh(const Look& look, const ProcessTree& tree, Tally& tally, c
     tally.awaits_device &= !tally.wait && !tally.poll;
     const bool in_init = tally.waiting && tally.waiting->position.call.initializes();
     // A rank in a rendezvous keeps asking the store, whose port is not always known.
-    const bool asks_store = tally.waiting && tally.waiting->position.call.is_rendezvous();
+    const bool asks_store = polls_since_ || (tally.waiting && tally.waiting->position.call.is_rendezvous());
     const uint64_t tcp_bytes = asks_store ? 0 : around.tcp_bytes;
     using Counts = AdvanceWatch::Counts;
     const bool works_in_call =
@@ -416,7 +449,8 @@ void RankWatch::weigh(const Look& look, const ProcessTree& tree, Tally& tally, c
     // Starting up is real work, which on a crowded node takes long. It touches new memory, and waiting does
     // not.
     const bool sets_up = exceeds(fault_gauge_, faults_.growth(tally.page_faults)) && in_init;
-    tally.data_moves = exceeds(transfer_gauge_, tally.wait || tally.poll ? transferred : 0) ||
+    tally.data_moves = exceeds(runtime_ != nullptr ? group_transfer_gauge_ : transfer_gauge_,
+                               tally.wait || tally.poll ? transferred : 0) ||
                        around.rdma_moves || around.spoke_pmi || sets_up || tally.copies;
 }
 
@@ -424,22 +458,25 @@ void RankWatch::explain(const Look& look, const ProcessTree& tree, const Tally& 
                         const Surroundings& around, RankSeen& seen) const {
     Condition& condition = seen.condition;
     if (seen.awaits_queue) condition.call = tally.queued_call;
+    if (polls_since_) condition.call = around.polls_in;
+    const bool awaits_gpu = runtime_ != nullptr && tally.awaits_gpu_since && !tally.wait;
+    if (awaits_gpu) seen.facts.emplace(fact::AwaitsGpu{}, look.now - *tally.awaits_gpu_since);
     if (condition.call.empty()) condition.child = deepest_command(look, tree);
     if (condition.reason == Reason::open_ended && !tally.may_be_woken && !tally.inits_again)
         condition.thread = tally.sleeper;
     const bool advances = standing_.last_advance && look.now - *standing_.last_advance <= look.pace.linger;
     if (condition.state == RankState::busy)
-        condition.work = tally.starves_in_call ? Work::starved
-                         : advances            ? Work::new_data
-                         : tally.awaits_device ? Work::device
-                                               : Work::none;
+        condition.work = tally.starves_in_call               ? Work::starved
+                         : advances                          ? Work::new_data
+                         : tally.awaits_device || awaits_gpu ? Work::device
+                                                             : Work::none;
 
     condition.doubt = tally.group_doubt.empty() ? tally.doubt : tally.group_doubt;
     if (tree.overflows())
         condition.doubt = "it has too many processes, threads or libraries";
     else if (programs_.empty() && std::ranges::any_of(tree.processes(), &Process::is_closed))
         condition.doubt = "it is not dumpable, or has gained privileges";
-    else if (programs_.empty() && around.spoke_to_server)
+    else if (programs_.empty() && around.spoke_to_server && !polls_since_)
         condition.doubt = "it has no shared MPI library";
 
     if (const auto advance = advances_.advance()) seen.facts.emplace(*advance, 0ms);

@@ -23,6 +23,8 @@ struct Surroundings {
     bool has_device = false;        // whose work nothing counts
     OwnOutput& output;
     std::function<Awaited(const Process&, const proc::SystemCall&)> awaited;
+    const GroupRuntime* runtime = nullptr;  // in whose group it was seen before
+    Call polls_in;  // by its trainer's script, whose every question to the store returns
 };
 
 // Lives for one stretch without progress.
@@ -50,7 +52,7 @@ private:
     struct Tally;
 
     void look_at_process(const Look& look, const Process& process, const std::vector<Landmark>& known,
-                         const Surroundings& around, Tally& tally);
+                         const Surroundings& around, bool can_pause, Tally& tally);
     void list_entry_points(const Look& look, const Process& process, Program& program, Tally& tally);
     worker::EntryPoints entries_of(const Process& process, const std::vector<Landmark>& known,
                                    const Tally& tally);
@@ -70,7 +72,8 @@ private:
     InitWatch inits_;
     AdvanceWatch advances_;
     RankStanding standing_;
-    bool is_in_group_ = false;
+    const GroupRuntime* runtime_ = nullptr;  // once it is seen in a group
+    std::optional<Millis> polls_since_;
     bool awaited_queue_ = false;
     bool can_connect_out_ = false;
 
@@ -80,7 +83,8 @@ private:
     Gauge fault_gauge_{32};
     Gauge cpu_gauge_{0.01 * 1e9};  // 1% of a core, in nanoseconds
     Gauge io_gauge_{32 * 1024};
-    Gauge transfer_gauge_{256};  // above keep-alives, below any real transfer
+    Gauge transfer_gauge_{256};         // above keep-alives, below any real transfer
+    Gauge group_transfer_gauge_{4096};  // NCCL's keep-alives and a store's heartbeat come to more than that
 };
 
 }  // namespace pmix_watch

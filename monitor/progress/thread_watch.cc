@@ -65,6 +65,7 @@ ThreadSeen ThreadWatch::look(const Look& look, const Process& process, const pro
     seen.held_since = seen.doing == Doing::polling ? polls_.since() : held_since_;
     seen.last_polled = polls_.last_polled();
     seen.sleep = sleep_;
+    seen.awaits_gpu_since = gpu_.waits_since();
     seen.starves = seen.doing == Doing::waiting && starves_;
     seen.counts_as_work =
         seen.doing == Doing::outside ? !idles_in_openmp_ : seen.doing == Doing::waiting && called_back_;
@@ -92,6 +93,8 @@ void ThreadWatch::follow_samples(const Look& look, const Process& process, const
         if (position.transfer) seen.transfers.push_back(*position.transfer);
     }
     if (wait_ && !wait_->wires.empty() && asleep_at_position_ && !seen.ran) wait_->confirmed = true;
+    if (process.runtime != nullptr && !wait_)
+        gpu_.note(position_, !positions.empty() || asleep_at_position_, look.now);
     polls_.conclude({look.interval, seen.cpu, status.voluntary_switches, seen.samples}, look.now,
                     look.pace.window);
     if (polls_.works_under_locks()) seen.progress = ThreadSeen::Progress::call;
@@ -125,7 +128,8 @@ void ThreadWatch::follow_turns_on_a_core(const Look& look, const proc::ThreadSta
 
 // A turn lasts from one look to the next, unless it has found the thread in MPI.
 bool ThreadWatch::take_turn(bool is_foremost) {
-    const bool keeps = is_foremost || wait_ || polls_.wants_wire() || polls_.only_polls();
+    const bool keeps =
+        is_foremost || wait_ || polls_.wants_wire() || polls_.only_polls() || gpu_.wants_wire();
     if (!ticket_.ask(keeps)) return false;
     if (!sampler_ || !ticket_.is_due_back()) return true;
     drop_probes();
@@ -136,6 +140,7 @@ void ThreadWatch::drop_probes() {
     sampler_.reset();
     entries_.clear();
     polls_.disarm();
+    gpu_ = {};
     if (wait_) wait_ = Wait{wait_->call};
     ticket_.give_up();
 }
@@ -177,7 +182,7 @@ std::vector<Position> ThreadWatch::read_positions(const Look& look, const Proces
 
 void ThreadWatch::follow(const Position& position, const Look& look, ThreadSeen& seen) {
     could_call_mpi_ |= position.could_call_mpi;
-    was_in_group_ |= position.in_rpc || (position.in_group_code && position.is_interpreted);
+    was_in_group_ |= position.in_rpc || (position.in_group_code() && position.is_interpreted);
     if (position.place == Place::unknown) {
         // Inside a proven wait the wires see everything that matters.
         unreadable_in_a_row_ += wait_ && wait_->confirmed ? 0 : 1;
@@ -203,6 +208,7 @@ void ThreadWatch::follow(const Position& position, const Look& look, ThreadSeen&
     if (!communicates(position) || polls_.is_poll(position)) return;
     entries_.clear();
     polls_.disarm();
+    gpu_ = {};
     wait_ = Wait{position};
     called_back_ = position.place == Place::callback;
     held_since_ = look.now;
@@ -257,7 +263,7 @@ void ThreadWatch::arm_wait(Kernel& kernel, std::string& doubt) {
 // With more entry points than debug registers, the likeliest stay and the rest take turns.
 void ThreadWatch::arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry_points, std::string& doubt) {
     if (!polls_.wants_wire()) polls_.disarm();
-    const size_t slots = Tripwire::per_thread - (polls_.wants_wire() ? 1 : 0);
+    const size_t slots = Tripwire::per_thread - (polls_.wants_wire() ? 1 : 0) - (gpu_.wants_wire() ? 1 : 0);
     std::vector<uint64_t> wanted = entry_points;
     if (wanted.size() > slots) {
         std::vector<uint64_t> likeliest = calls_nearby_;
@@ -279,6 +285,7 @@ void ThreadWatch::arm_entries(Kernel& kernel, const std::vector<uint64_t>& entry
     }
     if (entries_.empty() && !entry_points.empty()) note_refusal(no_breakpoint, doubt);
     polls_.arm(kernel, tid_);
+    gpu_.arm(kernel, tid_);
 }
 
 // The period follows the thread's CPU use, so one that mostly sleeps is sampled densely in the moments it

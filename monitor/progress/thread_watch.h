@@ -11,6 +11,7 @@
 #include "process/local_rank.h"
 #include "process/stack_reader.h"
 #include "progress/copy_watch.h"
+#include "progress/gpu_watch.h"
 #include "progress/poll_watch.h"
 
 namespace pmix_watch {
@@ -65,6 +66,7 @@ struct ThreadSeen {
     bool copies = false;  // in its call
     bool slept_on_a_file = false;
 
+    std::optional<Millis> awaits_gpu_since;
     bool starves = false;
     bool counts_as_work = false;
     bool stays_in_gpu_library = false;
@@ -150,6 +152,7 @@ private:
     std::vector<std::unique_ptr<Tripwire>> entries_;
     size_t rotation_ = 0;
     PollWatch polls_;
+    GpuWatch gpu_;
 };
 
 }  // namespace pmix_watch

@@ -89,6 +89,7 @@ std::map<std::string, std::string> settings_in_force(const Settings& settings) {
                                                 {"action", std::string(action_name(settings.action))},
                                                 {"asked_by", settings.asked ? "user" : "site"}};
     if (settings.outside) texts["outside"] = format_duration(*settings.outside);
+    if (settings.asleep != forever) texts["asleep"] = format_duration(settings.asleep);
     if (settings.action == OnStall::requeue) texts["requeues"] = std::to_string(settings.requeues);
     if (settings.kills_on_gpus) texts["nccl"] = "kill";
     if (settings.trace) texts["trace"] = "on";

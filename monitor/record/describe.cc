@@ -12,11 +12,21 @@ namespace pmix_watch {
 namespace {
 
 constexpr size_t widest_list = 40;
+constexpr size_t longest_command = 60;
+constexpr size_t widest_padding = 100;
 
 // Cuts a rank or host list at a comma.
 std::string shortened(const std::string& list, bool truncated) {
     if (list.size() <= widest_list) return truncated ? list + ",..." : list;
     return list.substr(0, std::min(list.rfind(',', widest_list), widest_list)) + ",...";
+}
+
+// Then the user's line tells no rank from another.
+bool share_a_line(const std::vector<Group>& groups) {
+    return std::ranges::all_of(groups, [&](const Group& group) {
+        const auto &one = group.condition.stack, &first = groups.front().condition.stack;
+        return !one.empty() && *own_frame(one) == *own_frame(first);
+    });
 }
 
 std::string activity(const Condition& condition) {
@@ -89,7 +99,13 @@ std::string describe_condition(const Condition& condition) {
                             main->file.empty() ? "" : " at ", describe_line(*main));
     else if (!condition.thread.empty())
         text += ", and its thread \"" + condition.thread + "\" could end that";
-    if (!condition.child.empty()) text += ", running `" + condition.child + '`';
+    if (!condition.second_call.empty()) {
+        text += ", and a second thread in " + condition.second_call.name;
+        if (const Frame* second = own_frame(condition.second_stack);
+            second != nullptr && !second->file.empty())
+            text += " at " + describe_line(*second);
+    }
+    if (!condition.child.empty()) text += ", running `" + printable(condition.child, longest_command) + '`';
     if (!condition.doubt.empty()) text += " (" + condition.doubt + ')';
     return text;
 }
@@ -102,10 +118,14 @@ std::vector<std::string> group_table(const std::vector<Group>& groups) {
         std::string place = own != nullptr ? describe_line(*own) : "";
         if (place.empty() && own != nullptr && !condition.call.empty())
             place = "from " + describe_function(*own);
+        if (const auto& below = condition.library_stack; !below.empty() && share_a_line(groups))
+            place +=
+                fmt::format(", in {} at {}", describe_function(below.front()), describe_line(below.front()));
         rows.push_back(
             {describe_ranks(who), shortened(who.nodes, false), describe_condition(condition), place});
         for (size_t column = 0; column < widths.size(); ++column)
-            widths[column] = std::max(widths[column], rows.back()[column].size());
+            if (rows.back()[column].size() <= widest_padding)
+                widths[column] = std::max(widths[column], rows.back()[column].size());
     }
     std::vector<std::string> lines;
     lines.reserve(rows.size());

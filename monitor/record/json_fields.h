@@ -81,6 +81,9 @@ void fields(auto& io, Group& group) {
     io("exit", condition.exit, if_any);
     io("stack", condition.stack);
     io("main_stack", condition.main_stack, if_any);
+    io("library_stack", condition.library_stack, if_any);
+    io("second_call", condition.second_call.name, if_any);
+    io("second_stack", condition.second_stack, if_any);
 }
 
 void fields(auto& io, Stall& stall) {

@@ -17,7 +17,8 @@ std::string whole_seconds(Millis duration) {
     return format_duration(std::chrono::floor<std::chrono::seconds>(duration));
 }
 
-std::string setting_for(StallKind kind) {
+std::string setting_for(const Ruling& ruling, StallKind kind) {
+    if (ruling.is_asleep || ruling.is_outside) return ruling.is_asleep ? "asleep" : "outside";
     return kind == StallKind::deadlock ? "timeout" : std::string(name(kind));
 }
 
@@ -25,10 +26,11 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
                      const Settings& settings) {
     const std::string stalled = fmt::format("step {} has made no progress for {}", record.step_name(),
                                             whole_seconds(ruling.stalled_for));
-    const std::string setting = ruling.is_outside ? "outside" : setting_for(stall.kind);
+    const std::string setting = setting_for(ruling, stall.kind);
     const std::string limit =
         fmt::format("{} ({}={})", stalled, setting,
-                    format_duration(ruling.is_outside ? ruling.limit : limit_of(stall.kind, settings)));
+                    format_duration(ruling.is_outside || ruling.is_asleep ? ruling.limit
+                                                                          : limit_of(stall.kind, settings)));
     const std::string but_for = !settings.kills()  ? "action=" + std::string(action_name(settings.action))
                                 : ruling.is_spared ? "nccl=warn"
                                                    : "";
@@ -37,7 +39,7 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
     if (!ruling.advance.empty()) return limit + ": it is not killed while it reads or writes new data";
     if (ruling.limit == forever)
         return fmt::format("{}: it will not be killed unless {}= is set to a duration", limit, setting);
-    if (ruling.clock >= ruling.limit) return limit + ": it is not killed while in doubt";
+    if (!ruling.doubts.empty()) return limit + ": it is not killed while in doubt";
     const std::string left = whole_seconds(ruling.limit - ruling.clock + Millis(999));
     if (!but_for.empty())
         return fmt::format("{}: it would be killed in {}, but for {}", limit, left, but_for);
@@ -45,15 +47,17 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
                        setting);
 }
 
-// How long this stall would have lasted is not known, so only `never` is sure to spare it. A deadlock has no
-// such value.
+// How long this stall will last is not known, so the example is a few times the limit that it has.
 Settings sparing(const Ruling& ruling, StallKind kind, Settings settings) {
-    if (ruling.is_outside)
-        settings.outside = forever;
+    const Millis longer = std::min(4 * ruling.limit, longest_duration);
+    if (ruling.is_asleep)
+        settings.asleep = longer;
+    else if (ruling.is_outside)
+        settings.outside = longer;
     else if (kind == StallKind::deadlock)
         settings.timeout = std::min(ruling.limit, longest_duration);
     else
-        (kind == StallKind::idle ? settings.idle : settings.busy) = forever;
+        (kind == StallKind::idle ? settings.idle : settings.busy) = longer;
     return settings;
 }
 
@@ -112,7 +116,7 @@ Lines stall_message(const Record& record, const Ruling& ruling, const Settings& 
         lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
     if (ruling.stall && ruling.due == Due::warning && settings.kills() && !ruling.is_spared &&
         ruling.limit != forever && ruling.doubts.empty() && ruling.advance.empty())
-        lines.push_back("If this is meant to take that long, start the next run with " +
+        lines.push_back("If this is meant to take that long, give the next run more time, as with " +
                         option_for(sparing(ruling, ruling.stall->kind, settings)));
     return made_printable(std::move(lines));
 }
@@ -123,6 +127,12 @@ Lines partial_deadlock_message(const Record& record) {
     for (const Finding& finding : record.findings)
         if (finding.severity != Severity::info) lines.push_back(finding.summary);
     return made_printable(std::move(lines));
+}
+
+Lines pause_message(const Record& record, Millis paused_for) {
+    return {fmt::format(
+        "step {} has been stopped or held by a debugger for {}: it is not killed while that lasts",
+        record.step_name(), whole_seconds(paused_for))};
 }
 
 Lines failure_message(const Record& record) {
@@ -146,7 +156,7 @@ std::string message_text(Lines lines, const Record& record, const Whereabouts& w
                          const std::string& help_url) {
     add_details(lines, record, where);
     if (!help_url.empty()) lines.push_back("Help: " + help_url);
-    std::string text;
+    std::string text = "\n";  // a progress bar leaves its line open
     for (const std::string& line : made_printable(std::move(lines))) text += "pmix-watch: " + line + '\n';
     return text;
 }

@@ -19,6 +19,7 @@ using Lines = std::vector<std::string>;
 Lines stall_message(const Record& record, const Ruling& ruling, const Settings& settings);
 // For a step that goes on while some of its ranks cannot.
 Lines partial_deadlock_message(const Record& record);
+Lines pause_message(const Record& record, Millis paused_for);
 // For a record with a finding.
 Lines failure_message(const Record& record);
 // For a record with that finding.

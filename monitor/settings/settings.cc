@@ -98,6 +98,8 @@ constexpr Key keys[] = {
      true},
     {"outside", Source::user, assign<&Settings::outside, parse_limit>,
      "never, or a duration of 1s to 10 years", true},
+    {"asleep", Source::user, assign<&Settings::asleep, parse_limit>, "never, or a duration of 1s to 10 years",
+     true},
     {"action", Source::user, assign<&Settings::action, parse_choice<OnStall, action_names>>,
      "record, warn, kill, fail or requeue"},
     {"requeues", Source::user, assign<&Settings::requeues, parse_requeues>, "a number from 0 to 100"},
@@ -176,7 +178,7 @@ bool asks_for_users_limits(const std::string& text) {
 }  // namespace
 
 Millis Settings::shortest_limit() const {
-    return std::min({timeout, idle_limit(), busy_limit(), outside.value_or(forever)});
+    return std::min({timeout, idle_limit(), busy_limit(), outside.value_or(forever), asleep});
 }
 
 bool Settings::watches(std::string_view partition) const {
@@ -254,6 +256,7 @@ std::string option_for(const Settings& settings) {
     if (settings.idle || !settings.asked) option += ",idle=" + format_duration(settings.idle_limit());
     if (settings.busy || !settings.asked) option += ",busy=" + format_duration(settings.busy_limit());
     if (settings.outside) option += ",outside=" + format_duration(*settings.outside);
+    if (settings.asleep != forever) option += ",asleep=" + format_duration(settings.asleep);
     if (settings.ends_job()) option += ",action=" + std::string(action_name(settings.action));
     if (settings.kills_on_gpus) option += ",nccl=kill";
     if (settings.signal)
@@ -268,12 +271,13 @@ std::string_view action_name(OnStall action) {
 }
 
 std::string_view settings_help() {
-    return R"(--pmix-watch[=A,B,...] ends a hung MPI or PyTorch step and says which rank held it up.
+    return R"(--pmix-watch[=A,B,...] ends a hung MPI or training step and says which rank held it up.
 
   DURATION, timeout=DURATION  warn after this long without progress, and kill a deadlock (10m)
   idle=DURATION|never         kill when the ranks that hold things up are asleep (timeout)
   busy=DURATION|never         kill when they compute or poll (6 x timeout)
   outside=DURATION|never      kill when no rank communicates, though none waits (never)
+  asleep=DURATION|never       kill when every process is asleep, in any program (never)
   action=kill|warn|record     warn does everything but the kill, and record is silent too (kill)
   action=fail|requeue         kill, and also end the job as failed, or run it again elsewhere
   requeues=N                  fail the job once pmix-watch has requeued it this often (2)

@@ -36,6 +36,7 @@ struct Settings {
     std::optional<Millis> idle;  // as somebody set it; `forever` is "never"
     std::optional<Millis> busy;
     std::optional<Millis> outside;
+    Millis asleep = forever;
     bool idle_is_users = false;  // the user has changed it
     bool busy_is_users = false;
     OnStall action = OnStall::kill;
@@ -65,9 +66,9 @@ struct Settings {
     Millis shortest_limit() const;
     bool watches(std::string_view partition) const;
 
-    PW_FIELDS(timeout, idle, busy, outside, idle_is_users, busy_is_users, action, requeues, kills_on_gpus,
-              signal, trace, asked, off, help, report_dir, on_by_default, partitions, on_stall, on_stall_user,
-              policy, keeps_only_trouble, comment, help_url, core_dir)
+    PW_FIELDS(timeout, idle, busy, outside, asleep, idle_is_users, busy_is_users, action, requeues,
+              kills_on_gpus, signal, trace, asked, off, help, report_dir, on_by_default, partitions, on_stall,
+              on_stall_user, policy, keeps_only_trouble, comment, help_url, core_dir)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.

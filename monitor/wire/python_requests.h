@@ -17,22 +17,25 @@ struct PythonStack {
     std::string interpreter;  // the path of the module that holds it; empty if the process has none
     std::string version;      // such as 3.12
     Trouble trouble = Trouble::none;
-    std::vector<Frame> frames;   // innermost first, from the user's own code outwards
-    std::string inside;          // the library function that this code called
-    std::string own_package;     // if the program is an installed one
-    std::string exception;       // its type
-    Call group_call;             // that this code made
-    bool awaits_batch = false;   // from a data loader's process
-    bool fetches_batch = false;  // as such a worker
-    PW_FIELDS(interpreter, version, trouble, frames, inside, own_package, exception, group_call, awaits_batch,
-              fetches_batch)
+    std::vector<Frame> frames;          // innermost first, from the user's own code outwards
+    std::string inside;                 // the library function that this code called
+    std::string own_package;            // if the program is an installed one
+    std::string exception;              // its type
+    Call group_call;                    // that this code made
+    bool awaits_batch = false;          // from a data loader's process
+    bool fetches_batch = false;         // as such a worker
+    Call polls_in;                      // a call that a library makes by asking again and again
+    std::vector<Frame> library_frames;  // of the packages that the user's code has called
+    PW_FIELDS(polls_in, library_frames, interpreter, version, trouble, frames, inside, own_package, exception,
+              group_call, awaits_batch, fetches_batch)
 };
 
 struct ReadPython {
     using Reply = PythonStack;
     pid_t pid = 0;
     pid_t tid = 0;
-    PW_FIELDS(pid, tid)
+    bool or_main = true;
+    PW_FIELDS(pid, tid, or_main)
 };
 
 }  // namespace pmix_watch::worker

@@ -107,11 +107,12 @@ struct AboutProcess {
 
 struct GroupProbes {
     bool is_known = false;  // its release has the functions by which progress and waits are told
-    uint64_t operation_starts = 0;
+    std::vector<uint64_t> starts;
     std::vector<uint64_t> starts_beside_queue;
     uint64_t operation_is_checked = 0;
     uint64_t operation_ends = 0;
-    PW_FIELDS(is_known, operation_starts, starts_beside_queue, operation_is_checked, operation_ends)
+    uint64_t operation_fails = 0;
+    PW_FIELDS(is_known, starts, starts_beside_queue, operation_is_checked, operation_ends, operation_fails)
 };
 
 struct ReadOperations {
@@ -138,7 +139,9 @@ struct EntryPoints {
     bool binds_lazily = false;        // so the order changes as it makes new calls
     std::vector<uint64_t> inits;      // those of the addresses that start MPI
     GroupProbes group;
-    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily, inits, group)
+    bool sends_nothing = false;
+    PW_FIELDS(addresses, can_connect_out, has_connected_out, unreadable, binds_lazily, inits, group,
+              sends_nothing)
 };
 
 struct ListEntryPoints : AboutProcess {

@@ -1,7 +1,7 @@
 """PyTorch's real CUDA build and NCCL backend, on stand-ins for the driver and NCCL. test/nccl runs these."""
 import pytest
 
-from harness import SEVERAL_TIMEOUTS
+from harness import SEVERAL_TIMEOUTS, usage
 from harness.mpi import NO_MPI
 from harness.programs import SHARED
 from harness.training import WATCH, Training, check_place
@@ -14,8 +14,8 @@ def start(site):
     driver = site.work_dir / "libcuda.so.1"
     (site.work_dir / site.program(NO_MPI, "gpu_stand_in", (*SHARED, "-Wl,-soname,libcuda.so.1"))).rename(driver)
 
-    def on_stand_ins(turn, *options, watch=KILL, device="cuda"):
-        return Training(site, "torch-cuda").start(
+    def on_stand_ins(turn, *options, watch=KILL, device="cuda", via="python"):
+        return Training(site, "torch-cuda", via).start(
             turn, f"--device={device}", *options, watch=watch,
             environment={"LD_PRELOAD": driver, "TORCH_NCCL_ENABLE_TIMING": int("--hook" in options)})
 
@@ -63,3 +63,19 @@ def test_a_hang_beside_a_completion_hook_is_ended(start):
     job = start("sleep", "--style=plain", "--hook")
 
     assert job.wait() != 0 and job.record().suspects == {2}
+
+
+def test_a_hang_in_a_graph_is_ended(start):
+    job = start("sleep", "--style=graph", watch=f"{KILL},busy=15")
+
+    assert job.wait() != 0 and job.record().suspects == {2}
+    assert "2 ranks wait for their GPUs" in job.message
+
+
+def test_eight_ranks_of_twenty_groups_are_watched_within_the_totals(site, start):
+    with usage.Peak(site.cluster) as peak:
+        job = start("sleep", "--style=plain", "--groups=20", watch="10,busy=300,nccl=kill", via="eight")
+        assert job.wait(deadline=400) != 0
+
+    assert len(job.kills) == 1 and job.record().suspects == {7}
+    assert peak.is_within_totals(8), peak

@@ -1,11 +1,11 @@
 """PyTorch with Gloo. Importing it takes seconds for each rank, so most of these run only with --full."""
 import pytest
 
-from harness import CONDA, SEVERAL_TIMEOUTS, TIMEOUT
+from harness import CONDA, SEVERAL_TIMEOUTS, TIMEOUT, conda
 from harness.mpi import NO_MPI
 from harness.programs import SHARED
 from harness.record import ranks_of
-from harness.training import ENVIRONMENT, Training, check_place
+from harness.training import ENVIRONMENT, WATCH, Training, check_place
 
 RELEASES = ("torch", "torch2.5")
 full = pytest.mark.only_in_full
@@ -46,7 +46,7 @@ def check_blame(training, record, code):
 
 @pytest.mark.parametrize("via", [
     in_full("python"), in_full("static"), "c10d", in_full("batch"), in_full("spawn"), in_full("batch_spawn"),
-    in_full("container")])
+    in_full("container"), in_full("exec"), in_full("fork"), in_full("batch_exec"), "batch_fork", in_full("batch_shell")])
 def test_a_rank_that_sleeps_is_named_by_pytorchs_number(training):
     record = ended(training.start("sleep"))
 
@@ -225,3 +225,58 @@ def test_an_unknown_release_is_a_doubt(site):
 
     assert "its PyTorch is a release that is not known" in job.message
     job.cancelled()
+
+
+@full
+@pytest.mark.parametrize("via", ["batch_exec", "batch_fork", "batch_shell", "fork"])
+def test_ranks_below_any_launcher_may_work_alone(training):
+    assert training.start("evaluate").survived()["rank_count"] == training.size
+
+
+@full
+def test_workers_that_are_all_told_the_first_place_are_told_apart(site):
+    training = Training(site, via="batch_virtual")
+
+    check_blame(training, ended(training.start("sleep")), "rank_absent")
+
+
+@full
+def test_helper_threads_are_known_though_they_start_in_another_library(training):
+    library = training.site.program(NO_MPI, "unnamed_start", (*SHARED, "-s"))
+    record = ended(training.start("run_out", environment={"LD_PRELOAD": library}))
+
+    assert record["stall"]["kind"] == "deadlock"
+
+
+@pytest.mark.parametrize("options, words", [
+    (["--nnodes=3", "--rdzv-endpoint=n1:29400"], "--nnodes is 3, but this launch has 2 nodes"),
+    in_full(["--nnodes=2", "--rdzv-endpoint=localhost:29400"], "holds a rendezvous of its own")])
+def test_a_rendezvous_that_lacks_a_node_is_a_stall(site, release, options, words):
+    conda.require(release)
+    record = ended(site.start([
+        "srun", "-w", "n[1-2]", "--ntasks-per-node=1", f"--pmix-watch={WATCH}", CONDA / release / "bin/torchrun",
+        "--rdzv-backend=c10d", *options, "--no-python", "true"]))
+
+    assert record.leading["code"] == "rendezvous_mismatch" and words in record.leading["summary"]
+    assert record.stall == ("idle", "wireup") and record.ranks_in("rendezvous") == {0, 1}
+
+
+@full
+@pytest.mark.parametrize("culprit, turn", [(0, "leave"), (1, "leave"), (0, "fail_at_the_end")])
+def test_of_two_ranks_the_one_that_left_is_told_from_one_that_fails_by_itself(site, release, culprit, turn):
+    conda.require(release)
+    record = site.start([
+        "srun", "-w", "n[1-2]", "-n2", "--pmix-watch=8,busy=60", CONDA / release / "bin/python",
+        site.program(NO_MPI, "trainer.py"), culprit, turn, "--pause=0.3"], ENVIRONMENT).failed()
+
+    assert (record.leading["code"], record.suspects) == ("rank_exited", {culprit})
+
+
+@full
+def test_a_storage_outage_is_warned_of_and_ended_by_asleep(training):
+    job = training.start("outage", watch=f"{WATCH},asleep=8")
+    record = ended(job)
+
+    assert "(asleep=8s): it will be killed in" in job.message and "(asleep=8s)" in job.kills[0]
+    assert not record.suspects
+    check_place(record.group_of(0), "fetch_shard", "the shard never comes")

@@ -26,13 +26,14 @@ struct Call {
 
 std::string leaf_text(Condition condition) {
     condition.stack.clear();
-    if (condition.call.empty()) condition.call.name = condition.inside;
+    if (condition.call.empty() && condition.library_stack.empty()) condition.call.name = condition.inside;
     if (condition.reason == Reason::callback) condition.call = {};
     return describe_condition(condition);
 }
 
 void add_group(Call& root, const Group& group) {
-    const std::vector<Frame>& stack = group.condition.stack;
+    std::vector<Frame> stack = group.condition.library_stack;
+    stack.insert(stack.end(), group.condition.stack.begin(), group.condition.stack.end());
     Call* call = &root;
     std::string place;
     for (size_t depth = std::min(stack.size(), deepest_stack); depth-- > 0;) {

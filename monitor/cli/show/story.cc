@@ -124,6 +124,10 @@ std::vector<std::string> caveats(const Record& record) {
     if (!record.missing_nodes.empty())
         lines.push_back(fmt::format("No monitor answered on {}, so the ranks there are left out.",
                                     printable(record.missing_nodes, 200)));
+    if (record.runtime.empty() && record.wireup.connected == 0 && record.findings.empty())
+        lines.push_back(
+            fmt::format("No MPI, PyTorch, JAX or NCCL communication was seen, so only asleep= {} this step.",
+                        record.ended_at ? "could have ended" : "can end"));
     if (record.stacks_cut) lines.emplace_back("There were too many different stacks, so some are left out.");
     if (record.past_stall_count > 0)
         lines.push_back(fmt::format("{} ended without a kill{}", counted(record.past_stall_count, "stall"),

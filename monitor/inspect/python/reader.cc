@@ -46,7 +46,7 @@ PythonStack read_runtime(const worker::AddressSpace& space, uint64_t address, ui
     PythonStack stack;
     for (int reading = 0; reading < most_readings; ++reading) {
         Runtime runtime([&](uint64_t from, size_t size) { return space.read(from, size); }, *layout, address);
-        stack = stack_of(runtime, shown, main, worker::most_frames);
+        stack = stack_of(runtime, shown, main, worker::most_frames, request.or_main);
         if (stack.trouble == PythonStack::Trouble::none) break;
     }
     return stack;

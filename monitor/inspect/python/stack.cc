@@ -85,7 +85,24 @@ const GroupRuntime::ScriptFrame* row_for(const Code& code) {
     return nullptr;
 }
 
-// `own` is the user's innermost call. A forked loader's stack goes on into its parent's.
+// A forked loader's stack goes on into its parent's.
+void cut_at_fork(Calls& calls) {
+    const auto loader = std::ranges::find_if(calls, [](const Call& call) {
+        const GroupRuntime::ScriptFrame* row = row_for(*call.code);
+        return row != nullptr && row->means == GroupRuntime::Means::is_loader;
+    });
+    if (loader != calls.end()) calls.erase(loader + 1, calls.end());
+}
+
+bool is_of_framework(const Call& call) {
+    const Origin origin = origin_of(call.code->path);
+    return origin.kind == Kind::package &&
+           std::ranges::none_of(group_runtimes(), [&](const GroupRuntime& runtime) {
+               return has_word(runtime.packages, origin.package);
+           });
+}
+
+// `own` is the user's innermost call.
 void note_group(const Calls& calls, Calls::const_iterator own, worker::PythonStack& stack) {
     using Means = GroupRuntime::Means;
     bool fetches = false;
@@ -96,6 +113,7 @@ void note_group(const Calls& calls, Calls::const_iterator own, worker::PythonSta
             stack.fetches_batch = fetches;
             return;
         }
+        if (row != nullptr && row->means == Means::polls_in_call) stack.polls_in = call_named(row->call);
         if (row == nullptr || call >= own) continue;
         stack.awaits_batch |= row->means == Means::awaits_batch;
         const auto made = call_named(row->call.empty() ? std::string_view(call->code->name) : row->call);
@@ -106,26 +124,34 @@ void note_group(const Calls& calls, Calls::const_iterator own, worker::PythonSta
 }  // namespace
 
 worker::PythonStack stack_of(Runtime& runtime, const ThreadMarks& shown, const ThreadMarks& main,
-                             size_t most_frames) {
+                             size_t most_frames, bool or_main) {
     const auto main_thread = runtime.find(main);
     auto thread = runtime.find(shown);
     const Calls main_calls = main_thread ? runtime.calls(*main_thread) : Calls();
     const bool is_main = thread && main_thread && thread->address == main_thread->address;
     Calls calls = is_main ? main_calls : thread ? runtime.calls(*thread) : Calls();
     const OwnCode own(main_calls);
-    if (!calls.empty() && std::ranges::none_of(calls, own) && std::ranges::any_of(main_calls, own)) {
+    if (or_main && !calls.empty() && std::ranges::none_of(calls, own) &&
+        std::ranges::any_of(main_calls, own)) {
         thread = main_thread;
         calls = main_calls;
     }
 
     worker::PythonStack stack{.own_package = std::string(own.package())};
+    const auto frame_of = [&](const Call& one) {
+        return Frame{one.code->name, std::string(base_name(one.code->path)), runtime.line_of(one)};
+    };
+    cut_at_fork(calls);
     auto call = std::ranges::find_if(calls, own);
     note_group(calls, call, stack);
+    if (call == calls.end())
+        call = std::ranges::find_if(calls, [](const Call& one) { return row_for(*one.code) == nullptr; });
     if (call == calls.end()) call = calls.begin();
     if (call != calls.begin()) stack.inside = qualified_name(*std::prev(call)->code);
+    for (auto inner = calls.begin(); inner != call && stack.library_frames.size() < most_frames; ++inner)
+        if (is_of_framework(*inner)) stack.library_frames.push_back(frame_of(*inner));
     for (; call != calls.end() && stack.frames.size() < most_frames; ++call)
-        stack.frames.push_back(
-            {call->code->name, std::string(base_name(call->code->path)), runtime.line_of(*call)});
+        stack.frames.push_back(frame_of(*call));
     if (runtime.failed()) return {.trouble = worker::PythonStack::Trouble::garbled};
 
     // The frames stand, whatever becomes of this.

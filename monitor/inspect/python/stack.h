@@ -9,6 +9,6 @@ namespace pmix_watch::python {
 // A thread that runs only library code, as a pool's manager does, works for the main thread, whose frames are
 // then given. Without `interpreter` and `version`.
 worker::PythonStack stack_of(Runtime& runtime, const ThreadMarks& shown, const ThreadMarks& main,
-                             size_t most_frames);
+                             size_t most_frames, bool or_main = true);
 
 }  // namespace pmix_watch::python

@@ -120,8 +120,10 @@ void Launch::send(const Address& to, const Message& message, std::function<void(
 
 void Launch::look(const Ask& ask, std::function<void(View)> done) {
     if (ask.confirming) messenger_.note_kill_may_follow();
-    once_named(
-        [this, ask, done = std::move(done)] { observer_.survey(ask.every_stack, ask.patience, done); });
+    once_named([this, ask, done = std::move(done)] {
+        observer_.survey(ask.every_stack, ask.patience,
+                         [=, this](View view) { source_->amend(std::move(view), done); });
+    });
 }
 
 void Launch::obey(const Command& command, std::function<void(bool)> done) {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "slurm/api.h"
+#include "slurm/step_id.h"
 #include "transport/worker_process.h"
 
 namespace pmix_watch {
@@ -21,6 +22,13 @@ constexpr size_t most_launches = 256;
 UserStderr::Route route_of(Launcher launcher) {
     if (launcher == Launcher::openmpi) return UserStderr::Route::nowhere;
     return launcher == Launcher::hydra ? UserStderr::Route::through_mpirun : UserStderr::Route::to_user;
+}
+
+// Somebody's shell is asleep most of the time.
+Settings in_step(const StepProfile& step, Settings settings) {
+    if (step.address.step == slurm::interactive_step || !step.variable("SLURM_PTY_PORT").empty())
+        settings.asleep = forever;
+    return settings;
 }
 
 }  // namespace
@@ -42,7 +50,8 @@ Step::Step(StepStarted started, SiteSettings site, UniqueFd parked_stderr)
                 [this] { return ranks_ && launches_.contains(0) && launches_.at(0).is_wired_up(); }}),
       status_server_(std::in_place, context_, launches_) {
     look_for_untold_exits(false);
-    const Settings& settings = profile_.started.settings;
+    const Settings settings = in_step(profile_, profile_.started.settings);
+    if (profile_.address.step == slurm::batch_step && settings.asleep != forever) watch_script(settings);
     if (ranks_) launches_.try_emplace(0, context_, ranks_, settings, Messenger::Duty::after_failure);
     if (!daemon_) return;
     const auto duty = profile_.origin ? Messenger::Duty::none : Messenger::Duty::after_failure;
@@ -52,6 +61,15 @@ Step::Step(StepStarted started, SiteSettings site, UniqueFd parked_stderr)
         launch.join({*profile_.origin});
     else if (profile_.launcher == Launcher::hydra && profile_.address.step > 0)
         launch.join_earlier_step();
+}
+
+// The other limits are for launches.
+void Step::watch_script(Settings settings) {
+    settings.idle = settings.busy = settings.outside = forever;
+    settings.trace = false;
+    script_ = std::make_shared<ScriptSource>(profile_);
+    launches_.try_emplace(ScriptSource::launch_number, context_, script_, settings,
+                          Messenger::Duty::until_the_end);
 }
 
 void Step::take(const TaskForked& event) {
@@ -91,6 +109,7 @@ void Step::repeat_requeue_message() {
 void Step::list_if_ready(Task& task) {
     if (!task.forked || !task.started || std::exchange(task.is_listed, true)) return;
     if (ranks_) ranks_->task_started(*task.forked, *task.started, std::move(task.pmi_watch));
+    if (script_) script_->task_started(task.forked->pid);
     tracker_.add_task(task.forked->pid);
     task = {.forked = task.forked, .is_listed = true};
 }
@@ -102,6 +121,7 @@ void Step::take(const TaskExited& event) {
     const pid_t pid = task.forked.value_or(TaskForked()).pid;
     const Exit exit = Exit::from_wait_status(event.wait_status);
     if (ranks_) ranks_->task_exited(pid, {exit, event.at});
+    if (script_) script_->task_exited({exit, event.at});
     tracker_.task_exited(pid, exit);
     if (++tasks_exited_ < profile_.started.local_tasks) return;
     user_stderr_.last_task_exited(event.holding);
@@ -132,6 +152,7 @@ void Step::tasks_ended() {
     tracker_.stop();
     if (ranks_) ranks_->end();
     if (daemon_) daemon_->end();
+    if (script_) script_->end();
     for (auto& [number, launch] : launches_) launch.note_end_of_script();
     if (profile_.address.job != profile_.started.job) leave_with_job(first_pause_between_job_checks);
     review();
@@ -158,7 +179,7 @@ bool Step::add_launch(const std::shared_ptr<RankSource>& source) {
     if (!resolved) return false;
     for (const std::string& error : resolved->user_errors)
         source->note(fact::unwatched(printable(std::string(settings_variable) + " is wrong: " + error, 512)));
-    launches_.try_emplace(source->origin().number, context_, source, resolved->settings,
+    launches_.try_emplace(source->origin().number, context_, source, in_step(profile_, resolved->settings),
                           Messenger::Duty::until_the_end);
     context_.review();
     return true;
@@ -193,6 +214,7 @@ void Step::receive(const Address& from, uint32_t to_launch, Message message) {
 
 void Step::review() {
     std::erase_if(launches_, [](const auto& launch) { return launch.second.is_done(); });
+    if (script_) script_->note_launches(launches_.size() > 1);
     auto need = UserStderr::Need::none;
     for (const auto& [number, launch] : launches_) need = std::max(need, launch.need_of_stderr());
     user_stderr_.set_need(need);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launchers/launcher_tracker.h"
+#include "launchers/script_source.h"
 #include "launchers/srun_source.h"
 #include "programs/monitor/site_policy.h"
 #include "programs/monitor/status_server.h"
@@ -26,6 +27,7 @@ private:
         bool is_listed = false;
     };
 
+    void watch_script(Settings settings);
     void repeat_requeue_message();
     void list_if_ready(Task& task);
     bool add_launch(const std::shared_ptr<RankSource>& source);
@@ -45,6 +47,7 @@ private:
     // The tasks are at most one of these.
     std::shared_ptr<SrunSource> ranks_;
     std::shared_ptr<DaemonSource> daemon_;
+    std::shared_ptr<ScriptSource> script_;
     Launches launches_;
     LauncherTracker tracker_;
     std::optional<StatusServer> status_server_;

@@ -97,7 +97,8 @@ Role role_from(std::string_view path, const ModuleTraits& module, bool mpi_needs
     if (!module.is_readable) return guess;
     if (module.is_program) return Role::application;
     if (module.has_entry_points() || has_word(binding_libraries, stem_of(path))) return Role::mpi;
-    if (module.is_component || stem_of(path) == "libpmix_watch_recorder") return Role::transport;
+    if (module.is_component || has_word("libpmix_watch_recorder libmpi_gtl_*", stem_of(path)))
+        return Role::transport;
     if (module.imports_mpi && program_needs) return Role::application;
     if (module.is_openmp()) return Role::openmp;
     if (guess == Role::system || module.interposes) return Role::system;

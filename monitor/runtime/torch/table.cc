@@ -10,7 +10,7 @@ GroupRuntime torch_runtime() {
                          *store_wait = "Store.wait";
     return {
         .words = {"torch", "PyTorch", "torch.distributed", join, leave, "WORLD_SIZE", "MASTER_ADDR",
-                  "MASTER_PORT"},
+                  "MASTER_PORT", "--nnodes"},
         .rank_variable = "RANK",
         .calls = {{Kind::collective,
                    "all_reduce* all_gather* all_to_all* barrier monitored_barrier broadcast "
@@ -19,7 +19,7 @@ GroupRuntime torch_runtime() {
                   {Kind::individual,
                    "send recv send_object_list recv_object_list batch_isend_irecv Work.wait"},
                   {Kind::dynamic, store_wait},
-                  {Kind::initializing, join},
+                  {Kind::initializing, "init_process_group rendezvous"},
                   {Kind::finalizing, leave}},
         .any_operation = wait,
 
@@ -33,6 +33,7 @@ GroupRuntime torch_runtime() {
                   {starts_beside_queue, "_ZN4c10d16ProcessGroupGloo8RecvWorkC2E"},
                   {operation_is_checked, "_ZN4c10d16ProcessGroupNCCL8WorkNCCL12checkTimeoutE"},
                   {operation_ends, "_ZN4c10d4WorkD2E"},
+                  {operation_fails, "_ZN4c10d16ProcessGroupGloo9AsyncWork19finishWorkGlooErrorE"},
                   {type_getter, "_ZNK4c10d4Work14retrieveOpTypeE"},
                   {sequence_getter, "_ZNK4c10d16ProcessGroupNCCL8WorkNCCL17getSequencenumberE"}},
         .waits = {{"_ZN4c10d4Work4waitE", wait},
@@ -52,7 +53,7 @@ GroupRuntime torch_runtime() {
                   {"_ZN4c10d16ProcessGroupNCCLD", leave},
                   {"_ZN4c10d16ProcessGroupNCCL8shutdownE", leave}},
         // These also fit templates that are made for such code.
-        .own_code = "*4c10d* *4gloo*",
+        .own_code = "*4c10d* *4gloo* *ncclProxy*",
         .remote_calls = "*11distributed3rpc* *10tensorpipe*",
         .threads_of_program = "*ProcessGroupMPI*",
 
@@ -71,18 +72,20 @@ GroupRuntime torch_runtime() {
         .frames = {{call, "/torch/distributed/distributed_c10d.py", "*"},
                    {call, "/torch/nn/parallel/distributed.py", "__init__", "DistributedDataParallel"},
                    {call, "/torch/nn/parallel/distributed.py", "forward"},
+                   {polls_in_call, "/torch/distributed/elastic/agent/server/api.py", "_rendezvous",
+                    "rendezvous"},
                    {awaits_batch, "/torch/utils/data/dataloader.py", "_get_data"},
                    {fetches_batch, "/torch/utils/data/_utils/fetch.py", "*"},
                    {is_loader, "/torch/utils/data/_utils/worker.py", "_worker_loop"}},
+        .packages = "torch",
 
-        // torchrun, and a script in mp.spawn.
-        .launcher_programs = "python*",
         .run_variable = "TORCHELASTIC_RUN_ID",
         .local_rank_variable = "LOCAL_RANK",
         .local_size_variable = "LOCAL_WORLD_SIZE",
         .launchers_variable = "GROUP_WORLD_SIZE",
-        .spawn_marker = "from multiprocessing.spawn import spawn_main",
-        .member_threads = "pt_tcpstore* pt_gloo* gloo_tcp_loop pt_nccl*",
+        .store_threads = "pt_tcpstore*",
+        .member_threads = "pt_gloo* gloo_tcp_loop pt_nccl*",
+        .formed_threads = "pt_gloo*",
     };
 }
 

@@ -6,7 +6,7 @@ from . import CONDA
 PYTHONS = ("python3.8", "python3.14")
 # Only `test/run --full` installs and runs these. A t marks a free-threaded build.
 FURTHER_PYTHONS = ("python3.9", "python3.10", "python3.11", "python3.12", "python3.13", "python3.13t", "python3.14t")
-FURTHER_PACKAGES = (*FURTHER_PYTHONS, "torch2.5", "torch-cuda")
+FURTHER_PACKAGES = (*FURTHER_PYTHONS, "torch2.5", "torch-cuda", "frameworks", "ray", "jax", "julia")
 PACKAGES = ("apptainer", "intelmpi", "mpich5", "openmpi5", "torch", *PYTHONS)
 REMEDY = "Put micromamba, a single executable, in /usr/local/bin and run this again: it installs them."
 

@@ -22,7 +22,7 @@ class Training:
 
     @property
     def size(self):
-        return 4 if self.via in ("static", "c10d") else 3
+        return {"static": 4, "c10d": 4, "eight": 8}.get(self.via, 3)
 
     @property
     def culprit(self):
@@ -39,10 +39,18 @@ class Training:
         torchrun = [CONDA / self.release / "bin/torchrun", *agent]
         asked = [f"--pmix-watch={watch}"] if watch else []
         environment = {**ENVIRONMENT, **(environment or {})}
-        if self.via in ("batch", "batch_spawn"):
-            command = [*torchrun, "--nproc-per-node=3", *script] if self.via == "batch" else [
-                python, *script, "--spawn=3"]
-            return self.site.sbatch(["-w", "n1", *asked], shlex.join(map(str, command)), environment)
+        own_launcher = [python, self.site.program(NO_MPI, "start_ranks.py")]
+        line = {
+            "batch": [*torchrun, "--nproc-per-node=3", *script],
+            "batch_virtual": [*torchrun, "--nproc-per-node=3", "--virtual-local-rank", *script],
+            "batch_spawn": [python, *script, "--spawn=3"],
+            "batch_exec": [*own_launcher, "exec", 3, *script],
+            "batch_fork": [*own_launcher, "fork", 3, *script],
+            "batch_shell": [self.site.script("ranks", 'for r in 0 1 2; do RANK=$r WORLD_SIZE=3 "$@" & all+=($!); done\n'
+                                             'for one in "${all[@]}"; do wait $one || exit; done'), python, *script],
+        }.get(self.via)
+        if line:
+            return self.site.sbatch(["-w", "n1", *asked], shlex.join(map(str, line)), environment)
 
         one_agent, two_agents = ["-w", "n1", "-n1"], ["-w", "n[1-2]", "-n2", "--ntasks-per-node=1"]
         tasks = ["-w", "n[1-2]", "-n3", "-m", "block"]
@@ -54,6 +62,10 @@ class Training:
             command = [*two_agents, *torchrun_on_two, "--rdzv-backend=c10d", "--rdzv-endpoint=n1:29400", *script]
         elif self.via == "spawn":
             command = [*one_agent, python, *script, "--spawn=3"]
+        elif self.via in ("exec", "fork"):
+            command = [*one_agent, *own_launcher, self.via, 3, *script]
+        elif self.via == "eight":
+            command = ["-w", "n1", "-n8", "--overcommit", python, *script]
         elif self.via == "container":
             inside = apptainer_exec(self.site, "--pid", also=[CONDA / self.release])
             command = [*one_agent, *inside, *torchrun, "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=3",

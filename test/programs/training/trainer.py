@@ -25,6 +25,7 @@ def parse_options():
     parser.add_argument("--spawn", type=int, help="start this many ranks with mp.spawn")
     parser.add_argument("--noise", action="store_true", help="run a progress bar and a logger")
     parser.add_argument("--hook", action="store_true", help="have NCCL's group report each finished operation")
+    parser.add_argument("--groups", type=int, default=1)
     parser.add_argument("--device", default="cpu")
     return parser.parse_args()
 
@@ -68,7 +69,7 @@ def keep_log():
 
 def take_turn(options, batch, groups):
     until = time.monotonic() + options.seconds
-    if options.turn == "sleep":
+    if options.turn in ("sleep", "outage"):
         fetch_shard()
     elif options.turn == "spin":
         search()
@@ -136,8 +137,10 @@ def make_step(options, rank, size):
 
 
 def train(options, rank, size):
-    turn = options.turn if rank == options.culprit else None
+    turn = options.turn if rank == options.culprit or options.turn == "outage" else None
     groups = [dist.new_group() for _ in range(2)] if options.turn == "cross" else []
+    for _ in range(options.groups - 1):
+        dist.new_group()
     step = make_step(options, rank, size)
     samples = Samples(TURNING_STEP if turn == "run_out" else options.steps, turn == "loader")
     batches = torch.utils.data.DataLoader(samples, num_workers=2 if options.turn == "loader" else 0)
@@ -173,6 +176,8 @@ def run_rank(rank, options):
         dist.barrier()
     finally:
         dist.destroy_process_group()
+    if turn == "fail_at_the_end":
+        raise KeyError("metric")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 // Ranks count what they have issued in the file "issued". Whoever waits spins, as in the real driver.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -166,6 +167,26 @@ int ncclAllGather(const void* from, char* to, size_t count, int type) {
     return issue(1);
 }
 
+int run_kernel(double seconds) {
+    queue_end.time = now() + seconds;
+    return 0;
+}
+
+// As a collective that must first connect to its peers.
+int ncclAllToAll(void) {
+    issue(1);
+    volatile int result = spin_until(queue_end);
+    return result;
+}
+
+// NCCL's proxy takes more than 1% of a core whatever the program does.
+void* run_proxy(void* unused) __asm__("_Z17ncclProxyProgressPv");
+void* run_proxy(void* unused) {
+    for (;; usleep(2000))
+        for (const double until = now() + 1e-4; now() < until;) {
+        }
+}
+
 struct UniqueId {
     char bytes[128];
 };
@@ -176,6 +197,8 @@ int ncclCommInitRankConfig(void** communicator, int count, struct UniqueId id, i
     if (ftruncate(file, (off_t)size) != 0) return 1;
     issued = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
+    pthread_t proxy = 0;
+    if (rank_count == 0 && pthread_create(&proxy, NULL, run_proxy, NULL) != 0) return 1;
     own_rank = rank;
     rank_count = count;
     return allocate(communicator, 1);

@@ -50,6 +50,10 @@ int slurm_spank_task_post_fork(spank_t spank, int /*argc*/, char** /*argv*/) {
     return guarded([&] { task_forked(spank); });
 }
 
+int slurm_spank_task_init_privileged(spank_t /*spank*/, int /*argc*/, char** /*argv*/) {
+    return guarded(note_directory);
+}
+
 int slurm_spank_task_init(spank_t spank, int /*argc*/, char** /*argv*/) {
     return guarded([&] { task_starts(spank); });
 }

@@ -25,6 +25,7 @@ constexpr std::string_view step_variables =
 constexpr std::string_view task_variables =
     "SLURM_PROCID SLURM_NODEID PMIX_SERVER_URI* PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR PMIX_VERSION";
 
+char directory[PATH_MAX];
 UniqueFd monitor;
 UniqueFd parking[2];  // for the user's stderr: what is sent on the first waits on the second
 uint32_t tasks_forked = 0;
@@ -166,12 +167,14 @@ void task_forked(spank_t spank) {
                     item<pid_t>(spank, S_TASK_PID)});
 }
 
+void note_directory() {
+    if (monitor && getcwd(directory, sizeof directory) == nullptr) directory[0] = '\0';
+}
+
 void task_starts(spank_t spank) {
     if (!monitor) return;
-    char directory[PATH_MAX];
-    const bool known = getcwd(directory, sizeof directory) != nullptr;
-    const TaskStarted started{task_index(spank), Clock::now(), known ? directory : "",
-                              variables_of(spank, task_variables), restart_count(spank)};
+    const TaskStarted started{task_index(spank), Clock::now(), directory, variables_of(spank, task_variables),
+                              restart_count(spank)};
     const auto pmi_socket = parse_number<int>(job_variable(spank, "PMI_FD").value_or(""));
     const UniqueFd pmi = pmi_socket ? watch_pmi_socket(*pmi_socket) : UniqueFd();
     if (!tell(started, pmi.get())) tell(started);  // a low descriptor limit refuses the descriptor

@@ -9,6 +9,7 @@ void step_starts(spank_t spank, int argc, char** argv);
 
 // These do nothing in a step that is not watched.
 void task_forked(spank_t spank);
+void note_directory();  // before another plugin can move the task into a container
 void task_starts(spank_t spank);
 void task_exited(spank_t spank);
 void step_ends();

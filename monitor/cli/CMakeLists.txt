@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS base/*.cc check/*.cc commands/*.cc records/*
 list(FILTER sources EXCLUDE REGEX "/status\\.cc$")
 add_library(pw_cli STATIC ${sources})
 target_link_libraries(pw_cli PUBLIC pw_record pw_runtime Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(pw_cli PRIVATE PMIX_WATCH_PROBE="${PMIX_WATCH_HELPER_DIR}/pmix-watch-probe")
+target_compile_definitions(pw_cli PRIVATE PMIX_WATCH_HELPER_DIR="${PMIX_WATCH_HELPER_DIR}")
 
 add_executable(pmix-watch main.cc commands/status.cc)
 target_link_libraries(pmix-watch PRIVATE pw_cli pw_slurm CLI11::CLI11)
@@ -23,6 +23,7 @@ target_link_libraries(pmix-watch-probe PRIVATE pw_cli ${PMIX_LIBRARY})
 
 install(TARGETS pmix-watch DESTINATION bin)
 install(TARGETS pmix-watch-probe DESTINATION ${PMIX_WATCH_HELPER_DIR})
+install(FILES probe/training.py DESTINATION ${PMIX_WATCH_HELPER_DIR})
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/pmix-watch.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/spank_pmix_watch.8 DESTINATION share/man/man8)
 install(FILES ${PROJECT_SOURCE_DIR}/contrib/completion/pmix-watch DESTINATION share/bash-completion/completions)

@@ -102,6 +102,8 @@ void declare(CLI::App& command, CheckOptions& options) {
     add_text(command, "--mpi", options.mpi, "TYPE", "Slurm's PMIx plugin; by default pmix");
     add_text(command, "--timeout", options.timeout, "DURATION", "For the test on the nodes; by default 60s");
     add_text(command, "--wait", options.wait, "DURATION", "For an allocation; by default 60s");
+    add_text(command, "--torch", options.torch, "PYTHON",
+             "Test hangs of this Python's PyTorch, in place of MPI");
     command.add_flag("-v,--verbose", options.verbose, "Print every node's times, not just the slowest 16");
     command.add_option("SRUN_OPTIONS", options.srun_options, "After --, more options for srun")
         ->type_name("");
@@ -155,7 +157,7 @@ ExitCode run(int argc, char** argv) {
     add("show", show, "Explain a step: cause, suspects, stacks and advice");
     add("list", list, "Print a line for each step, as sacct does");
     add("status", status, "Say what each rank of a running step is doing now");
-    add("check", check, "Test the cluster as an MPI job would meet it");
+    add("check", check, "Test the cluster as an MPI or PyTorch job would meet it");
     add("summary", summary, "Count stalls, node-hours saved and suspect nodes over a period");
     add("prune", prune, "Remove old records");
     app.footer(overview);  // after the subcommands, which would inherit it

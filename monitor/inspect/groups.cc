@@ -102,6 +102,7 @@ std::optional<size_t> find_group_call(const AddressSpace& space, const Backtrace
         const Call call = wait_shown_by(symbol);
         if (has_word(runtime->own_code, symbol) || is_helper_library(frame) || !call.empty())
             seen = foremost_of(seen, runtime);
+        position.serves_group |= has_word(runtime->member_code, symbol);
         position.in_rpc |= has_word(runtime->remote_calls, symbol);
         position.follows_queue |= has_word(runtime->queue_threads, symbol);
         if (call.empty() || !has_caller) continue;

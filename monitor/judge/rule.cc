@@ -33,6 +33,10 @@ bool is_paused(const View& step) {
 // A rank that cannot be read may be spinning or asleep in MPI. That is worth a warning, and doubt bars the
 // kill.
 bool is_or_may_be_held(const Condition& rank) {
+    // A framework's own threads and connections never rest. That makes a trainer's wait busy, and must not
+    // hide it.
+    if (rank.call.is_of_group() && (rank.reason == Reason::other_thread || rank.reason == Reason::data_moves))
+        return true;
     if (rank.doubt.empty()) return is_held(rank);
     return is_held(rank) || rank.state == RankState::busy ||
            (rank.state == RankState::idle && rank.stage == Stage::connected);

@@ -52,6 +52,10 @@ public:
     // `script` is the value of origin_variable in a step that runs the job's script, and else empty.
     LaunchFinder(Identity user, std::string script);
     Discovery scan(const std::vector<pid_t>& tasks);
+    void note_members(const std::vector<pid_t>& pids) {
+        for (MemberFinder& finder : member_finders_)
+            for (const pid_t pid : pids) finder.note_member(pid);
+    }
 
 private:
     // Each has its own ranks: a daemon can be a root at first, until its launcher is seen to be one.

@@ -26,7 +26,20 @@ LauncherTracker::LauncherTracker(const StepProfile& step, SerialThread& thread, 
       ranks_(std::move(ranks)),
       listener_(std::move(listener)),
       finder_(std::make_shared<LaunchFinder>(
-          step.started.user, step.tasks == StepProfile::Tasks::script ? origin_text(step.started) : "")) {}
+          step.started.user, step.tasks == StepProfile::Tasks::script ? origin_text(step.started) : "")) {
+    if (ranks_) ranks_->on_members_seen = [this](const std::vector<pid_t>& pids) { note_members(pids); };
+}
+
+// Not every build names its threads, and the observer knows them by their code.
+void LauncherTracker::note_members(const std::vector<pid_t>& pids) {
+    constexpr size_t most_members = 4096;
+    if (members_.size() > most_members) members_.clear();
+    const size_t known = members_.size();
+    members_.insert(pids.begin(), pids.end());
+    if (members_.size() == known) return;
+    thread_.run([finder = finder_, pids] { finder->note_members(pids); });
+    hurry();
+}
 
 void LauncherTracker::add_task(pid_t pid) {
     tasks_.push_back(pid);
@@ -113,6 +126,7 @@ LauncherSource* LauncherTracker::source_of(const FoundLaunch& found) {
     if (!found.exit || found.exit->fd() < 0 || is_daemon(base_name(found.program.name))) return nullptr;
     const auto launch = std::make_shared<ChildSource>(step_, ++last_number_, found);
     launch->on_launcher_ended = [this] { hurry(); };  // the script's next command may be another
+    launch->on_members_seen = [this](const std::vector<pid_t>& pids) { note_members(pids); };
     // When a member ends, its launcher may start others.
     if (found.runtime != nullptr) launch->on_rank_ended = [this] { hurry(); };
     return listener_.found_launch(launch) ? (launches_[found.root] = launch).get() : nullptr;

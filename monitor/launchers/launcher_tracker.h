@@ -36,6 +36,7 @@ private:
         std::optional<ReadWatch> watch;
     };
 
+    void note_members(const std::vector<pid_t>& pids);
     void scan();
     void take(Discovery discovery);
     void let_go_of(pid_t root, bool was_mistaken);
@@ -52,6 +53,7 @@ private:
     Listener listener_;
     std::shared_ptr<LaunchFinder> finder_;  // the thread's
     std::vector<pid_t> tasks_;
+    std::set<pid_t> members_;                                 // that were noted
     std::map<pid_t, std::shared_ptr<ChildSource>> launches_;  // by the topmost launcher process
     std::map<pid_t, ScriptProcess> script_;
     std::vector<std::pair<pid_t, OnMatch>> unmatched_;

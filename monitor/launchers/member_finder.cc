@@ -26,6 +26,17 @@ MemberFinder::Threads MemberFinder::threads_of(pid_t pid) const {
     return most;
 }
 
+std::string MemberFinder::shape_of(pid_t pid) const {
+    std::string command = proc_.command(pid, user_);
+    std::erase_if(command, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return command;
+}
+
+void MemberFinder::end_scan() {
+    earlier_ = std::exchange(known_, {});
+    seen_as_members_.clear();
+}
+
 // A process that does not change costs one read.
 const MemberFinder::Known& MemberFinder::know(pid_t pid) {
     if (const auto found = known_.find(pid); found != known_.end()) return found->second;
@@ -42,9 +53,9 @@ const MemberFinder::Known& MemberFinder::know(pid_t pid) {
                                           runtime_.words.size_variable, runtime_.local_rank_variable,
                                           runtime_.local_size_variable, runtime_.launchers_variable));
         for (auto& [name, value] : known.variables) value.resize(std::min(value.size(), longest_value));
-        known.shape = proc_.command(pid, user_);
-        std::erase_if(known.shape, [](char letter) { return letter >= '0' && letter <= '9'; });
+        known.shape = shape_of(pid);
     }
+    if (seen_as_members_.contains(pid)) known.threads = std::max(known.threads, Threads::member);
     const bool has_changed = std::exchange(known.thread_count, stat->threads) != stat->threads;
     if ((std::exchange(known.may_be_unnamed, has_changed) || has_changed) && stat->threads > 1 &&
         known.threads < Threads::formed && !known.shape.empty())
@@ -79,6 +90,10 @@ Kin MemberFinder::kin_of(pid_t parent, const std::vector<pid_t>& children, bool 
     for (const pid_t child : children)
         if (is_managed(know(child), own)) kin.members[child] = know(child).variables;
     if (!kin.members.empty()) return {std::move(kin.members), {parent}, true, false, true};
+
+    // A framework may retitle a worker for its job.
+    if (std::ranges::any_of(children, [&](pid_t child) { return know(child).threads != Threads::none; }))
+        for (const pid_t child : children) known_[child].shape = shape_of(child);
 
     // By their shapes: the children that have a runtime's threads, and the places that others were told.
     std::set<std::string> bearers;

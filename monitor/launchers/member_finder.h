@@ -27,8 +27,9 @@ public:
     const GroupRuntime& runtime() const { return runtime_; }
     // `may_be_first` is false once a child has had the first place.
     Kin kin_of(pid_t parent, const std::vector<pid_t>& children, bool may_be_first);
+    void note_member(pid_t pid) { seen_as_members_.insert(pid); }
     // Forgets the processes that it has not been asked about since the last call.
-    void end_scan() { earlier_ = std::exchange(known_, {}); }
+    void end_scan();
 
 private:
     enum class Threads : uint8_t { none, store, member, formed };
@@ -42,6 +43,7 @@ private:
     };
 
     const Known& know(pid_t pid);
+    std::string shape_of(pid_t pid) const;
     Threads threads_of(pid_t pid) const;
     bool is_told(const Known& child, const Known& parent) const;
     bool is_managed(const Known& child, const Known& parent) const;
@@ -51,6 +53,7 @@ private:
     const GroupRuntime& runtime_;
     Identity user_;
     std::map<pid_t, Known> known_, earlier_;
+    std::set<pid_t> seen_as_members_;
 };
 
 }  // namespace pmix_watch

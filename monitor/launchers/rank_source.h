@@ -48,6 +48,7 @@ public:
 
     std::function<void(Event)> listener;
     Callback on_rank_ended = [] {};
+    std::function<void(const std::vector<pid_t>&)> on_members_seen = [](const auto&) {};  // by the observer
 
 protected:
     RankSource(const StepProfile& step, Origin origin);

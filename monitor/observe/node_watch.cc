@@ -54,7 +54,10 @@ NodeWatch::Seen NodeWatch::look(const Roster& roster, bool hurried) {
         rest();
     Millis quiet_for = still_for();
     for (const auto& source : sources_) quiet_for = std::max(quiet_for, source->paused_for());
-    return {quiet_for, elapsed(context_.kernel.now(), next) + Millis(1), ranks_.is_wired_up()};
+    std::vector<pid_t> members;
+    for (const auto& [pid, rank] : ranks_.all())
+        if (rank.seen) std::ranges::copy(rank.seen->members, std::back_inserter(members));
+    return {quiet_for, elapsed(context_.kernel.now(), next) + Millis(1), ranks_.is_wired_up(), members};
 }
 
 // What is known of each rank's processes can be read again, so a healthy node costs the same with any number.

@@ -19,7 +19,8 @@ public:
     struct Seen {
         Millis since_progress{};  // or since a pause began, which is to be told too
         Millis next_look{};
-        bool wired_up = false;  // every rank has reached its server
+        bool wired_up = false;       // every rank has reached its server
+        std::vector<pid_t> members;  // processes that are in a group
     };
     // The routine look. `hurried` says that processes have just come.
     Seen look(const Roster& roster, bool hurried);

@@ -84,6 +84,16 @@ bool describe_trainer(StackReader& reader, SleepReader& sleeps, const LocalRank&
     // A runtime may wait on a thread of its pool, for the main thread.
     if (python.frames.empty() && tid != process->pid) python = reader.python_stack(*process, process->pid);
     if (python.frames.empty()) return false;
+    // A framework's worker may run the user's function on a thread.
+    for (const pid_t other : condition.call.empty() && !python.has_loose_file ? rank.seen->script_threads
+                                                                              : std::vector<pid_t>()) {
+        worker::PythonStack of_other = reader.python_stack(*process, other, false);
+        if (!of_other.has_loose_file) continue;
+        python = std::move(of_other);
+        if (!condition.blocked_on.empty())
+            std::tie(condition.blocked_on, condition.obstacle) = sleeps.blocked_on(*process, other);
+        break;
+    }
 
     condition.stack = std::move(python.frames);
     condition.library_stack = std::move(python.library_frames);

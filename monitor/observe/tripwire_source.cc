@@ -25,6 +25,17 @@ bool has_initialized(const LocalRank& rank, const NetworkWatch& network) {
                                   program->maps.has_shared_memory || !program->maps.devices.empty());
 }
 
+void add_restraints_of_container(const WatchContext& context, const LocalRank& rank, View& view) {
+    const Members here = Members::of_node(context.setup.node);
+    // Until its exec, a task may be fetching its image.
+    if (!rank.tree.processes().empty() && rank.tree.processes().front().stat.name == "slurmstepd")
+        view.add(fact::TasksPending{}, here);
+    const Process* shown = rank.shown_thread().first;
+    if (const std::string network = shown != nullptr ? context.kernel.link(shown->pid, "ns/net") : "";
+        !network.empty() && network != context.kernel.link(getpid(), "ns/net"))
+        view.add(fact::unwatched("a rank has a network of its own, whose traffic cannot be seen"), here);
+}
+
 bool is_hidden_by_failure(const ProcessTree& tree) {
     const auto is_blank = [](const Process& process) { return process.maps.code.empty(); };
     return read_failure() != 0 && tree.program() == nullptr &&
@@ -280,6 +291,7 @@ void TripwireSource::add_evidence(const LocalRank& rank, View& view) {
         if (rank.seen->can_connect_out) view.add(fact::CanConnectOut{}, Members::of_node(node));
         if (rank.seen->condition.call.joins_group() && ranks_.network().talks_only_to_own_node(rank))
             view.add(fact::MeetsOnItsNode{}, Members::of_rank(rank.entry.rank, node));
+        add_restraints_of_container(context_, rank, view);
         if (has_no_transport(rank)) view.add(fact::NoTransport{}, Members::of_rank(rank.entry.rank, node));
     }
     view.merge({.clocks = clocks});

@@ -34,7 +34,9 @@ struct RankSeen {
     pid_t shown_pid = 0;
     pid_t shown_tid = 0;
     std::vector<uint64_t> trail, main_trail;
-    pid_t second_tid = 0;  // as Condition::second_call
+    std::vector<pid_t> script_threads;  // the first few others of its trainer that interpret code
+    std::vector<pid_t> members;         // its processes that have a group's threads
+    pid_t second_tid = 0;               // as Condition::second_call
     std::vector<uint64_t> second_trail;
 };
 

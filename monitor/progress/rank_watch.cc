@@ -177,7 +177,7 @@ struct RankWatch::Tally : RankSigns {
         std::tie(into.shown_pid, into.shown_tid, into.trail) =
             std::tie(thread.pid, thread.tid, position.trail);
         if (waiting && waiting->tid != thread.tid && waiting->pid == thread.pid &&
-            waiting->position.call.is_collective()) {
+            (waiting->position.call.is_collective() || waiting->position.call.is_of_group())) {
             condition.second_call = waiting->position.call;
             std::tie(into.second_tid, into.second_trail) = std::tie(waiting->tid, waiting->position.trail);
         }
@@ -389,6 +389,12 @@ void RankWatch::look_at_member(const Look& look, const Process& process, const T
     if (!helps && !position.in_mpi() &&
         (thread.was_in_group || (has_communicated && position.is_interpreted)))
         tally.callers.insert(thread.tid);
+    constexpr size_t most_script_threads = 16;
+    if (&process == tally.topmost && position.is_interpreted && thread.tid != process.pid &&
+        tally.seen.script_threads.size() < most_script_threads)
+        tally.seen.script_threads.push_back(thread.tid);
+    if (helps && position.serves_group && std::ranges::count(tally.seen.members, process.pid) == 0)
+        tally.seen.members.push_back(process.pid);
     if (thread.awaits_gpu_since) tally.awaits_gpu_since = thread.awaits_gpu_since;
     if (!helps || !position.follows_queue) return;
 

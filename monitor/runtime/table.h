@@ -43,6 +43,7 @@ struct GroupRuntime {
         waits;  // the start of a function's name, and the call that it shows, unless it is its own
     // Patterns for functions. A thread that the runtime's code starts is a helper, but for the next two.
     std::string_view own_code, remote_calls, threads_of_program;
+    std::string_view member_code;       // of helpers that a mere launcher does not have
     std::string_view helper_libraries;  // patterns; whatever thread starts in one is a helper
 
     // Operations that are queued, while the rank runs on.

@@ -26,8 +26,9 @@ struct PythonStack {
     bool fetches_batch = false;         // as such a worker
     Call polls_in;                      // a call that a library makes by asking again and again
     std::vector<Frame> library_frames;  // of the packages that the user's code has called
-    PW_FIELDS(polls_in, library_frames, interpreter, version, trouble, frames, inside, own_package, exception,
-              group_call, awaits_batch, fetches_batch)
+    bool has_loose_file = false;        // among its frames: one that nobody has installed
+    PW_FIELDS(has_loose_file, polls_in, library_frames, interpreter, version, trouble, frames, inside,
+              own_package, exception, group_call, awaits_batch, fetches_batch)
 };
 
 struct ReadPython {

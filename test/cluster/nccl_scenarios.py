@@ -1,10 +1,10 @@
 """PyTorch's real CUDA build and NCCL backend, on stand-ins for the driver and NCCL. test/nccl runs these."""
 import pytest
 
-from harness import SEVERAL_TIMEOUTS, usage
+from harness import CONDA, SEVERAL_TIMEOUTS, usage
 from harness.mpi import NO_MPI
 from harness.programs import SHARED
-from harness.training import WATCH, Training, check_place
+from harness.training import ENVIRONMENT, WATCH, Training, check_place
 
 KILL = f"{WATCH},nccl=kill"
 
@@ -79,3 +79,14 @@ def test_eight_ranks_of_twenty_groups_are_watched_within_the_totals(site, start)
 
     assert len(job.kills) == 1 and job.record().suspects == {7}
     assert peak.is_within_totals(8), peak
+
+
+def test_check_says_whether_nccl_kill_can_be_trusted(site, start):
+    # The stand-in counts operations in a file, which must be new for each job.
+    python = site.script("python", f"""export LD_PRELOAD=$PWD/libcuda.so.1 ISSUED=issued.$SLURM_JOB_ID
+        exec {CONDA}/torch-cuda/bin/python "$@" """)
+    job = site.start(["pmix-watch", "check", "-N2", "--torch", python], ENVIRONMENT)
+    job.wait(deadline=400)
+
+    assert "runs two ranks on nccl" in job.stdout
+    assert all(f"PASS  {name}" in job.stdout for name in ("healthy", "asleep", "first")), job.stdout

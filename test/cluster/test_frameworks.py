@@ -12,7 +12,7 @@ from harness.training import ENVIRONMENT
 pytestmark = pytest.mark.only_in_full
 
 # Imports take long on a crowded machine.
-WATCH = "3,busy=120"
+WATCH = "3,busy=45"
 OFFLINE = {
     "HF_HUB_OFFLINE": 1, "HF_HUB_DISABLE_TELEMETRY": 1, "RAY_USAGE_STATS_ENABLED": 0, "JAX_PLATFORMS": "cpu",
     "TPU_SKIP_MDS_QUERY": 1, "AWS_EC2_METADATA_DISABLED": "true", "PYTHONWARNINGS": "ignore", "WATCH": WATCH}

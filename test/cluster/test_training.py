@@ -1,7 +1,9 @@
 """PyTorch with Gloo. Importing it takes seconds for each rank, so most of these run only with --full."""
+import re
+
 import pytest
 
-from harness import CONDA, SEVERAL_TIMEOUTS, TIMEOUT, conda
+from harness import CONDA, ROOT, SEVERAL_TIMEOUTS, TIMEOUT, conda
 from harness.mpi import NO_MPI
 from harness.programs import SHARED
 from harness.record import ranks_of
@@ -280,3 +282,31 @@ def test_a_storage_outage_is_warned_of_and_ended_by_asleep(training):
     assert "(asleep=8s): it will be killed in" in job.message and "(asleep=8s)" in job.kills[0]
     assert not record.suspects
     check_place(record.group_of(0), "fetch_shard", "the shard never comes")
+
+
+@full
+def test_check_tries_an_installation_and_keeps_no_records(site, release):
+    conda.require(release)
+    lines = site.start(["pmix-watch", "check", "-N2", "--torch", CONDA / release / "bin/python"], ENVIRONMENT).output().splitlines()
+
+    assert [line.split()[:2] for line in lines[1:]] == [
+        *(["PASS", name] for name in ("torch", "healthy", "asleep", "first", "crossed")), ["SKIP", "nccl=kill"]], lines
+
+
+def test_check_names_a_python_without_pytorch(site):
+    job = site.start(["pmix-watch", "check", "--torch", "/usr/bin/python3"])
+
+    assert job.wait() == 1 and "No module named 'torch'" in job.stdout
+    site.any_records()
+
+
+@full
+def test_the_manuals_job_script_runs_as_printed(site):
+    conda.require("torch")
+    [script] = re.findall(r"```sh\n(#!/bin/bash\n.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
+    (site.work_dir / "train.py").write_text(f"{code}print('rank', dist.get_rank(), 'trains', flush=True)\ndist.barrier()\n")
+    job = site.sbatch([], script.split("\n", 1)[1], {**ENVIRONMENT, "PATH": f"{CONDA}/torch/bin:/usr/bin:/bin"})
+
+    assert job.wait() == 0 and job.stdout.count("trains") == 4
+    assert {"asleep": "30m", "action": "requeue"}.items() <= job.record()["settings"].items()

@@ -181,8 +181,7 @@ TEST_CASE("a paused step is left alone") {
 
 TEST_CASE("two states are normal, however low idle= and busy= are") {
     const Settings low{.idle = 1s, .busy = 1s, .on_by_default = true};
-    for (const Ranks& ranks : {Ranks{waiting("MPI_Finalize"), computing()}, Ranks{computing(), asleep()},
-                               Ranks{asleep(), asleep()}})
+    for (const Ranks& ranks : {Ranks{waiting("MPI_Finalize"), computing()}, Ranks{computing(), asleep()}})
         for (const Settings& settings : {user_asked, low}) CHECK(after(a_year, ranks, settings) == "normal");
 }
 
@@ -195,7 +194,20 @@ TEST_CASE("outside= is the limit of the two normal states, and of no other") {
     CHECK(after(3h, {asleep(), asleep()}, set) == "idle: kill");
     CHECK(after(a_year, {computing(Stage::finalized), exited(0)}, set) == "normal");
     CHECK(after(1h, {waiting(), asleep()}, {.outside = 1s}) == "idle: warn");
-    CHECK(after(a_year, {asleep(), asleep()}, {.idle = 1s, .outside = forever}) == "normal");
+    CHECK(after(a_year, {asleep(), asleep()}, {.idle = 1s, .outside = forever}) == "idle: warn");
+}
+
+TEST_CASE("ranks that all sleep are warned of, and asleep= ends them with or without a runtime") {
+    const Settings set{.idle = forever, .asleep = 30min};
+    const Ranks plain{asleep(Stage::unconnected), asleep(Stage::unconnected)};
+    CHECK(after(a_year, {asleep(), asleep()}, user_asked) == "idle: warn");
+    CHECK(after(a_year, plain, user_asked) == "normal");
+    for (const Ranks& ranks : {plain, Ranks{asleep(), asleep()}, Ranks{asleep(), exited(0)}}) {
+        CHECK(after(30min - 1ms, ranks, set) == "idle: warn");
+        CHECK(after(30min, ranks, set) == "idle: kill");
+    }
+    CHECK(after(a_year, {asleep(), computing()}, set) == "normal");
+    CHECK(after(a_year, {asleep(), waiting()}, set) == "idle: warn");
 }
 
 TEST_CASE("a raised limit never kills in a normal state, and warns only the user who set it") {
@@ -219,10 +231,12 @@ TEST_CASE("raising a limit never kills a step that would have lived") {
                            .idle = any_limit(),
                            .busy = any_limit(),
                            .outside = any_limit(),
+                           .asleep = any_limit().value_or(forever),
                            .asked = dice.one_in(2)};
         Settings high = low;
         const Millis more = times[dice.below(7)];
-        switch (dice.below(4)) {
+        switch (dice.below(5)) {
+            case 3: high.asleep = std::min(low.asleep + more, forever); break;
             case 0: high.idle = std::min(low.idle_limit() + more, forever); break;
             case 1: high.busy = std::min(low.busy_limit() + more, forever); break;
             case 2: high.outside = std::min(low.outside.value_or(forever) + more, forever); break;
@@ -240,8 +254,11 @@ TEST_CASE("typing a default changes nothing") {
     Dice dice(GENERATE(range(0U, 5U)));
     const bool user_asks = GENERATE(false, true);
     const std::vector<std::string> defaults{user_asks ? "idle=10m" : "idle=never",
-                                            user_asks ? "busy=1h" : "busy=never", "outside=never",
-                                            "requeues=2", "nccl=warn"};
+                                            user_asks ? "busy=1h" : "busy=never",
+                                            "outside=never",
+                                            "asleep=never",
+                                            "requeues=2",
+                                            "nccl=warn"};
     const auto typed = [&](const std::string& text) {
         return resolve_settings("default=on",
                                 user_asks ? std::vector<std::string>{"on," + text} : std::vector{text});

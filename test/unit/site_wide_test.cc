@@ -51,17 +51,34 @@ TEST_CASE("a policy can switch watching on or off, and a user cannot set what is
         CHECK(under_policy("", {text}).user_errors.size() == 1);
 }
 
-TEST_CASE("a step is warned ten times at most, and in full only of what is new") {
+TEST_CASE(
+    "a stall is told if its place is new, it reaches its limit, or it lasts far longer than the others") {
     Record record{
         .stall = Stall(), .past_stalls = {Stall{.duration = 12s}}, .message = {"headline", "table"}};
+    const Ruling usual{
+        .stall = Stall(), .stalled_for = 10s, .clock = 10s, .limit = 1min, .due = Due::warning};
     Warnings warnings;
-    std::vector<size_t> lengths;
-    for (int stall = 0; stall < 12; ++stall) {
-        record.suspects.ranks = stall < 3 ? "1" : "2";
-        lengths.push_back(warnings.to_say(record).size());
-        CHECK(warnings.on_passing(record).size() == (stall < 10 ? 1 : 0));
-    }
-    CHECK(lengths == std::vector<size_t>{2, 1, 1, 2, 1, 1, 1, 1, 1, 2, 0, 0});
+    const auto is_told = [&](const std::string& suspects, const Ruling& ruling) {
+        record.suspects.ranks = suspects;
+        const bool told = warnings.to_say(record, ruling) == record.message;
+        CHECK(warnings.on_passing(record).size() == (told ? 1 : 0));
+        return told;
+    };
+    CHECK(is_told("1", usual));
+    for (int stall = 0; stall < 200; ++stall) CHECK_FALSE(is_told("1", usual));
+    CHECK(is_told("2", usual));
+    CHECK(is_told("1", {.stalled_for = 10s, .clock = 10s, .limit = 10s, .due = Due::kill}));
+
+    unsigned told = 0;
+    for (int place = 3; place < 1000; ++place) told += is_told(std::to_string(place), usual) ? 1 : 0;
+    CHECK(told + 3 == Warnings::most_for_a_launch);
+
+    Ruling lasting = usual;
+    CHECK(warnings.to_say(record, lasting).empty());
+    CHECK_FALSE(warnings.is_overdue(lasting));
+    lasting.stalled_for = 25s;
+    CHECK(warnings.is_overdue(lasting));
+    CHECK(warnings.to_say(record, lasting) == record.message);
 }
 
 TEST_CASE("a comment is added to once for each run, unless it is JSON") {

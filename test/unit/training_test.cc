@@ -51,6 +51,30 @@ TEST_CASE("a rank that was done long before is not the suspect where only one ot
     CHECK(outcome_of(with(step, fact::Trains{}), {}, false).diagnosis.suspects.ranks.text() == "0");
 }
 
+TEST_CASE("of two trainers the one that left is the suspect, if the other's operation has failed") {
+    View step = node_view(1, exited(0, Stage::connected), 2s);
+    step.merge(node_view(0, exited(1, Stage::connected), 1s));
+    CHECK(outcome_of(with(with(step, fact::Trains{}), fact::OperationFailed{}), {}, false)
+              .diagnosis.suspects.ranks.text() == "1");
+}
+
+TEST_CASE("ranks that cannot be read are not called done") {
+    const View step =
+        step_of({asleep(), {.stage = Stage::connected, .doubt = "its stack cannot be unwound"}});
+    for (const View& view : {step, with(step, fact::Trains{})})
+        CHECK_THAT(diagnose(view, {}, Situation::stalled).findings.at(0).summary,
+                   Contains("other ranks cannot be read"));
+}
+
+TEST_CASE("a program without sends is not told to check them") {
+    const View step = step_of({waiting("MPI_Wait"), waiting("MPI_Wait")});
+    const auto advice = [](const View& view) {
+        return diagnose(view, {}, Situation::stalled).findings.at(0).advice;
+    };
+    CHECK_THAT(advice(step), Contains("send"));
+    CHECK_THAT(advice(with(with(step, fact::SendsNothing{}, 0), fact::SendsNothing{}, 1)), !Contains("send"));
+}
+
 TEST_CASE("of two trainers the one that failed is the suspect, and the advice names the one that left") {
     View step = node_view(1, exited(0, Stage::connected), 2s);
     step.merge(node_view(0, exited(1, Stage::connected), 1s));

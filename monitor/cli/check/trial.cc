@@ -22,17 +22,6 @@ using std::chrono::seconds;
 constexpr seconds launch_allowance(20);
 constexpr seconds record_allowance(10);
 
-seconds duration_option(std::string_view option, const std::string& text) {
-    const auto duration = parse_duration(text);
-    if (duration && *duration >= seconds(1)) return std::chrono::ceil<seconds>(*duration);
-    throw Failure(ExitCode::usage, fmt::format("bad {} {}: use 1s or more, written as {}", option,
-                                               in_quotes(text), duration_forms));
-}
-
-std::string probe_path() {
-    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / PMIX_WATCH_PROBE;
-}
-
 // srun's options for one task on each node.
 std::vector<std::string> placement(const CheckOptions& options, seconds timeout, seconds wait) {
     const std::string job = options.job.empty() ? variable("SLURM_JOB_ID") : options.job;
@@ -70,15 +59,11 @@ Output run_probe(const CheckOptions& options, bool has_option, bool with_pmix) {
                                      "--kill-on-bad-exit=0", "--mpi=" + (with_pmix ? options.mpi : "none")});
     if (has_option) command.push_back("--pmix-watch=" + settings);
     command.insert(command.end(), options.srun_options.begin(), options.srun_options.end());
-    command.insert(command.end(),
-                   {probe_path(), std::to_string(timeout.count()), with_pmix ? "wireup" : "survey"});
+    command.insert(command.end(), {helper_path("pmix-watch-probe"), std::to_string(timeout.count()),
+                                   with_pmix ? "wireup" : "survey"});
     Output output = run_program(command, wait + timeout + launch_allowance);
     if (output.timed_out) output.err += "srun did not end in time\n";
     return output;
-}
-
-bool got_no_nodes(const Output& srun) {
-    return contains(srun.err, "Unable to allocate resources");
 }
 
 std::string first_value(const Reports& reports, const std::string& key) {
@@ -98,27 +83,52 @@ NodeSet step_nodes(const Reports& reports, const std::string& asked_for) {
 void collect_record(Trial& trial, const Reports& reports) {
     const std::string report_dir = first_value(reports, key::report_dir);
     const Root root = report_dir.empty() ? Root{".", false} : Root{report_dir};
-    const std::string user = report_dir.empty() ? "" : user_name(getuid());
     trial.record_place = describe_roots({root});
     const auto has_plugin = [](const auto& entry) { return !value_in(entry.second, key::version).empty(); };
     if (std::ranges::none_of(reports, has_plugin)) return;
-
-    for (const Instant end = Clock::now() + record_allowance; Clock::now() < end;
-         std::this_thread::sleep_for(Millis(50))) {
-        const auto folder = Folder::open(root, user);
-        const std::string name = folder ? folder->prefix() + first_value(reports, key::step) + ".json" : "";
-        if (!folder || !folder->has(name)) continue;
-        try {
-            trial.record = folder->load(name, Detail::everything).record;
-            if (trial.record->verdict == Verdict::healthy) unlinkat(folder->fd(), name.c_str(), 0);
-        } catch (const BadRecord& bad) {
-            note_skipped(folder->path_of(name), bad.what());
-        }
-        return;
-    }
+    trial.record = take_record(report_dir, first_value(reports, key::step),
+                               [](const Record& record) { return record.verdict != Verdict::healthy; });
 }
 
 }  // namespace
+
+seconds duration_option(std::string_view option, const std::string& text) {
+    const auto duration = parse_duration(text);
+    if (duration && *duration >= seconds(1)) return std::chrono::ceil<seconds>(*duration);
+    throw Failure(ExitCode::usage, fmt::format("bad {} {}: use 1s or more, written as {}", option,
+                                               in_quotes(text), duration_forms));
+}
+
+std::string helper_path(std::string_view name) {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+           PMIX_WATCH_HELPER_DIR / name;
+}
+
+bool got_no_nodes(const Output& srun) {
+    return contains(srun.err, "Unable to allocate resources");
+}
+
+std::optional<Record> take_record(const std::string& report_dir, const std::string& step,
+                                  bool is_wanted_later(const Record&)) {
+    const Root root = report_dir.empty() ? Root{".", false} : Root{report_dir};
+    const std::string user = report_dir.empty() ? "" : user_name(getuid());
+    for (const Instant end = Clock::now() + record_allowance; Clock::now() < end;
+         std::this_thread::sleep_for(Millis(50))) {
+        const auto folder = Folder::open(root, user);
+        const std::string name = folder ? folder->prefix() + step + ".json" : "";
+        if (!folder || !folder->has(name)) continue;
+        try {
+            Record record = folder->load(name, Detail::everything).record;
+            if (!record.ended_at) continue;
+            if (!is_wanted_later(record)) unlinkat(folder->fd(), name.c_str(), 0);
+            return record;
+        } catch (const BadRecord& bad) {
+            note_skipped(folder->path_of(name), bad.what());
+            break;
+        }
+    }
+    return std::nullopt;
+}
 
 bool srun_has_option() {
     return contains(run_program({"srun", "--help"}).out, "--pmix-watch");

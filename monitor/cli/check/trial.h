@@ -1,6 +1,7 @@
 // Runs the probe as a watched step, and gathers what it and its monitor said.
 #pragma once
 
+#include "cli/base/system.h"
 #include "cli/check/reports.h"
 #include "cli/commands/commands.h"
 
@@ -15,6 +16,13 @@ struct Trial {
     std::optional<Record> record;
     std::string record_place;  // where it was, or should have been
 };
+
+std::chrono::seconds duration_option(std::string_view option, const std::string& text);
+std::string helper_path(std::string_view name);
+bool got_no_nodes(const Output& srun);
+// Waits for the last record of "JOB.STEP", and removes it unless somebody will want it.
+std::optional<Record> take_record(const std::string& report_dir, const std::string& step,
+                                  bool is_wanted_later(const Record&));
 
 bool srun_has_option();
 Trial run_trial(const CheckOptions& options, bool srun_has_option);

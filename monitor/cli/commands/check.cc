@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/base/terminal.h"
 #include "cli/check/results.h"
+#include "cli/check/training.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -20,13 +21,27 @@ std::string result_line(const Result& result) {
     }
 }
 
+// A test that could not be made is no failure here, since most installations have no GPU.
+ExitCode check_torch(const CheckOptions& options, const Site& site, const Results& of_host) {
+    bool failed = false;
+    const auto tell = [&](const Result& result) {
+        failed |= result.grade == Result::Grade::fail;
+        print(result_line(result));
+        fflush(stdout);
+    };
+    std::ranges::for_each(of_host, tell);
+    if (!failed && !check_training(options, site, tell)) return ExitCode::trouble;
+    return failed ? ExitCode::negative : ExitCode::ok;
+}
+
 }  // namespace
 
 ExitCode check(const CheckOptions& options) {
     const Site site = find_site();
     const bool has_option = srun_has_option();
-    const Trial trial = run_trial(options, has_option);
     Results results = judge_this_host(site, plugin_problem(site), has_option);
+    if (!options.torch.empty()) return check_torch(options, site, results);
+    const Trial trial = run_trial(options, has_option);
     for (Result& result : judge_site(site)) results.push_back(std::move(result));
     for (Result& result : judge_trial(trial)) results.push_back(std::move(result));
 

@@ -44,6 +44,7 @@ struct CheckOptions {
     std::string mpi = "pmix";
     std::string timeout = "60s";
     std::string wait = "60s";
+    std::string torch;  // the Python to test in place of MPI
     bool verbose = false;
     std::vector<std::string> srun_options;
 };

@@ -142,6 +142,8 @@ worker::PythonStack stack_of(Runtime& runtime, const ThreadMarks& shown, const T
         return Frame{one.code->name, std::string(base_name(one.code->path)), runtime.line_of(one)};
     };
     cut_at_fork(calls);
+    stack.has_loose_file = std::ranges::any_of(
+        calls, [](const Call& one) { return origin_of(one.code->path).kind == Kind::loose; });
     auto call = std::ranges::find_if(calls, own);
     note_group(calls, call, stack);
     if (call == calls.end())

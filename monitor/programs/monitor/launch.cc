@@ -24,6 +24,7 @@ Launch::Launch(Context& context, std::shared_ptr<RankSource> source, Settings se
           [this] { return source_->roster(); },
           [this](const NodeWatch::Seen& seen) {
               wired_up_ = seen.wired_up;
+              if (!seen.members.empty()) source_->on_members_seen(seen.members);
               controller_.note_stillness(seen.since_progress);
           }),
       messenger_(context.user_stderr, *this, exchange_, duty, context.review,

@@ -56,6 +56,7 @@ GroupRuntime torch_runtime() {
         .own_code = "*4c10d* *4gloo* *ncclProxy*",
         .remote_calls = "*11distributed3rpc* *10tensorpipe*",
         .threads_of_program = "*ProcessGroupMPI*",
+        .member_code = "*16ProcessGroupGloo* *16ProcessGroupNCCL*",
 
         // Ten times a second, the watchdog checks each unfinished operation and destroys the others.
         .queue_name = "NCCL",

@@ -1,6 +1,7 @@
 // Stands in for CUDA's driver and runtime and for NCCL, so that PyTorch's CUDA build runs without a GPU.
 // It computes nothing. All streams are one queue, in which a collective ends once every rank has issued it.
-// Ranks count what they have issued in the file "issued". Whoever waits spins, as in the real driver.
+// Ranks count what they have issued in the file $ISSUED, or "issued". Whoever waits spins, as in the real
+// driver.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -193,7 +194,8 @@ struct UniqueId {
 
 int ncclCommInitRankConfig(void** communicator, int count, struct UniqueId id, int rank) {
     const size_t size = most_ranks * sizeof *issued;
-    const int file = open("issued", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    const char* name = getenv("ISSUED");
+    const int file = open(name != NULL ? name : "issued", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (ftruncate(file, (off_t)size) != 0) return 1;
     issued = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);

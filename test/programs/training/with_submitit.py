@@ -11,7 +11,7 @@ def train(arguments):
     sys.argv = arguments
     import torch
     import turns
-    submitit.helpers.TorchDistributedEnvironment().export(set_cuda_visible_devices=False)
+    submitit.helpers.TorchDistributedEnvironment().export(set_cuda_visible_devices=False, overwrite=True)
     torch.distributed.init_process_group("gloo")
     for step in range(turns.STEPS):
         turns.take_turn(torch.distributed.get_rank(), step)

@@ -50,6 +50,13 @@ def write_openfoam_input(folder, ranks):
         output_of("env", *(f"{name}={value}" for name, value in FOAM.items()), tool, "-case", folder)
 
 
+def framework(packages, script):
+    return Application(
+        [CONDA / packages / "bin/python", script, 0, "none", 20 * SECONDS],
+        lambda folder, ranks: [shutil.copy(source_of(name), folder) for name in (script, "turns.py")],
+        environment={"GLOO_SOCKET_IFNAME": "eth0", "JAX_PLATFORMS": "cpu", "TPU_SKIP_MDS_QUERY": 1}, has_mpi=False)
+
+
 APPLICATIONS = {
     "LAMMPS": Application(["lmp", "-in", "melt.lammps", "-var", "seconds", SECONDS], copy_of(source_of("melt.lammps"))),
     "HPCC": Application(["hpcc"], lambda folder, ranks: write_hpcc_input(folder, N=256)),
@@ -73,4 +80,6 @@ APPLICATIONS = {
         ["sh", "-c", 'MASTER_ADDR=$(scontrol show hostnames | head -1) MASTER_PORT=$((20000 + SLURM_JOB_ID)) exec "$@"',
          "-", CONDA / "torch/bin/python", "trainer.py", 0, "none", f"--steps={20 * SECONDS}"],
         copy_of(source_of("trainer.py")), environment={"GLOO_SOCKET_IFNAME": "eth0"}, has_mpi=False),
+    "Lightning": framework("frameworks", "with_lightning.py"),
+    "JAX": framework("jax", "with_jax.py"),
 }

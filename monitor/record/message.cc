@@ -131,7 +131,7 @@ Lines partial_deadlock_message(const Record& record) {
 
 Lines pause_message(const Record& record, Millis paused_for) {
     return {fmt::format(
-        "step {} has been stopped or held by a debugger for {}: it is not killed while that lasts",
+        "step {} has been suspended, stopped or held by a debugger for {}: it is not killed while that lasts",
         record.step_name(), whole_seconds(paused_for))};
 }
 

@@ -52,7 +52,7 @@ def test_the_step_is_paused(launch, pause, resume):
     (site.work_dir / "stop").touch()
     assert job.is_running
     site.cluster.on("head", f"{resume} {job_id}")
-    job.healthy()
+    job.paused()
 
 
 @under_srun(nodes=(2,))
@@ -65,7 +65,8 @@ def test_a_debugger_holds_one_rank(launch):
             -ex backtrace -ex 'shell sleep {SEVERAL_TIMEOUTS}'""")
     assert "#0 " in backtrace
     (launch.site.work_dir / "stop").touch()
-    job.healthy()
+    job.paused()
+    assert len(job.messages) == 1
 
 
 @under_srun()

@@ -16,7 +16,8 @@ def test_a_raised_limit_only_warns_where_no_rank_waits(launch, how, limit, secon
     job = launch.start("work_apart", seconds, how, watch=f"1,{limit}")
     job.survived()
 
-    assert job.message.count("it will not be killed unless outside= is set to a duration") == 1
+    setting = "asleep" if how == "sleep" else "outside"
+    assert job.message.count(f"it will not be killed unless {setting}= is set to a duration") == 1
 
 
 @under_srun(per_node=(1,))
@@ -25,7 +26,7 @@ def test_outside_ends_a_step_in_which_no_rank_waits(launch):
 
     assert job.killed(SEVERAL_TIMEOUTS)["settings"]["outside"] == f"{SEVERAL_TIMEOUTS}s"
     assert f"(outside={SEVERAL_TIMEOUTS}s)" in job.kills[0]
-    assert f"start the next run with --pmix-watch={TIMEOUT}s,outside=never" in job.message
+    assert f"as with --pmix-watch={TIMEOUT}s,outside={4 * SEVERAL_TIMEOUTS}s" in job.message
 
 
 @under_srun()

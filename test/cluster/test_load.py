@@ -45,6 +45,6 @@ def test_heavy_debug_information_costs_the_lines_and_not_the_kill(launch):
 def test_other_peoples_sockets_cost_no_memory_and_no_life(launch):
     leave_sockets(launch.site, "n1", 30_000)
     with Peak(launch.site.cluster) as peak:
-        launch.start("work_apart", SEVERAL_TIMEOUTS, "sleep").healthy()
+        launch.start("work_apart", SEVERAL_TIMEOUTS, "sleep").survived()
 
     assert peak.is_within_totals(2)

@@ -55,7 +55,7 @@ def test_a_frozen_step_is_paused(launch, layout):
     (site.work_dir / "stop").touch()
     site.cluster.on("head", f"scontrol resume {site.job_id()}")
 
-    job.healthy()
+    job.paused()
 
 
 @pytest.mark.own_cluster

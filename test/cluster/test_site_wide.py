@@ -44,13 +44,12 @@ def test_a_trial_is_silent_and_says_what_limits_would_have_done(launch):
     assert re.search(r"would have been killed +0\n", site.output("pmix-watch summary --try"))
 
 
-def test_a_repeat_is_one_line_and_a_stall_that_passes_says_so(launch):
+def test_a_repeat_is_only_recorded_and_a_stall_that_passes_says_so(launch):
     launch.site.configure("help_url=https://hpc.example/hangs?from=watch")
     job = launch.start("stall_often", 4, watch="1,idle=never,busy=never")
     stall_until(launch, job, 3)
 
-    assert len(job.warnings) >= 3 and job.message.count(f"{PASSED}, after") >= 3
-    assert job.message.count("Details:") < len(job.warnings)
+    assert len(job.warnings) == job.message.count(f"{PASSED}, after") == 1
     assert job.message.count("pmix-watch: Help: https://hpc.example/hangs?from=watch") == job.message.count("Details:")
 
 

@@ -76,13 +76,13 @@ Run run(const CheckOptions& options, const Site& site, const Job& job) {
     return run;
 }
 
+// Python's exception says most, and after it srun's first complaint.
 std::string last_error(const Output& output) {
-    std::string_view last = "it printed no error";
-    for (const std::string_view line : split(output.err, '\n'))
-        if (contains(line, "Error") || (contains(line, "error") && !line.starts_with("srun: error: ")) ||
-            (last.starts_with("it ") && contains(line, "error")))
-            last = line;
-    return printable(trimmed(last));
+    const auto lines = split(output.err, '\n');
+    for (const std::string_view mark : {"Error: ", "error: "})
+        for (const std::string_view line : lines)
+            if (contains(line, mark)) return printable(trimmed(line));
+    return "it printed no error";
 }
 
 // Empty if all is as it should be.

@@ -7,6 +7,7 @@ from .waiting import wait_for
 PREFIX = "pmix-watch: "
 STALLED = "has made no progress for"
 PASSED = "is no longer stalled"
+PAUSED = "it is not killed while that lasts"
 CANCELLING = ": cancelling it"
 
 
@@ -137,6 +138,13 @@ class Job:
         record = self.completed()
         assert record.codes() == []
         assert len(self.warnings) <= len(record["past_stalls"])
+        return record
+
+    def paused(self):
+        """The job ended well, and was at most told once that it was paused. Returns its record."""
+        record = self.completed()
+        assert len(self.messages) == self.message.count(PAUSED) <= 1
+        assert record.outcome == ("healthy", "none") and record.codes() == []
         return record
 
     def healthy(self):

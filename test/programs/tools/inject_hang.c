@@ -70,6 +70,14 @@ int pthread_setname_np(pthread_t thread, const char* name) {
     return strcmp(name, "gloo_tcp_loop") == 0 ? arm_after(result) : result;
 }
 
+// JAX's threads have no such name. Its job first sleeps in its first step.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int clock_nanosleep(clockid_t clock, int flags, const struct timespec* time, struct timespec* left) {
+    if (!is_armed && flags == TIMER_ABSTIME && gettid() == getpid() && getenv("JAX_PLATFORMS") != NULL)
+        arm_after(0);
+    return ((__typeof__(clock_nanosleep)*)dlsym(RTLD_NEXT, "clock_nanosleep"))(clock, flags, time, left);
+}
+
 int MPI_Finalize(void) {
     is_armed = 0;
     return ((__typeof__(MPI_Finalize)*)in_mpi("PMPI_Finalize"))();

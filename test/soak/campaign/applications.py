@@ -50,11 +50,11 @@ def write_openfoam_input(folder, ranks):
         output_of("env", *(f"{name}={value}" for name, value in FOAM.items()), tool, "-case", folder)
 
 
-def framework(packages, script):
+def framework(packages, script, **environment):
     return Application(
         [CONDA / packages / "bin/python", script, 0, "none", 20 * SECONDS],
         lambda folder, ranks: [shutil.copy(source_of(name), folder) for name in (script, "turns.py")],
-        environment={"GLOO_SOCKET_IFNAME": "eth0", "JAX_PLATFORMS": "cpu", "TPU_SKIP_MDS_QUERY": 1}, has_mpi=False)
+        environment={"GLOO_SOCKET_IFNAME": "eth0", **environment}, has_mpi=False)
 
 
 APPLICATIONS = {
@@ -81,5 +81,5 @@ APPLICATIONS = {
          "-", CONDA / "torch/bin/python", "trainer.py", 0, "none", f"--steps={20 * SECONDS}"],
         copy_of(source_of("trainer.py")), environment={"GLOO_SOCKET_IFNAME": "eth0"}, has_mpi=False),
     "Lightning": framework("frameworks", "with_lightning.py"),
-    "JAX": framework("jax", "with_jax.py"),
+    "JAX": framework("jax", "with_jax.py", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY=1),
 }

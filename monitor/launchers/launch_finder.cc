@@ -166,7 +166,8 @@ std::optional<LaunchFinder::Root> LaunchFinder::root_at(pid_t pid, const std::ve
     // A task with one member is a rank as it is.
     for (MemberFinder& finder : member_finders_)
         if (const Kin kin = finder.kin_of(pid, children, true);
-            kin.is_managed || kin.members.size() > 1 || (kin.members.contains(pid) && !script_.empty()))
+            kin.is_managed || kin.members.size() > 1 ||
+            (kin.members.contains(pid) && !script_.empty() && !proc_.is_leaving(pid)))
             return Root{Launcher::srun, &finder};
     return std::nullopt;
 }

@@ -43,7 +43,7 @@ const MemberFinder::Known& MemberFinder::know(pid_t pid) {
     known_.insert(earlier_.extract(pid));
     Known& known = known_[pid];
     const auto stat = proc_.stat(pid);
-    if (!stat || stat->is_dead() || stat->is_exiting) return known;
+    if (!stat || stat->is_dead() || stat->is_exiting || stat->is_doomed()) return known = {};
     if (stat->start_time != known.start_time || stat->stack_start != known.stack_start ||
         known.shape.empty()) {
         known = {stat->start_time, stat->stack_start};
@@ -93,7 +93,8 @@ Kin MemberFinder::kin_of(pid_t parent, const std::vector<pid_t>& children, bool 
 
     // A framework may retitle a worker for its job.
     if (std::ranges::any_of(children, [&](pid_t child) { return know(child).threads != Threads::none; }))
-        for (const pid_t child : children) known_[child].shape = shape_of(child);
+        for (const pid_t child : children)
+            if (std::string shape = shape_of(child); !shape.empty()) known_[child].shape = std::move(shape);
 
     // By their shapes: the children that have a runtime's threads, and the places that others were told.
     std::set<std::string> bearers;
@@ -118,7 +119,7 @@ Kin MemberFinder::kin_of(pid_t parent, const std::vector<pid_t>& children, bool 
     const bool awaits_peers = !has_formed && own.threads < Threads::member;
     for (const pid_t child : children) {
         const Known& one = know(child);
-        if (kin.others.contains(child)) continue;
+        if (kin.others.contains(child) || one.shape.empty()) continue;
         if (is_told(one, own) && (one.threads != Threads::none || places[one.shape].size() > 1))
             kin.members[child] = one.variables;
         else if (!is_told(one, own) && !kin.is_shell &&

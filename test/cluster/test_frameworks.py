@@ -12,10 +12,12 @@ from harness.training import ENVIRONMENT
 pytestmark = pytest.mark.only_in_full
 
 # Imports take long on a crowded machine.
-WATCH = "3,busy=45"
+WATCH = "3,busy=90"
+# Ray's reports come in bursts, which a shorter timeout would take for a download.
+WATCH_OF_RAY = "12,busy=40"
 OFFLINE = {
     "HF_HUB_OFFLINE": 1, "HF_HUB_DISABLE_TELEMETRY": 1, "RAY_USAGE_STATS_ENABLED": 0, "JAX_PLATFORMS": "cpu",
-    "TPU_SKIP_MDS_QUERY": 1, "AWS_EC2_METADATA_DISABLED": "true", "PYTHONWARNINGS": "ignore", "WATCH": WATCH}
+    "TPU_SKIP_MDS_QUERY": 1, "AWS_EC2_METADATA_DISABLED": "true", "PYTHONWARNINGS": "ignore"}
 ON_TWO_NODES = "srun -N2 --ntasks-per-node=1"
 TORCHRUN = f"{ON_TWO_NODES} torchrun --nnodes=2 --rdzv-backend=c10d --rdzv-endpoint=n1:29400"
 # Without this file, Ray asks the clouds' metadata services where it runs.
@@ -42,10 +44,11 @@ def start(site, name, turn, culprit=1, steps=10):
     conda.require(packages)
     site.program(NO_MPI, "turns.py")
     command = [site.program(NO_MPI, script), str(culprit), turn, str(steps)]
-    environment = {**ENVIRONMENT, **OFFLINE, "PATH": f"{CONDA / packages}/bin:/usr/bin:/bin"}
+    watch, evaluation = (WATCH_OF_RAY, 25) if packages == "ray" else (WATCH, 9)
+    environment = {**ENVIRONMENT, **OFFLINE, "WATCH": watch, "EVALUATION": evaluation, "PATH": f"{CONDA / packages}/bin:/usr/bin:/bin"}
     if before is None:
         return site.start(["python", *command], environment)
-    return site.sbatch(f"-w n[1-2] --ntasks-per-node=1 --pmix-watch={WATCH}", f"{before} {shlex.join(command)}", environment)
+    return site.sbatch(f"-w n[1-2] --ntasks-per-node=1 --pmix-watch={watch}", f"{before} {shlex.join(command)}", environment)
 
 
 def killed(job):

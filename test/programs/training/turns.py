@@ -1,4 +1,5 @@
 """What one rank does in the middle of a framework's job, given the arguments CULPRIT TURN [STEPS]."""
+import os
 import sys
 import time
 
@@ -19,6 +20,6 @@ def take_turn(rank, step):
         return
     if TURN == "sleep":
         fetch_shard()
-    until = time.monotonic() + 6
+    until = time.monotonic() + float(os.environ.get("EVALUATION", 0))
     while TURN == "evaluate" and time.monotonic() < until:
         sum(range(10_000))

@@ -60,6 +60,7 @@ public:
     std::optional<unsigned> machine();
     std::string build_id();
     std::string_view section(std::string_view name);
+    void release_pages();  // they come back when they are read
 
 private:
     // A library can have half a million, so each is small, and its name stays in the file until it is asked
@@ -72,7 +73,6 @@ private:
 
     std::string_view name_of(const Function& function);
     void note_definition(std::string_view name, uint64_t address);
-    void release_pages();
     Elf* elf();
     void rest();
     const std::vector<Function>& functions();

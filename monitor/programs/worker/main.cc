@@ -1,5 +1,6 @@
 // pmix-watch-worker: handles whatever a job controls, as the job's user, one request at a time.
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -119,7 +120,18 @@ public:
         return recordings_.read(request.rank);
     }
 
+    // Each fault maps 64 KiB of a library, and a GPU's libraries have gigabytes.
+    void release_pages() {
+        constexpr long most_faults = 384;
+        rusage used{};
+        if (getrusage(RUSAGE_SELF, &used) != 0 || used.ru_minflt + used.ru_majflt - faults_ < most_faults)
+            return;
+        faults_ = used.ru_minflt + used.ru_majflt;
+        for (const auto& [name, file] : files_) file->release_pages();
+    }
+
 private:
+    long faults_ = 0;
     Recordings recordings_;
     std::shared_ptr<UniqueFd> user_namespace_;
     FileTable files_;
@@ -155,7 +167,7 @@ int run() {
     if (!reply(encode(outcome)) || !outcome.error.empty()) return EXIT_FAILURE;
 
     Server server;
-    while ((request = next_request(fd)))
+    for (; (request = next_request(fd)); server.release_pages())
         if (!reply(std::visit([&](const auto& asked) { return encode(server.answer(asked, std::move(fd))); },
                               *request)))
             break;

@@ -5,6 +5,7 @@
 #include "judge/deaths.h"
 #include "judge/query.h"
 #include "judge/spawned.h"
+#include "record/balance_report.h"
 
 namespace pmix_watch {
 namespace {
@@ -173,7 +174,8 @@ void StallController::finish(const View& whole, bool job_ended_from_outside, con
         return end_job_too(failure_message(record), done);
 
     history_.record().ended_at = wall_time_now();
-    const bool is_wanted = !settings_.keeps_only_trouble || record.verdict != Verdict::healthy;
+    const bool is_wanted =
+        !settings_.keeps_only_trouble || record.verdict != Verdict::healthy || names_slowness(record);
     const bool is_kept =
         (!settings_.report_dir.empty() && is_wanted) || settings_.asked || history_.ever_stalled();
     if (is_explained && is_kept) return reports_.tell(failure_message(record), done);
@@ -197,13 +199,15 @@ void StallController::end_job_too(Lines message, const Callback& done) {
     });
 }
 
-void StallController::snapshot(std::function<void(const Record&)> done) {
-    exchange_.survey({.patience = patience_with_nodes_in_doubt, .every_stack = true},
-                     [this, done = std::move(done)](View step) {
-                         settle_ranks(step);
-                         reports_.record();
-                         done(history_.snapshot(step, rule(step, settings_)));
-                     });
+void StallController::snapshot(bool every_stack, balance::Span samples,
+                               std::function<void(const Record&)> done) {
+    exchange_.survey(
+        {.patience = patience_with_nodes_in_doubt, .every_stack = every_stack, .samples = samples},
+        [this, done = std::move(done)](View step) {
+            settle_ranks(step);
+            reports_.record();
+            done(history_.snapshot(step, rule(step, settings_)));
+        });
 }
 
 }  // namespace pmix_watch

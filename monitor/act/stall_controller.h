@@ -23,7 +23,7 @@ public:
     void stop();
     // Another monitor concludes.
     void leave();
-    void snapshot(std::function<void(const Record&)> done);
+    void snapshot(bool every_stack, balance::Span samples, std::function<void(const Record&)> done);
 
 private:
     void wake();

@@ -6,15 +6,14 @@ pkg_check_modules(PMIX QUIET pmix)
 find_path(PMIX_INCLUDE_DIR pmix.h HINTS ${PMIX_INCLUDE_DIRS} REQUIRED)
 find_library(PMIX_LIBRARY pmix HINTS ${PMIX_LIBRARY_DIRS} REQUIRED)
 
-# Everything but the command line and `status`, which alone needs libslurm. The probe must start without
+# Everything but the command line and live/, which alone needs libslurm. The probe must start without
 # it, to name a node that has another release of Slurm.
 file(GLOB sources CONFIGURE_DEPENDS base/*.cc check/*.cc commands/*.cc records/*.cc show/*.cc summary/*.cc)
-list(FILTER sources EXCLUDE REGEX "/status\\.cc$")
 add_library(pw_cli STATIC ${sources})
 target_link_libraries(pw_cli PUBLIC pw_record pw_runtime Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(pw_cli PRIVATE PMIX_WATCH_HELPER_DIR="${PMIX_WATCH_HELPER_DIR}")
 
-add_executable(pmix-watch main.cc commands/status.cc)
+add_executable(pmix-watch main.cc live/asking.cc live/slow.cc live/status.cc)
 target_link_libraries(pmix-watch PRIVATE pw_cli pw_slurm CLI11::CLI11)
 
 add_executable(pmix-watch-probe probe/main.cc)

@@ -15,6 +15,7 @@ namespace {
 constexpr const char* overview = R"(Examples:
   pmix-watch show 4711             why did my job die?
   pmix-watch status 4711           is it stuck, or just slow?
+  pmix-watch slow 4711             which rank or node slows it down?
   pmix-watch list -S now-7days --verdict stalled
   pmix-watch check -N4             is MPI start-up healthy here?
   pmix-watch summary -a            which node keeps causing this?
@@ -92,6 +93,15 @@ void declare(CLI::App& command, StatusOptions& options) {
     command.add_flag("--json", options.json, "Print a record for each launch");
 }
 
+void declare(CLI::App& command, SlowOptions& options) {
+    command.add_option("JOB", options.target, "4711, 4711.0, 4711.batch, 4711_3 or 4711+1")
+        ->type_name("")
+        ->required();
+    add_text(command, "--for", options.duration, "DURATION",
+             "How long to sample; by default 1m, and 10m at most");
+    command.add_flag("--json", options.json, "Print a record for each launch");
+}
+
 void declare(CLI::App& command, CheckOptions& options) {
     add_text(command, "-N,--nodes", options.node_count, "COUNT",
              "By default the whole allocation, or up to 4");
@@ -157,6 +167,7 @@ ExitCode run(int argc, char** argv) {
     add("show", show, "Explain a step: cause, suspects, stacks and advice");
     add("list", list, "Print a line for each step, as sacct does");
     add("status", status, "Say what each rank of a running step is doing now");
+    add("slow", slow, "Sample a running step, and name the rank that the others wait for");
     add("check", check, "Test the cluster as an MPI or PyTorch job would meet it");
     add("summary", summary, "Count stalls, node-hours saved and suspect nodes over a period");
     add("prune", prune, "Remove old records");

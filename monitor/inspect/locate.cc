@@ -202,6 +202,9 @@ Position locate(const AddressSpace& space, const Snapshot& snapshot) {
     position.is_interpreted = std::ranges::any_of(frames, [](const RawFrame& frame) {
         return frame.module != nullptr && frame.module->file->traits().interprets;
     });
+    const auto inner =
+        std::ranges::find_if(frames, [](const RawFrame& frame) { return frame.role != Role::system; });
+    position.in_library = inner != frames.end() && is_mpi_own(*inner);
     position.in_driver = is_in_driver(frames);
     position.transfer = transfer_in(space, snapshot, trace);
     position.has_mpi_alone =

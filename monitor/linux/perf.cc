@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <bit>
 #include <csignal>
 #include <cstring>
 
@@ -131,7 +132,8 @@ std::unique_ptr<PerfSampler> open_sampler(perf_event_attr attributes, pid_t tid,
 
 std::unique_ptr<Sampler> sample_on(perf_event_attr attributes, pid_t tid, int samples) {
     attributes.sample_stack_user = stack_copy_bytes;
-    auto sampler = open_sampler(attributes, tid, ring_bytes);
+    auto sampler = open_sampler(
+        attributes, tid, samples > 1 ? ring_bytes : std::max(arch::page_size(), std::bit_ceil(sample_bytes)));
     return sampler && enable_for(sampler->event, std::min(samples, Sampler::most_samples))
                ? std::move(sampler)
                : nullptr;

@@ -43,7 +43,7 @@ inline constexpr std::string_view names_of<Code> =
     "launcher_mismatch library_skew link_stalled most_awaited name_mismatch nested_srun no_space "
     "not_observable not_traced output_blocked pmix_dir_owner pmix_unreachable rank_aborted rank_absent "
     "rank_exited rank_not_connected rank_stopped ranks_spawned rendezvous_mismatch single_copy_denied "
-    "singletons uninterruptible wait_cycle wrong_interface";
+    "singletons slow_node slow_rank uninterruptible wait_cycle wrong_interface";
 template <>
 inline constexpr std::string_view names_of<Launcher> = "srun openmpi hydra";
 

@@ -72,6 +72,7 @@ struct Position {
     std::string runtime;         // the GroupRuntime that some frame is of
     bool in_rpc = false;         // or of its remote calls
     bool follows_queue = false;  // the helper that follows a group's queued operations
+    bool in_library = false;     // the innermost frame that is not the C library's is MPI's
     bool serves_group = false;   // a helper that only a group's member has
     uint64_t gpu_return = 0;     // where the call of a GPU's library that it is in returns to
     bool in_gpu_library = false;
@@ -86,7 +87,7 @@ struct Position {
     }
     PW_FIELDS(place, call, return_address, caller_stack, reentry, exact, guessed, inside, trail,
               could_call_mpi, has_mpi_alone, is_interpreted, runtime, in_rpc, follows_queue, serves_group,
-              gpu_return, in_gpu_library, in_driver, transfer, calls_nearby)
+              in_library, gpu_return, in_gpu_library, in_driver, transfer, calls_nearby)
 };
 
 }  // namespace pmix_watch

@@ -87,6 +87,7 @@ void View::merge(const View& other) {
     connection_parity ^= other.connection_parity;
     stacks_cut |= other.stacks_cut;
     trace.merge(other.trace);
+    balance.merge(other.balance);
 }
 
 void View::age_by(Millis time) {
@@ -129,6 +130,7 @@ void View::cut_to(size_t bytes) {
     const auto fits = [&] { return encode(*this).size() <= bytes; };
     if (fits()) return;
     placement.clear();
+    if (!fits()) balance.cut_to(bytes / 2);
     if (!fits()) trace.cut_to(bytes / 2);
     for (size_t keep = 512; keep > 0 && !fits(); keep /= 2) {
         keep_stacks_of(keep / 2);

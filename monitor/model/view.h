@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "model/balance.h"
 #include "model/facts.h"
 #include "model/members.h"
 #include "model/trace.h"
@@ -50,6 +51,7 @@ struct View {
     uint64_t connection_parity = 0;  // XOR over the ranks' TCP connections: zero if both ends are always here
     bool stacks_cut = false;         // some groups lost their stacks to keep the view small
     trace::Trace trace;
+    balance::Balance balance;
 
     void add(const Condition& condition, const Members& members) { groups[condition].merge(members); }
     void add(const Fact& fact, const Members& members) { facts[fact].merge(members); }
@@ -63,7 +65,7 @@ struct View {
 
     bool operator==(const View&) const = default;
     PW_FIELDS(nodes, missing, rank_count, groups, facts, placement, clocks, wireup, connection_parity,
-              stacks_cut, trace)
+              stacks_cut, trace, balance)
 };
 
 }  // namespace pmix_watch

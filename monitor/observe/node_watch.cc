@@ -47,6 +47,7 @@ NodeWatch::Seen NodeWatch::look(const Roster& roster, bool hurried) {
         view(true, std::clamp(context_.pace.window / 2, patience_with_lines_in_a_survey,
                               patience_with_lines_beforehand));
     trouble_inspected_ &= is_still;
+    if (sampler_.needs_details()) context_.commons.worker_needed_at = context_.kernel.now();
     // A worker is worth keeping for a program whose calls come every few ticks.
     const Instant needed_at = context_.commons.worker_needed_at;
     if (context_.kernel.now() - needed_at > 2 * context_.pace.tick &&
@@ -78,6 +79,11 @@ View NodeWatch::survey(const Roster& roster, bool every_stack) {
     return view(still_for() > context_.pace.window, patience_with_lines_in_a_survey);
 }
 
+RankSampler& NodeWatch::sampler(const Roster& roster) {
+    ranks_.adopt(roster);
+    return sampler_;
+}
+
 View NodeWatch::last_view(const Roster& roster) {
     ranks_.adopt(roster);
     if (roster.has_failed()) aborts_.note_failure_of_ranks();
@@ -87,6 +93,7 @@ View NodeWatch::last_view(const Roster& roster) {
     trouble_inspected_ = false;
     for (const auto& source : sources_) source->look_afresh(false);
     View last = view(roster.has_failed(), patience_with_lines_in_a_survey);
+    last.balance = sampler_.counts(balance::Span::all, false);
     if (context_.commons.launches == 1) context_.commons.worker->stop();
     ranks_.network().wireup_is_over();
     return last;

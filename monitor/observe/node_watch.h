@@ -5,6 +5,7 @@
 #include "observe/exit_traps.h"
 #include "process/stack_reader.h"
 #include "progress/progress_source.h"
+#include "sampling/rank_sampler.h"
 
 namespace pmix_watch {
 
@@ -26,6 +27,8 @@ public:
     Seen look(const Roster& roster, bool hurried);
     // A fresh look, for the judge. A progressing node's ranks get stacks only with `every_stack`.
     View survey(const Roster& roster, bool every_stack);
+    RankSampler& sampler(const Roster& roster);
+    Millis sample() { return sampler_.sample(); }
     // After the last rank has ended.
     View last_view(const Roster& roster);
 
@@ -49,6 +52,7 @@ private:
     NodeRanks ranks_{context_, reader_};
     AbortWatch aborts_{context_};
     ExitTraps traps_{context_};
+    RankSampler sampler_{context_, ranks_};
     std::vector<std::unique_ptr<ProgressSource>> sources_;
     bool trouble_inspected_ = false;
     Instant rested_at_;

@@ -5,6 +5,7 @@ namespace {
 
 constexpr size_t longest_backlog = 16;
 constexpr Millis patience_at_the_end = 1200ms;
+constexpr Millis first_sample = 2s;
 constexpr Millis lasting_blindness = 10s;
 // Ranks start and end in bursts, and one look serves a whole burst.
 constexpr Millis burst = 2ms;
@@ -20,6 +21,7 @@ Observer::Observer(SerialThread& thread, const LaunchSetup& setup, MakeWorker ma
         watch->emplace(commons, setup);
     });
     next_look_.start(Pace::of(setup.settings).tick);
+    if (setup.settings.slow) next_sample_.start(first_sample);
 }
 
 void Observer::stop() {
@@ -72,9 +74,28 @@ View Observer::blind_view(const Roster& roster) const {
     return view_of_roster(roster, node_, Clock::now(), lasts ? blind_for : 0ms);
 }
 
-void Observer::survey(bool every_stack, Millis patience, std::function<void(View)> done) {
-    observe([=](NodeWatch& watch, const Roster& roster) { return watch.survey(roster, every_stack); },
-            patience, std::move(done));
+void Observer::survey(bool every_stack, balance::Span span, Millis patience, std::function<void(View)> done) {
+    const auto look = [=](NodeWatch& watch, const Roster& roster) {
+        View view = watch.survey(roster, every_stack);
+        view.balance = watch.sampler(roster).counts(span, true);
+        return view;
+    };
+    observe(look, patience, std::move(done));
+}
+
+void Observer::sample_for(Millis duration) {
+    const auto open = [=](NodeWatch& watch, const Roster& roster) {
+        watch.sampler(roster).open_window(duration);
+        return true;
+    };
+    with_watch<bool>(open, [this](bool) { next_sample_.start(0ms); });
+}
+
+void Observer::sample() {
+    if (ended_ || stopped_) return;
+    thread_.run([watch = watch_] { return watch->value().sample(); }, lifeline_.guard([this](Millis pause) {
+        if (pause != forever) next_sample_.start(pause);
+    }));
 }
 
 void Observer::last_view(std::function<void(View)> done) {

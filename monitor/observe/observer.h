@@ -17,7 +17,8 @@ public:
 
     // Processes have come, so the next look is soon.
     void hurry();
-    void survey(bool every_stack, Millis patience, std::function<void(View)> done);
+    void survey(bool every_stack, balance::Span span, Millis patience, std::function<void(View)> done);
+    void sample_for(Millis duration);
     // Runs `work` with the NodeWatch and the roster. Once stopped, the result is an empty one.
     template <class Result>
     void with_watch(std::function<Result(NodeWatch&, const Roster&)> work,
@@ -34,6 +35,7 @@ public:
 
 private:
     void look();
+    void sample();
     View blind_view(const Roster& roster) const;
     void observe(std::function<View(NodeWatch&, const Roster&)> look, Millis patience,
                  std::function<void(View)> done);
@@ -46,6 +48,7 @@ private:
     OnLook on_look_;
 
     Timer next_look_{loop(), [this] { look(); }};
+    Timer next_sample_{loop(), [this] { sample(); }};
     std::optional<Instant> late_since_;  // when the first of a row of late views was asked for
     bool looking_ = false;
     bool hurried_ = false;

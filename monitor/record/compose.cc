@@ -92,6 +92,7 @@ std::map<std::string, std::string> settings_in_force(const Settings& settings) {
     if (settings.asleep != forever) texts["asleep"] = format_duration(settings.asleep);
     if (settings.action == OnStall::requeue) texts["requeues"] = std::to_string(settings.requeues);
     if (settings.kills_on_gpus) texts["nccl"] = "kill";
+    if (settings.slow) texts["slow"] = "on";
     if (settings.trace) texts["trace"] = "on";
     if (settings.signal)
         texts["signal"] = signal_name(settings.signal->number) + '@' + format_duration(settings.signal->lead);

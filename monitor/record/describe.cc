@@ -111,8 +111,7 @@ std::string describe_condition(const Condition& condition) {
 }
 
 std::vector<std::string> group_table(const std::vector<Group>& groups) {
-    std::vector<std::array<std::string, 4>> rows;
-    std::array<size_t, 4> widths{};
+    std::vector<Row> rows;
     for (const auto& [who, condition] : groups) {
         const Frame* own = own_frame(condition.stack);
         std::string place = own != nullptr ? describe_line(*own) : "";
@@ -123,10 +122,16 @@ std::vector<std::string> group_table(const std::vector<Group>& groups) {
                 fmt::format(", in {} at {}", describe_function(below.front()), describe_line(below.front()));
         rows.push_back(
             {describe_ranks(who), shortened(who.nodes, false), describe_condition(condition), place});
-        for (size_t column = 0; column < widths.size(); ++column)
-            if (rows.back()[column].size() <= widest_padding)
-                widths[column] = std::max(widths[column], rows.back()[column].size());
     }
+    return aligned(rows);
+}
+
+std::vector<std::string> aligned(const std::vector<Row>& rows) {
+    std::array<size_t, 4> widths{};
+    for (const Row& row : rows)
+        for (size_t column = 0; column < widths.size(); ++column)
+            if (row[column].size() <= widest_padding)
+                widths[column] = std::max(widths[column], row[column].size());
     std::vector<std::string> lines;
     lines.reserve(rows.size());
     for (const auto& row : rows)

@@ -1,6 +1,7 @@
 // Groups of ranks in words, as the message and `pmix-watch show` both put them.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -17,5 +18,8 @@ std::string describe_line(const Frame& frame);  // "licence.c:40", or empty
 
 // One aligned line for each group: ranks, nodes, what they do, and where in the source.
 std::vector<std::string> group_table(const std::vector<Group>& groups);
+
+using Row = std::array<std::string, 4>;
+std::vector<std::string> aligned(const std::vector<Row>& rows);
 
 }  // namespace pmix_watch

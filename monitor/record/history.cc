@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "judge/survivors.h"
 #include "model/names.h"
+#include "record/balance_report.h"
 #include "record/compose.h"
 
 namespace pmix_watch {
@@ -126,7 +127,10 @@ void History::take_back_recent_passing(Instant now) {
 
 void History::note_end(const View& step, bool job_ended_from_outside, Instant now) {
     if (kill_failed() && kill_took(step)) record_.action = ActionTaken::killed;
-    if (is_struck()) return describe_launch_in(record_, step);
+    if (is_struck()) {
+        describe_launch_in(record_, step);
+        return describe_balance_in(record_, step);
+    }
     lengthen_stall_until(now);
     const Outcome outcome = outcome_of(step, circumstances_, job_ended_from_outside);
     if (outcome.verdict == Verdict::cancelled) take_back_recent_passing(now);
@@ -145,6 +149,7 @@ void History::note_end(const View& step, bool job_ended_from_outside, Instant no
     }
     record_.verdict =
         outcome.verdict == Verdict::healthy && ever_stalled() ? Verdict::degraded : outcome.verdict;
+    describe_balance_in(record_, step);
 }
 
 Record History::snapshot(const View& step, const Ruling& ruling) const {
@@ -156,6 +161,7 @@ Record History::snapshot(const View& step, const Ruling& ruling) const {
     describe_launch_in(record, step);
     describe_ranks_in(record, step,
                       diagnose(step, circumstances_, stalled ? Situation::stalled : Situation::going_well));
+    describe_balance_in(record, step);
     return record;
 }
 

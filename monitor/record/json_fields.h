@@ -117,6 +117,22 @@ void fields(auto& io, Wireup& wireup) {
     pair_fields(io, "last_connect_seconds", "slowest_node", wireup.last_connect);
 }
 
+void fields(auto& io, WaitingShare& share) {
+    fields(io, share.who);
+    io("samples", share.samples);
+    io("waiting", share.waiting);
+}
+
+void fields(auto& io, BalanceReport& balance) {
+    io("samples", balance.samples);
+    io("waiting", balance.waiting);
+    io("lost", balance.lost);
+    io("cannot_tell", balance.cannot_tell, if_any);
+    io("message", balance.message);
+    io("ranks", balance.ranks);
+    io("nodes", balance.nodes);
+}
+
 void fields(auto& io, Record& record) {
     io("job_id", record.id.job, required);
     io("step_id", record.id.step, {.limit = 32, .required = true});
@@ -161,6 +177,7 @@ void fields(auto& io, Record& record) {
     io("message", record.message, {.if_empty = Form::IfEmpty::left_out, .in_outline = false});
     io("exits", record.exits, detail);
     io("wireup", record.wireup, detail);
+    io("balance", record.balance, {.if_empty = Form::IfEmpty::left_out, .in_outline = false});
     io("placement", record.placement, detail);
     io("settings", record.settings);
     io("versions", record.versions, detail);

@@ -57,6 +57,11 @@ private:
         value = Millis(std::llround(real(from) * 1000));
     }
 
+    void read(const Json& from, Fraction& value) const {
+        expect(real(from) <= 1, "a share from 0 to 1");
+        value = {static_cast<uint32_t>(std::lround(real(from) * 1000))};
+    }
+
     void read(const Json& from, WallTime& value) const {
         const auto time = parse_timestamp(text(from));
         expect(time.has_value(), "a time such as 2026-01-31T12:00:00Z");

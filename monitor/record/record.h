@@ -40,6 +40,27 @@ struct ExitGroup {
     PW_FIELDS(who, exit)
 };
 
+struct Fraction {
+    uint32_t thousandths = 0;
+    PW_FIELDS(thousandths)
+};
+
+struct WaitingShare {
+    Who who;
+    uint64_t samples = 0;
+    Fraction waiting;
+    PW_FIELDS(who, samples, waiting)
+};
+
+struct BalanceReport {
+    uint64_t samples = 0;
+    Fraction waiting, lost;
+    std::string cannot_tell;
+    std::vector<std::string> message;
+    std::vector<WaitingShare> ranks, nodes;  // those that wait least come first
+    PW_FIELDS(samples, waiting, lost, cannot_tell, message, ranks, nodes)
+};
+
 struct Record {
     RecordId id;
     uint32_t restart_count = 0;
@@ -84,6 +105,7 @@ struct Record {
     std::string missing_nodes;
     std::vector<ExitGroup> exits;
     Wireup wireup;
+    std::optional<BalanceReport> balance;
 
     std::map<std::string, std::string> settings;
     std::map<std::string, std::string> versions;
@@ -95,7 +117,7 @@ struct Record {
               verdict, action, ended_by, since_progress, stall, past_stalls, past_stall_count, suspects,
               groups, stacks_cut, findings, missing_nodes, exits, wireup, settings, versions, message,
               account, qos, work_dir, output_file, excluded_nodes, job_action, longest_passed,
-              longest_unended)
+              longest_unended, balance)
 };
 
 }  // namespace pmix_watch

@@ -30,6 +30,7 @@ struct Writer {
     }
 
     static Json json_of(Millis duration) { return static_cast<double>(duration.count()) / 1000; }
+    static Json json_of(Fraction share) { return share.thousandths / 1000.0; }
     static Json json_of(WallTime time) { return utc_text(time); }
 
     template <class T>

@@ -107,6 +107,7 @@ constexpr Key keys[] = {
     {"signal", Source::user, assign<&Settings::signal, parse_early_signal>,
      "SIG@DURATION, such as USR1@30s, with a duration", true},
     {"trace", Source::user, assign<&Settings::trace, parse_switch>, "on or off"},
+    {"slow", Source::user, assign<&Settings::slow, parse_switch>, "on or off"},
     {"report_dir", Source::site, assign<&Settings::report_dir, parse_path>, "an absolute path"},
     {"default", Source::policy, assign<&Settings::on_by_default, parse_switch>, "on or off"},
     {"partitions", Source::site, assign<&Settings::partitions, parse_names>, "partition names, such as A,B"},
@@ -141,10 +142,8 @@ std::optional<std::string> apply_item(Settings& settings, Item item, Source sour
             settings.off = !*on;
             return std::nullopt;
         }
-        if (is_one_of(item.value, "trace")) {
-            settings.trace = true;
-            return std::nullopt;
-        }
+        if (is_one_of(item.value, "trace slow"))
+            return apply_item(settings, {lower_case(item.value), "on"}, source);
         if (is_one_of(item.value, "help")) {
             settings.help = true;
             return std::nullopt;
@@ -170,8 +169,9 @@ std::vector<Item> items_of(std::string_view text) {
 bool asks_for_users_limits(const std::string& text) {
     const std::vector<Item> items = items_of(text);
     return items.empty() || std::ranges::any_of(items, [](const Item& item) {
-               return item.name.empty() ? parse_switch(item.value).value_or(!is_one_of(item.value, "trace"))
-                                        : has_word("timeout action", item.name);
+               return item.name.empty()
+                          ? parse_switch(item.value).value_or(!is_one_of(item.value, "trace slow"))
+                          : has_word("timeout action", item.name);
            });
 }
 
@@ -262,6 +262,7 @@ std::string option_for(const Settings& settings) {
     if (settings.signal)
         option +=
             ",signal=" + signal_name(settings.signal->number) + '@' + format_duration(settings.signal->lead);
+    if (settings.slow) option += ",slow";
     return settings.trace ? option + ",trace" : option;
 }
 
@@ -284,6 +285,7 @@ std::string_view settings_help() {
   nccl=warn|kill              what a training job on GPUs gets (warn)
   signal=SIG@DURATION         send SIG first, and kill that much later
   trace, trace=on|off         record each rank's MPI calls, to say exactly what it waits for (off)
+  slow, slow=on|off           sample all along, to name a slow rank or node in the record (off)
   off                         do not watch
   help                        print this list
 

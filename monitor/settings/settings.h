@@ -44,6 +44,7 @@ struct Settings {
     bool kills_on_gpus = false;
     std::optional<EarlySignal> signal;
     bool trace = false;
+    bool slow = false;
     bool asked = false;  // the user wants this step watched, with a user's limits
     bool off = false;
     bool help = false;
@@ -67,8 +68,8 @@ struct Settings {
     bool watches(std::string_view partition) const;
 
     PW_FIELDS(timeout, idle, busy, outside, asleep, idle_is_users, busy_is_users, action, requeues,
-              kills_on_gpus, signal, trace, asked, off, help, report_dir, on_by_default, partitions, on_stall,
-              on_stall_user, policy, keeps_only_trouble, comment, help_url, core_dir)
+              kills_on_gpus, signal, trace, slow, asked, off, help, report_dir, on_by_default, partitions,
+              on_stall, on_stall_user, policy, keeps_only_trouble, comment, help_url, core_dir)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.

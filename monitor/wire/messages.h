@@ -29,7 +29,8 @@ struct Ask {
     bool alone = false;        // the sender turns to your children itself
     bool every_stack = false;  // of progressing ranks too
     bool confirming = false;   // a kill may follow
-    PW_FIELDS(serial, patience, alone, every_stack, confirming)
+    balance::Span samples = balance::Span::none;
+    PW_FIELDS(serial, patience, alone, every_stack, confirming, samples)
 };
 
 struct Receipt {
@@ -54,6 +55,11 @@ struct Strike {};           // stop their launchers, and kill them
 struct Release {};          // continue whatever is stopped
 struct EndIfRanksEnded {};  // the script has ended, so a daemon that has outlived its ranks is not waited for
 
+struct SampleRanks {  // fast, for `pmix-watch slow`
+    Millis duration{};
+    PW_FIELDS(duration)
+};
+
 // Down the tree, in the same way.
 struct Command {
     using Reply = Acknowledgement;
@@ -61,7 +67,7 @@ struct Command {
     uint64_t serial = 0;
     Millis patience{};
     bool alone = false;
-    std::variant<SignalRanks, Halt, Rescue, Strike, Release, EndIfRanksEnded> what;
+    std::variant<SignalRanks, Halt, Rescue, Strike, Release, EndIfRanksEnded, SampleRanks> what;
     PW_FIELDS(serial, patience, alone, what)
 };
 

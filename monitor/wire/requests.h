@@ -268,7 +268,8 @@ struct CallBack {
     std::string token;
     std::vector<Record> records;
     std::string refusal;
-    PW_FIELDS(host, port, token, records, refusal)
+    bool is_final = false;
+    PW_FIELDS(host, port, token, records, refusal, is_final)
 };
 
 using Request =

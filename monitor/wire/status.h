@@ -13,18 +13,23 @@ namespace pmix_watch::status {
 
 inline constexpr Millis least_interval{2000};
 
+enum class Purpose : uint8_t { status, start_sampling, fetch_samples };
+
 struct Question {
     std::string host;  // the asker's address
     uint16_t port = 0;
     std::string token;  // which the answer must repeat
-    PW_FIELDS(host, port, token)
+    Purpose purpose = Purpose::status;
+    Millis duration{};  // of the sampling
+    PW_FIELDS(host, port, token, purpose, duration)
 };
 
 struct Reply {
     std::string token;
     std::vector<std::string> records;
-    std::string refusal;  // it is too busy, so the question is worth repeating
-    PW_FIELDS(token, records, refusal)
+    std::string refusal;    // it is too busy, so the question is worth repeating
+    bool is_final = false;  // or it is not
+    PW_FIELDS(token, records, refusal, is_final)
 };
 
 }  // namespace pmix_watch::status

@@ -4,7 +4,7 @@ import sys
 
 import figures
 
-PARTS = ("launch", "node", "growth", "training", "stacks", "kill", "scale", "recorder", "records")
+PARTS = ("launch", "node", "growth", "training", "stacks", "kill", "sampling", "scale", "recorder", "records")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -81,10 +81,20 @@ Progress::~Progress() {
 
 void Progress::advance(uint64_t records) {
     done_ += records;
+    if (Clock::now() >= next_showing_) show(fmt::format("{} files read", done_));
+}
+
+void Progress::show_time(Millis done, Millis whole) {
+    constexpr int width = 20;
+    show(fmt::format("sampling [{:{}}] {:3} s", std::string(std::min(done, whole) * width / whole, '#'),
+                     width, std::chrono::ceil<std::chrono::seconds>(whole - done).count()));
+}
+
+void Progress::show(const std::string& text) {
     if (Clock::now() < next_showing_) return;
     next_showing_ = Clock::now() + Millis(200);
     if (!is_capable_terminal(STDERR_FILENO)) return;
-    fmt::print(stderr, "\rpmix-watch: {} files read", done_);
+    fmt::print(stderr, "\rpmix-watch: {}", text);
     progress_is_shown = true;
 }
 

@@ -32,8 +32,11 @@ public:
     Progress(const Progress&) = delete;
     ~Progress();
     void advance(uint64_t records);
+    void show_time(Millis done, Millis whole);
 
 private:
+    void show(const std::string& text);
+
     uint64_t done_ = 0;
     Instant next_showing_ = Clock::now() + Millis(500);
 };

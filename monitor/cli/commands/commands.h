@@ -35,6 +35,13 @@ struct StatusOptions {
 };
 ExitCode status(const StatusOptions& options);
 
+struct SlowOptions {
+    std::string target;
+    std::string duration = "1m";
+    bool json = false;
+};
+ExitCode slow(const SlowOptions& options);
+
 struct CheckOptions {
     std::string node_count;
     std::string node_list;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/base/times.h"
+#include "cli/show/balance_map.h"
 #include "cli/show/html.h"
 #include "cli/show/rank_map.h"
 #include "cli/show/stack_tree.h"
@@ -138,8 +139,8 @@ std::string html_page(const std::vector<const Record*>& records, const Accountin
     std::string html = page_start(records.front()->step_name());
     for (const Record* record : records)
         html += "<article>\n" + header_html(*record) + section("Ranks", groups_html(*record)) +
-                section("Map", map_html(*record)) + section("Stacks", stacks_html(*record)) +
-                section("Timeline", timeline_html(*record)) +
+                section("Map", map_html(*record)) + section("Balance", balance_html(*record)) +
+                section("Stacks", stacks_html(*record)) + section("Timeline", timeline_html(*record)) +
                 section("Findings and advice", findings_html(*record)) +
                 section("Details", facts_html(*record, accounting)) + "</article>\n";
     return html + "</html>\n";

@@ -31,6 +31,8 @@ i.busy { background: #2fb68f }
 i.paused { background: #f0e442 }
 i.gone { background: #57606a; color: #fff }
 i.unlisted { background: repeating-linear-gradient(45deg, #fff 0 2px, #c5ccd3 2px 4px) }
+i.share { width: auto; min-width: 34px; height: auto; padding: 2px 4px; line-height: 15px }
+pre { font: 13px/1.4 ui-monospace, monospace }
 i.suspect { outline: 3px solid #cf222e; position: relative }
 .legend span { margin-right: 1.2rem; white-space: nowrap }
 .timeline { width: 100% }

@@ -46,10 +46,12 @@ std::string finding_text(const Finding& finding, bool with_summary) {
 
 std::string diagnosis_text(const Record& record) {
     std::string text = painted(headline(record), verdict_colour(record.verdict)) + '\n';
-    if (!record.findings.empty()) text += painted(record.findings.front().summary, Colour::bold) + '\n';
+    if (!record.findings.empty() && !is_any_of(record.findings.front(), {Code::slow_rank}))
+        text += painted(record.findings.front().summary, Colour::bold) + '\n';
     if (const std::string suspects = describe_suspects(record); !suspects.empty())
         text += "Suspects: " + suspects + '\n';
     for (const std::string& caveat : caveats(record)) text += caveat + '\n';
+    if (record.balance) text += titled("Balance", indented(record.balance->message));
     return text + titled("Ranks", indented(group_table(record.groups))) +
            titled("Stacks", stacks_text(record));
 }

@@ -98,6 +98,7 @@ std::string summary_page(const Tally& tally, const std::string& title) {
                    numbers_html(stall_causes(tally)) + numbers_html(failure_causes(tally))) +
            section("Suspect nodes", nodes.empty() ? element("p", "No node is a suspect unusually often.")
                                                   : numbers_html(nodes)) +
+           section("Slow nodes", numbers_html(slow_nodes(tally))) +
            section("Shares", numbers_html(share_rows(tally))) + "</html>\n";
 }
 

@@ -56,6 +56,8 @@ std::string prometheus_text(const Tally& tally, WallTime now) {
     out.gauge("unusual_node_suspicions", "Steps with a suspect on a node that has unusually many.");
     for (const SuspectNode& node : tally.suspect_nodes.unusual())
         out.sample("node", node.name, node.suspected);
+    out.gauge("slow_node_steps", "Steps with a slow rank on a node that has unusually many.");
+    for (const SuspectNode& node : tally.slow_nodes.unusual()) out.sample("node", node.name, node.suspected);
     out.gauge("skipped_files", "Files that could not be used as records.", tally.skipped_files);
     out.gauge("summary_timestamp_seconds", "When this summary was made.",
               now.time_since_epoch().count() / 1000);

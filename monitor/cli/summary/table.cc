@@ -22,6 +22,14 @@ Table ranked(const TableRow& header, Table rows) {
     return rows;
 }
 
+Table nodes_table(const SuspectNodes& nodes, const char* title, const char* counted) {
+    Table rows = {{title, counted, "Of steps", "Expected", "Users"}};
+    for (const SuspectNode& node : nodes.unusual())
+        rows.push_back({node.name, to_string(node.suspected), to_string(node.steps),
+                        fmt::format("{:.1f}", node.expected), to_string(node.users)});
+    return rows.size() == 1 ? Table() : rows;
+}
+
 std::string paragraph(const Table& rows) {
     return rows.empty() ? "" : '\n' + table(rows, "");
 }
@@ -60,11 +68,11 @@ Table effects(const Tally& tally) {
 }
 
 Table unusual_nodes(const Tally& tally) {
-    Table rows = {{"Unusual node", "Suspect in", "Of steps", "Expected", "Users"}};
-    for (const SuspectNode& node : tally.suspect_nodes.unusual())
-        rows.push_back({node.name, to_string(node.suspected), to_string(node.steps),
-                        fmt::format("{:.1f}", node.expected), to_string(node.users)});
-    return rows.size() == 1 ? Table() : rows;
+    return nodes_table(tally.suspect_nodes, "Unusual node", "Suspect in");
+}
+
+Table slow_nodes(const Tally& tally) {
+    return nodes_table(tally.slow_nodes, "Slow node", "Slow in");
 }
 
 Table share_rows(const Tally& tally) {
@@ -89,7 +97,8 @@ std::string summary_table(const Tally& tally) {
     const Table nodes = unusual_nodes(tally);
     return paragraph(verdicts) + paragraph(stall_causes(tally)) + paragraph(failure_causes(tally)) +
            paragraph(effects(tally)) +
-           (nodes.empty() ? "\nNo node is a suspect unusually often.\n" : paragraph(nodes));
+           (nodes.empty() ? "\nNo node is a suspect unusually often.\n" : paragraph(nodes)) +
+           paragraph(slow_nodes(tally));
 }
 
 }  // namespace pmix_watch::cli

@@ -64,6 +64,9 @@ void Tally::add(const Record& record) {
         share->failed += record.verdict == Verdict::failed ? 1 : 0;
         share->saved_node_seconds += saving;
     }
+    for (const Finding& finding : record.findings)
+        if (is_any_of(finding, {Code::slow_rank}))
+            slow_nodes.add(NodeSet::listed(record.nodes), NodeSet::listed(finding.who.nodes), record.user);
     if (!record.suspects.nodes.empty() && !record.suspects.truncated)
         suspect_nodes.add(NodeSet::listed(record.nodes), NodeSet::listed(record.suspects.nodes), record.user);
 }

@@ -40,7 +40,7 @@ struct Tally {
     uint64_t passed_stalls = 0;
     uint64_t kills_without_time_limit = 0;
     Spared spared;
-    SuspectNodes suspect_nodes;
+    SuspectNodes suspect_nodes, slow_nodes;
     uint64_t skipped_files = 0;
 
     void add(const Record& record);
@@ -62,6 +62,7 @@ Table stall_causes(const Tally& tally);
 Table failure_causes(const Tally& tally);
 Table effects(const Tally& tally);  // without a header
 Table unusual_nodes(const Tally& tally);
+Table slow_nodes(const Tally& tally);
 Table share_rows(const Tally& tally);
 std::string node_hours(double node_seconds);
 double node_seconds(uint64_t nodes, Millis time);

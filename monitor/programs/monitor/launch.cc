@@ -87,6 +87,29 @@ void Launch::join_earlier_step() {
         }));
 }
 
+bool Launch::may_answer(const status::Question& question) const {
+    return question.purpose != status::Purpose::start_sampling || now() >= sampled_until_;
+}
+
+void Launch::answer(const status::Question& question, std::function<void(const Record&)> done) {
+    using status::Purpose;
+    if (question.purpose == Purpose::status)
+        return controller_.snapshot(true, balance::Span::all, std::move(done));
+    if (question.purpose == Purpose::fetch_samples) {
+        if (question.token == sampled_for_) sampled_until_ = {};
+        return controller_.snapshot(false, balance::Span::window, std::move(done));
+    }
+    // The asker needs a moment to fetch the result.
+    constexpr Millis time_to_fetch = 15s;
+    const Millis duration = std::clamp(question.duration, 0ms, balance::longest_window);
+    sampled_until_ = now() + duration + time_to_fetch;
+    sampled_for_ = question.token;
+    exchange_.command({.patience = patience_with_nodes, .what = SampleRanks{duration}},
+                      [this, done = std::move(done)](const Receipt&) {
+                          controller_.snapshot(false, balance::Span::none, done);
+                      });
+}
+
 void Launch::note_clocks(const Clocks& clocks) {
     const StepProfile& step = context_.step;
     const Millis limit = settings_.shortest_limit();
@@ -122,7 +145,7 @@ void Launch::send(const Address& to, const Message& message, std::function<void(
 void Launch::look(const Ask& ask, std::function<void(View)> done) {
     if (ask.confirming) messenger_.note_kill_may_follow();
     once_named([this, ask, done = std::move(done)] {
-        observer_.survey(ask.every_stack, ask.patience,
+        observer_.survey(ask.every_stack, ask.samples, ask.patience,
                          [=, this](View view) { source_->amend(std::move(view), done); });
     });
 }

@@ -32,7 +32,9 @@ public:
     void join(std::vector<Address> origins);
     void join_earlier_step();
     void admit(const Address& daemon_step, const NodeSet& nodes) { exchange_.admit(daemon_step, nodes); }
-    void snapshot(std::function<void(const Record&)> done) { controller_.snapshot(std::move(done)); }
+    // It is sampled once at a time.
+    bool may_answer(const status::Question& question) const;
+    void answer(const status::Question& question, std::function<void(const Record&)> done);
     void note_end_of_script();
     void give_up_waiting() { exchange_.give_up_waiting(); }
 
@@ -78,6 +80,8 @@ private:
     std::set<uint32_t> own_jobs_{context_.step.started.job};
     std::optional<RecordId> record_id_;
     std::optional<std::pair<Instant, bool>> last_pulse_;  // and whether it said that the step sleeps
+    Instant sampled_until_;
+    std::string sampled_for_;  // the asker's token
     bool wired_up_ = false;
     bool done_ = false;
 };

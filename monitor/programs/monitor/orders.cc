@@ -77,6 +77,11 @@ void Orders::obey(const Release& /*order*/, const Done& done) {
                                });
 }
 
+void Orders::obey(const SampleRanks& order, const Done& done) {
+    observer_.sample_for(order.duration);
+    send({}, done);
+}
+
 void Orders::obey(const EndIfRanksEnded& /*order*/, const Done& done) {
     if (source_.roster().with_live_ranks().empty()) source_.end();
     send({}, done);

@@ -20,6 +20,7 @@ public:
     void obey(const Strike& order, const Done& done);
     void obey(const Release& order, const Done& done);
     void obey(const EndIfRanksEnded& order, const Done& done);
+    void obey(const SampleRanks& order, const Done& done);
 
 private:
     using Pids = std::vector<pid_t>;

@@ -73,6 +73,9 @@ void StatusServer::take(const status::Question& question, uint32_t launch) {
 }
 
 void StatusServer::answer(const status::Question& question, const std::vector<uint32_t>& launches) {
+    for (const uint32_t id : launches)
+        if (launches_.contains(id) && !launches_.at(id).may_answer(question))
+            return call_back(question, {}, "is being sampled already; ask again when that is over", true);
     // A launch that ends meanwhile never answers.
     const auto records = std::make_shared<std::vector<Record>>();
     const auto finish = loop().with_deadline<bool>(
@@ -82,17 +85,17 @@ void StatusServer::answer(const status::Question& question, const std::vector<ui
     if (count == 0) return finish(true);
     for (const uint32_t id : launches)
         if (const auto launch = launches_.find(id); launch != launches_.end())
-            launch->second.snapshot([=](const Record& record) {
+            launch->second.answer(question, [=](const Record& record) {
                 records->push_back(record);
                 if (records->size() == count) finish(true);
             });
 }
 
 void StatusServer::call_back(const status::Question& question, std::vector<Record> records,
-                             std::string refusal) {
+                             std::string refusal, bool is_final) {
     ask_new_worker({context_.step.started.user},
                    worker::CallBack{question.host, question.port, question.token, std::move(records),
-                                    std::move(refusal)},
+                                    std::move(refusal), is_final},
                    patience_with_asker, [](const worker::Outcome&) {});
 }
 

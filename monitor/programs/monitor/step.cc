@@ -66,7 +66,7 @@ Step::Step(StepStarted started, SiteSettings site, UniqueFd parked_stderr)
 // The other limits are for launches.
 void Step::watch_script(Settings settings) {
     settings.idle = settings.busy = settings.outside = forever;
-    settings.trace = false;
+    settings.trace = settings.slow = false;
     script_ = std::make_shared<ScriptSource>(profile_);
     launches_.try_emplace(ScriptSource::launch_number, context_, script_, settings,
                           Messenger::Duty::until_the_end);

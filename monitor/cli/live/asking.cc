@@ -1,4 +1,4 @@
-#include "wire/status.h"
+#include "cli/live/asking.h"
 
 #include <fmt/core.h>
 #include <netdb.h>
@@ -6,17 +6,15 @@
 #include <poll.h>
 #include <sys/random.h>
 
-#include <atomic>
 #include <memory>
 #include <thread>
 
 #include "base/text.h"
 #include "base/unique_fd.h"
-#include "cli/base/times.h"
-#include "cli/commands/columns.h"
-#include "cli/commands/commands.h"
-#include "cli/show/story.h"
-#include "cli/show/text_report.h"
+#include "cli/base/failure.h"
+#include "cli/base/system.h"
+#include "cli/records/accounting.h"
+#include "cli/records/folder.h"
 #include "slurm/api.h"
 #include "slurm/jobs.h"
 
@@ -26,19 +24,13 @@ namespace {
 constexpr Millis patience{30'000};
 constexpr size_t largest_reply = 16 << 20;
 
-struct StatusReply {
-    std::vector<std::string> records;     // JSON, one for each running launch
-    std::string error;                    // one sentence, if the job has nothing to ask
-    std::vector<std::string> unanswered;  // the reason, for each step that is left out
-};
-
 struct Listener {
     UniqueFd socket;
     status::Question question;
 };
 
 // Listens on the address by which this machine reaches the node.
-std::optional<Listener> listen_for(const std::string& node) {
+std::optional<Listener> listen_for(const std::string& node, const status::Question& wanted) {
     const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_DGRAM};
     addrinfo* remote = nullptr;
     if (getaddrinfo(slurm::address_of(node).c_str(), "1", &hints, &remote) != 0) return std::nullopt;
@@ -62,13 +54,11 @@ std::optional<Listener> listen_for(const std::string& node) {
         if (port >= last) return std::nullopt;
     }
     char host[NI_MAXHOST];
-    uint64_t secret[2];
     if (listen(listener.socket.get(), SOMAXCONN) != 0 ||
         getsockname(listener.socket.get(), local, &size) != 0 ||
-        getnameinfo(local, size, host, sizeof host, nullptr, 0, NI_NUMERICHOST) != 0 ||
-        getrandom(secret, sizeof secret, 0) != sizeof secret)
+        getnameinfo(local, size, host, sizeof host, nullptr, 0, NI_NUMERICHOST) != 0)
         return std::nullopt;
-    listener.question = {host, ntohs(storage.sin6_port), fmt::format("{:016x}{:016x}", secret[0], secret[1])};
+    listener.question = {host, ntohs(storage.sin6_port), wanted.token, wanted.purpose, wanted.duration};
     return listener;
 }
 
@@ -94,16 +84,17 @@ std::optional<status::Reply> await_reply(const Listener& listener, Instant deadl
 }
 
 // Adds the step's records to `reply`, or says why there are none.
-void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusReply& reply) {
+void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, const status::Question& wanted,
+              StatusReply& reply) {
     const std::string id = fmt::format("{}.{}", job, slurm::step_name(step.step));
     const std::string node = NodeSet::listed(step.nodes).at(0);
-    const auto listener = listen_for(node);
+    const auto listener = listen_for(node, wanted);
     if (!listener) return reply.unanswered.push_back("cannot open a port on which " + node + " could answer");
     // A monitor answers only once in a while, and drops what an operator asks too soon.
     const bool is_operator = getuid() != 0 && getuid() != owner;
     std::optional<status::Reply> answer;
     for (const Instant end = Clock::now() + patience;
-         (!answer || !answer->refusal.empty()) && Clock::now() < end;) {
+         (!answer || (!answer->refusal.empty() && !answer->is_final)) && Clock::now() < end;) {
         if (answer) std::this_thread::sleep_for(status::least_interval / 4);
         if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}),
                             encode(listener->question)))
@@ -119,8 +110,17 @@ void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, StatusR
     reply.records.insert(reply.records.end(), answer->records.begin(), answer->records.end());
 }
 
-// Asks the monitors of a running job, or of one of its steps, what the ranks do now.
-StatusReply ask_status(uint32_t job, const std::optional<std::string>& step) {
+}  // namespace
+
+status::Question new_question() {
+    uint64_t secret[2];
+    if (getrandom(secret, sizeof secret, 0) != sizeof secret)
+        throw Failure(ExitCode::trouble, "cannot make a secret: " + error_text());
+    return {.token = fmt::format("{:016x}{:016x}", secret[0], secret[1])};
+}
+
+StatusReply ask_monitors(uint32_t job, const std::optional<std::string>& step,
+                         const status::Question& question) {
     const auto state = slurm::job_state(job);
     const auto steps = slurm::running_steps(job);
     if (!steps) return {{}, "slurmctld does not answer"};
@@ -135,7 +135,7 @@ StatusReply ask_status(uint32_t job, const std::optional<std::string>& step) {
     for (const slurm::RunningStep& running : *steps) {
         if (running.step == slurm::extern_step || (step && *step != slurm::step_name(running.step))) continue;
         found = true;
-        ask_step(job, state->uid, running, reply);
+        ask_step(job, state->uid, running, question, reply);
     }
     const std::string what =
         step ? fmt::format("step {}.{}", job, printable(*step)) : fmt::format("job {}", job);
@@ -154,82 +154,16 @@ uint32_t raw_job_id(const JobSpec& job) {
     throw Failure(ExitCode::negative, fmt::format("job {} is not running", job.job_text()));
 }
 
-std::string status_text(const Record& record) {
-    const std::string launch =
-        fmt::format("\n{} on {}, started {} ago.\n", counted(record.rank_count, "rank"),
-                    printable(record.nodes, 200), rounded_text(record.updated_at - record.started_at));
-    return diagnosis_text(record) + advice_text(record) + launch;
-}
-
-std::vector<StatusReply> ask_every_job() {
-    constexpr size_t asked_at_once = 16;
-    auto jobs = slurm::running_jobs();
-    if (!jobs) throw Failure(ExitCode::trouble, "slurmctld does not answer");
-    const auto is_foreign = [](const auto& job) { return getuid() != 0 && job.second != getuid(); };
-    if (const auto foreign = std::ranges::find_if(*jobs, is_foreign);
-        foreign != jobs->end() && !slurm::may_inspect(foreign->first))
-        std::erase_if(*jobs, is_foreign);
-    std::ranges::sort(*jobs);
-
-    std::vector<StatusReply> replies(jobs->size());
-    std::atomic<size_t> next = 0;
-    std::vector<std::thread> askers;
-    while (askers.size() < std::min(asked_at_once, replies.size()))
-        askers.emplace_back([&] {
-            for (size_t index = 0; (index = next++) < replies.size();)
-                replies[index] = ask_status((*jobs)[index].first, std::nullopt);
-        });
-    for (std::thread& asker : askers) asker.join();
-    return replies;
-}
-
-ExitCode status_of_all(bool as_json) {
-    const std::vector<Column> columns =
-        parse_columns({"JobID,User,JobName,NTasks,Verdict,Cause,Suspects,SuspectNodes"});
-    std::vector<TableRow> rows(1);
-    for (const Column& column : columns) rows[0].emplace_back(column.name);
-    rows[0].emplace_back("LastProgress");
-    for (const StatusReply& reply : ask_every_job()) {
-        for (const std::string& reason : reply.unanswered) note(reason);
-        for (const std::string& json : reply.records) try {
-                const Record record = parse_record(json, Detail::outline);
-                TableRow& row = rows.emplace_back();
-                for (const Column& column : columns) row.push_back(printable(column.value(record), 40));
-                row.push_back(record.since_progress ? rounded_text(*record.since_progress) + " ago" : "");
-                if (as_json) print(ascii_json(json));
-            } catch (const BadRecord& bad) {
-                note_skipped("an answer", bad.what());
-            }
-    }
-    if (rows.size() == 1) throw Failure(ExitCode::negative, "no job that you may ask runs a watched launch");
-    if (!as_json) print(table(rows, ""));
-    return ExitCode::ok;
-}
-
-}  // namespace
-
-ExitCode status(const StatusOptions& options) {
-    if (options.all) return status_of_all(options.json);
-    if (options.target.empty())
-        throw Failure(ExitCode::usage, "JOB is required, or -a for all; see pmix-watch status --help");
-    const JobSpec job = JobSpec::parse_or_fail(options.target);
-    const StatusReply reply = ask_status(raw_job_id(job), job.step);
-    if (!reply.error.empty()) throw Failure(ExitCode::negative, reply.error);
-
-    std::vector<std::string> reports;
-    for (const std::string& json : reply.records) {
-        try {
-            const Record record = parse_record(json, Detail::everything);
-            if (record.id.launch != job.launch.value_or(record.id.launch)) continue;
-            reports.push_back(options.json ? ascii_json(json) : status_text(record));
+std::vector<std::pair<Record, std::string>> records_in(const StatusReply& reply, const JobSpec& job) {
+    std::vector<std::pair<Record, std::string>> records;
+    for (const std::string& json : reply.records) try {
+            Record record = parse_record(json, Detail::everything);
+            if (record.id.launch == job.launch.value_or(record.id.launch))
+                records.emplace_back(std::move(record), json);
         } catch (const BadRecord& bad) {
             note_skipped("an answer", bad.what());
         }
-    }
-    for (const std::string& reason : reply.unanswered) note(reason);
-    if (reports.empty()) throw Failure(ExitCode::negative, fmt::format("no answer for {}", job.text()));
-    print(join(reports, options.json ? "" : "\n"));
-    return ExitCode::ok;
+    return records;
 }
 
 }  // namespace pmix_watch::cli

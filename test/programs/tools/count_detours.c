@@ -1,0 +1,26 @@
+// Rank 0 spins until the file "stop" exists, and prints each second for how many microseconds it was interrupted.
+// The other ranks sleep.
+#include <stdio.h>
+#include <unistd.h>
+
+#include "support.h"
+
+int main(void) {
+    const double shortest = 2e-6, longest = 3e-4;  // a longer one is another process's turn
+    start();
+    while (access("stop", F_OK) != 0) {
+        if (world_rank() != 0) {
+            sleep_for(1);
+            continue;
+        }
+        double lost = 0, last = now();
+        for (const double until = last + 1; last < until;) {
+            const double gap = now() - last;
+            lost += gap > shortest && gap < longest ? gap : 0;
+            last += gap;
+        }
+        printf("lost %.0f\n", 1e6 * lost);
+        fflush(stdout);
+    }
+    return finish();
+}

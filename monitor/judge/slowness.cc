@@ -96,7 +96,7 @@ std::optional<Frame> place_of_extra_time(const Split& split, const balance::Site
         if (!unit.work.empty()) listed.add(unit.counts);
     }
     std::optional<Frame> place;
-    double most = extra / 2;
+    double best = 0;
     for (const auto& [site, count] : of_slow) {
         const double own = listed.share_of(count);
         double of_peers = 0;
@@ -104,7 +104,10 @@ std::optional<Frame> place_of_extra_time(const Split& split, const balance::Site
             if (other.frame.function == site.frame.function && other.frame.module == site.frame.module)
                 of_peers = std::max(real(all) - own * real(split.of_slow.samples), 0.0) /
                            real(split.of_peers.samples);
-        if (own - of_peers > most) std::tie(most, place) = std::pair(own - of_peers, site.frame);
+        // Of the functions that hold most of it, the one that the others have least of.
+        if (const double apart = (own - of_peers) * (own - of_peers) / own;
+            own - of_peers > extra / 2 && apart > best)
+            std::tie(best, place) = std::pair(apart, site.frame);
     }
     return place;
 }

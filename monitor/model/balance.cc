@@ -1,6 +1,7 @@
 #include "model/balance.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace pmix_watch::balance {

@@ -11,7 +11,7 @@ constexpr double most_rounds = 20, most_samples = 1280, most_scripts = 100;
 
 constexpr Millis first_stock = 4s, rarest_stock = 10min;
 constexpr size_t most_spots_of_a_rank = 1024;
-constexpr size_t most_sites_of_a_unit = 4;
+constexpr size_t most_sites_of_a_unit = 6;
 
 // Once the rank has begun to communicate.
 const Process* sampled_in(const LocalRank& rank) {
@@ -173,15 +173,14 @@ balance::Balance RankSampler::counts(balance::Span span, bool ranks_live) {
     }
     Tally& tally = span == balance::Span::window ? window_ : all_;
     CoreTimes& cores = tally.cores;
-    const NodeSet here(context_.setup.node);
     balance::Balance result;
-    balance::Unit node{.who = {.nodes = here}, .foreign = thousandths(cores.busy - cores.own, cores.real)};
+    balance::Unit node{.foreign = thousandths(cores.busy - cores.own, cores.real)};
     Spots::Counts of_node;
     for (const auto& [rank, own] : tally.ranks) {
-        balance::Unit unit{{RangeSet(number(rank), number(rank)), here, 1},
-                           own.counts,
-                           node.foreign,
-                           spots_.sites_of(own.spots, false, most_sites_of_a_unit)};
+        balance::Unit unit{.counts = own.counts, .foreign = node.foreign};
+        unit.who = Members::of_rank(rank, context_.setup.node);
+        unit.who.eldest.reset();
+        unit.work = spots_.sites_of(own.spots, false, most_sites_of_a_unit);
         unit.counts.ranks = 1;
         unit.counts.queued = thousandths(cores.ranks[rank].queued, cores.ranks[rank].real);
         unit.counts.stolen = thousandths(cores.stolen_of_each, cores.real);

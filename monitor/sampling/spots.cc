@@ -59,7 +59,12 @@ void Spots::find_names(FrameReader& frames, const LocalRanks& ranks) {
         // Time in a library without lines belongs to the line that called it.
         const std::vector<Frame> stack = frames.describe(*processes[spot->pid], trail);
         const auto own = std::ranges::find_if(stack, [](const Frame& frame) { return !frame.file.empty(); });
-        if (!stack.empty()) spot->site.frame = own != stack.end() ? *own : stack.front();
+        if (stack.empty()) continue;
+        const Frame& frame = spot->site.frame = own != stack.end() ? *own : stack.front();
+        for (const Frame& outer : stack)
+            if (spot->site.call.empty() && outer.offset == frame.offset && outer.module == frame.module &&
+                outer.function != frame.function)
+                spot->inlined_in.push_back(outer);
     }
     frames.end();
 }
@@ -67,11 +72,15 @@ void Spots::find_names(FrameReader& frames, const LocalRanks& ranks) {
 balance::Sites Spots::sites_of(const Counts& counts, bool in_calls, size_t most) const {
     balance::Sites by_line, by_function;
     for (const auto& [id, count] : counts) {
-        balance::Site site = spots_[id].site;
-        if (site.call.empty() == in_calls || (!in_calls && site.frame.module.empty())) continue;
-        site.frame.build_id.clear();
-        if (!site.frame.function.empty()) site.frame.offset = 0;
-        by_line[site] += count;
+        const auto& [call, innermost] = spots_[id].site;
+        if (call.empty() == in_calls || (!in_calls && innermost.module.empty())) continue;
+        std::vector<Frame> frames = spots_[id].inlined_in;
+        frames.push_back(innermost);
+        for (Frame& frame : frames) {
+            frame.build_id.clear();
+            if (!frame.function.empty()) frame.offset = 0;
+            by_line[{call, frame}] += count;
+        }
     }
     balance::add_sites(by_function, by_line, most);
     return by_function;

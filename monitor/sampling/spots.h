@@ -26,7 +26,8 @@ private:
         balance::Site site;
         uint64_t samples = 0;
         pid_t pid = 0;
-        std::vector<uint64_t> trail;  // until it has a name
+        std::vector<uint64_t> trail;    // until it has a name
+        std::vector<Frame> inlined_in;  // its time is theirs too
     };
 
     std::optional<Id> id_of(const balance::Site& key, Spot first);

@@ -43,15 +43,18 @@ def measure_all_along(site):
 def measure_on_demand(site):
     job = start(site, 2, "on")
 
-    def lost_while(action):
+    def interruptions_while(action):
+        """Their number is steadier than their length."""
         first = len(job.stdout.splitlines())
         action()
-        return statistics.median(int(line.split()[1]) for line in job.stdout.splitlines()[first + 1:])
+        seconds = [[int(word) for word in line.split()] for line in job.stdout.splitlines()[first + 1:]]
+        return statistics.median(count for count, _ in seconds), statistics.median(us / count for count, us in seconds)
 
-    plain = lost_while(lambda: time.sleep(15))
-    sampled = lost_while(lambda: site.output(["pmix-watch", "slow", site.job_id(), "--for=15"]))
-    share = (sampled - plain) / 1e4
-    row("on demand, the share of a running rank's time", f"{share:.3f}%, from {plain} and {sampled} µs a second", "0.1%", share < 0.1)
+    plain, _ = interruptions_while(lambda: time.sleep(15))
+    sampled, each = interruptions_while(lambda: site.output(["pmix-watch", "slow", site.job_id(), "--for=15"]))
+    share = (sampled - plain) * each / 1e4
+    row("on demand, the share of a running rank's time",
+        f"{share:.2f}%: {sampled:.0f} interruptions a second in place of {plain:.0f}, of {each:.0f} µs", "0.1%", share < 0.1)
     stop(site, job)
 
 

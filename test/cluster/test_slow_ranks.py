@@ -43,7 +43,7 @@ def test_the_slow_rank_is_named_with_its_function_and_only_one_may_ask(launch):
     assert refused.wait() == 1 and "is being sampled already" in refused.stderr
     lines = answered.stdout.splitlines()
     assert lines[0].endswith("of its time waiting for rank 1.")
-    assert "mostly in " in lines[1] and f"uneven.c:{line_of('uneven.c', 'in place of work')}" in lines[1]
+    assert "mostly in relax_cells()" in lines[1] and f"uneven.c:{line_of('uneven.c', 'the extra work')}" in lines[1]
     assert "in MPI_Allreduce" in lines[2] and f"uneven.c:{line_of('uneven.c', 'MPI_IN_PLACE')}" in lines[2]
     record = finished(site, job)
     assert ranks_of(record.finding("slow_rank")) == {1} and record.codes(["info"]) == ["slow_rank"]

@@ -1,5 +1,5 @@
-// Rank 0 spins until the file "stop" exists, and prints each second for how many microseconds it was interrupted.
-// The other ranks sleep.
+// Rank 0 spins until the file "stop" exists, and prints each second how often it was interrupted, and for how
+// many microseconds. The other ranks sleep.
 #include <stdio.h>
 #include <unistd.h>
 
@@ -14,12 +14,14 @@ int main(void) {
             continue;
         }
         double lost = 0, last = now();
+        int count = 0;
         for (const double until = last + 1; last < until;) {
             const double gap = now() - last;
+            count += gap > shortest && gap < longest;
             lost += gap > shortest && gap < longest ? gap : 0;
             last += gap;
         }
-        printf("lost %.0f\n", 1e6 * lost);
+        printf("%d %.0f\n", count, 1e6 * lost);
         fflush(stdout);
     }
     return finish();

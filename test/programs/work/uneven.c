@@ -22,7 +22,7 @@ static double own_time(void) {
 // The work is a fixed amount of processor time, so a rank that is starved takes longer.
 __attribute__((always_inline)) static inline void spend(double seconds) {
     const double start = now();
-    if (sleeps) usleep((useconds_t)(seconds * 1e6));  // a sleep in place of work
+    if (sleeps) usleep((useconds_t)(seconds * 1e6));
     for (const double until = own_time() + seconds; !sleeps && own_time() < until;)
         for (volatile int cell = 0; cell < 2000; ++cell) {
         }
@@ -34,7 +34,7 @@ __attribute__((noipa)) static void assemble(double seconds) {
 }
 
 __attribute__((noipa)) static void relax_cells(double seconds) {
-    spend(seconds);
+    spend(seconds);  // the extra work
 }
 
 static int should_stop(void) {

@@ -22,6 +22,12 @@ std::string percent(double share) {
     return fmt::format("{:.0f}%", 100 * share);
 }
 
+// Beside ranks that hardly work at all, the ratio is mostly chance.
+std::string how_much_longer(const Slowness& slow) {
+    constexpr double most = 5;
+    return slow.longer > most ? "over " + percent(most) : percent(slow.longer);
+}
+
 std::vector<WaitingShare> shares_of(const balance::Level& level) {
     std::vector<WaitingShare> shares;
     shares.reserve(level.least.size());
@@ -79,7 +85,7 @@ std::vector<std::string> table_of(const Slowness& slow, const View& step, uint64
     std::string work = fmt::format("{} {} longer",
                                    slow.cause == Why::sleep ? agreeing(slow.who, "takes", "take")
                                                             : agreeing(slow.who, "computes", "compute"),
-                                   percent(slow.longer));
+                                   how_much_longer(slow));
     if (slow.place) work += ", mostly in " + describe_function(*slow.place);
     const balance::Sites& waits = step.balance.waits;
     const auto most = std::ranges::max_element(waits, {}, [](const auto& one) { return one.second; });
@@ -94,7 +100,7 @@ Finding finding_of(const Slowness& slow, Code code, const std::string& summary, 
                     Severity::info,
                     Who::of(slow.who),
                     summary,
-                    {{"longer", percent(slow.longer)},
+                    {{"longer", how_much_longer(slow)},
                      {"waiting", percent(slow.waiting)},
                      {"others_waiting", percent(slow.others_waiting)},
                      {"queued", percent(slow.queued)}},

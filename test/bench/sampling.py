@@ -54,7 +54,8 @@ def measure_on_demand(site):
     sampled, each = interruptions_while(lambda: site.output(["pmix-watch", "slow", site.job_id(), "--for=15"]))
     share = (sampled - plain) * each / 1e4
     row("on demand, the share of a running rank's time",
-        f"{share:.2f}%: {sampled:.0f} interruptions a second in place of {plain:.0f}, of {each:.0f} µs", "0.1%", share < 0.1)
+        f"{share:.2f}%: {sampled:.0f} interruptions a second in place of {plain:.0f}, of {each:.0f} µs", "0.1%",
+        share < 0.1)
     stop(site, job)
 
 

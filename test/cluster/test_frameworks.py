@@ -45,10 +45,12 @@ def start(site, name, turn, culprit=1, steps=10):
     site.program(NO_MPI, "turns.py")
     command = [site.program(NO_MPI, script), str(culprit), turn, str(steps)]
     watch, evaluation = (WATCH_OF_RAY, 25) if packages == "ray" else (WATCH, 9)
-    environment = {**ENVIRONMENT, **OFFLINE, "WATCH": watch, "EVALUATION": evaluation, "PATH": f"{CONDA / packages}/bin:/usr/bin:/bin"}
+    environment = {**ENVIRONMENT, **OFFLINE, "WATCH": watch, "EVALUATION": evaluation,
+                   "PATH": f"{CONDA / packages}/bin:/usr/bin:/bin"}
     if before is None:
         return site.start(["python", *command], environment)
-    return site.sbatch(f"-w n[1-2] --ntasks-per-node=1 --pmix-watch={watch}", f"{before} {shlex.join(command)}", environment)
+    return site.sbatch(f"-w n[1-2] --ntasks-per-node=1 --pmix-watch={watch}", f"{before} {shlex.join(command)}",
+                       environment)
 
 
 def killed(job):

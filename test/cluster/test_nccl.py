@@ -17,11 +17,13 @@ def start(site, builder):
     program = site.program(NO_MPI, "nccl_loop", (str(library),))
 
     return lambda turn, way, watch=KILL: site.start([
-        "srun", "-w", "n[1-2]", "-n3", f"--pmix-watch={watch}", "env", "LD_PRELOAD=./libcuda.so.1", program, 2, turn, way])
+        "srun", "-w", "n[1-2]", "-n3", f"--pmix-watch={watch}", "env", "LD_PRELOAD=./libcuda.so.1", program, 2, turn,
+        way])
 
 
 @pytest.mark.variations
-@pytest.mark.parametrize("way, kind, call", [("connect", "idle", "ncclAllToAll"), ("calls", "busy", None), ("graph", "busy", None)])
+@pytest.mark.parametrize("way, kind, call", [("connect", "idle", "ncclAllToAll"), ("calls", "busy", None),
+                                             ("graph", "busy", None)])
 def test_the_rank_that_does_not_come_is_named(start, way, kind, call):
     record = start("sleep", way).killed()
 

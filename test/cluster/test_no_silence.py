@@ -30,7 +30,7 @@ def test_asleep_ends_a_program_without_a_runtime(site):
 
 
 def test_asleep_spares_a_step_in_which_one_process_works(site):
-    script = f"if ((SLURM_PROCID)); then timeout {SEVERAL_TIMEOUTS} sha1sum /dev/zero; else sleep {SEVERAL_TIMEOUTS}; fi; true"
+    script = f"end=$((SECONDS + {SEVERAL_TIMEOUTS})); until ((SECONDS > end)); do ((SLURM_PROCID)) || sleep 1; done"
     record = site.start(["srun", "-N2", ASLEEP, "bash", "-c", script]).healthy()
 
     assert "only asleep= could have ended this step" in site.output(["pmix-watch", "show", record["job_id"]])
@@ -39,7 +39,8 @@ def test_asleep_spares_a_step_in_which_one_process_works(site):
 def test_asleep_ends_a_batch_script_only_once_the_job_runs_no_other_step(site):
     job = site.sbatch(["-N1", ASLEEP], "echo started; until [[ -e step ]]; do :; done; sleep 3600")
     job.wait_for_start()
-    other = site.start(["srun", "--overlap", f"--jobid={site.job_id()}", "sh", "-c", f"touch step; sleep {SEVERAL_TIMEOUTS + TIMEOUT}"])
+    other = site.start(["srun", "--overlap", f"--jobid={site.job_id()}", "sh", "-c",
+                        f"touch step; sleep {SEVERAL_TIMEOUTS + TIMEOUT}"])
 
     assert other.wait() == 0
     assert job.killed()["step_id"] == "batch"
@@ -52,7 +53,8 @@ def test_asleep_leaves_a_scripts_launch_to_its_own_limits(site):
 
 
 def test_asleep_never_ends_a_terminal(site):
-    job = site.start(["script", "--quiet", "--return", "--command", f"srun --pty {ASLEEP} sleep {SEVERAL_TIMEOUTS}", "/dev/null"])
+    job = site.start(["script", "--quiet", "--return", "--command", f"srun --pty {ASLEEP} sleep {SEVERAL_TIMEOUTS}",
+                      "/dev/null"])
 
     assert job.wait() == 0 and job.record()["verdict"] == "healthy"
 
@@ -98,6 +100,7 @@ def test_a_stopped_helper_pauses_nothing(launch):
 
 def test_an_allocator_in_mpis_library_is_no_progress(launch):
     library = launch.site.program(NO_MPI, "allocating_mpi", SHARED)
-    job = launch.run("env", f"LD_PRELOAD={library}", launch.program("endless_allocation"), launch.culprit, watch=f"{TIMEOUT},busy=4")
+    job = launch.run("env", f"LD_PRELOAD={library}", launch.program("endless_allocation"), launch.culprit,
+                     watch=f"{TIMEOUT},busy=4")
 
     launch.check_blame(job.killed(), "rank_absent")

@@ -57,7 +57,8 @@ def test_with_the_setting_the_record_names_it_and_nothing_is_printed(launch):
     site.configure("keep=trouble")
     job = launch.start("uneven", 400, "sleep,coarse", watch=f"{WATCH},slow")
     job.wait_for_start()
-    job.wait_while_running("status to name it", lambda: "waiting for rank 1." in site.output(["pmix-watch", "status", site.job_id()]))
+    job.wait_while_running("status to name it", lambda: "waiting for rank 1." in site.output(["pmix-watch", "status",
+                                                                                              site.job_id()]))
     record = finished(site, job)
 
     assert record["settings"]["slow"] == "on" and record["balance"]["lost"] > 0.2
@@ -98,7 +99,8 @@ def test_a_step_that_cannot_be_sampled_gets_a_clear_error(site):
     job.wait_for_start()
     job_id = site.job_id()
     for asker, status, words in (
-            (ask(site), 1, "is not watched"), (ask(site, user="bob"), 1, "is not yours"), (ask(site, "--for=1h"), 2, "1s to 10m")):
+            (ask(site), 1, "is not watched"), (ask(site, user="bob"), 1, "is not yours"), (ask(site, "--for=1h"), 2,
+                                                                                           "1s to 10m")):
         assert asker.wait() == status and words in asker.stderr
     (site.work_dir / "stop").touch()
     job.wait()

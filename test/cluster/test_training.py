@@ -48,7 +48,8 @@ def check_blame(training, record, code):
 
 @pytest.mark.parametrize("via", [
     in_full("python"), in_full("static"), "c10d", in_full("batch"), in_full("spawn"), in_full("batch_spawn"),
-    in_full("container"), in_full("exec"), in_full("fork"), in_full("batch_exec"), "batch_fork", in_full("batch_shell")])
+    in_full("container"), in_full("exec"), in_full("fork"), in_full("batch_exec"), "batch_fork",
+    in_full("batch_shell")])
 def test_a_rank_that_sleeps_is_named_by_pytorchs_number(training):
     record = ended(training.start("sleep"))
 
@@ -287,7 +288,8 @@ def test_a_storage_outage_is_warned_of_and_ended_by_asleep(training):
 @full
 def test_check_tries_an_installation_and_keeps_no_records(site, release):
     conda.require(release)
-    lines = site.start(["pmix-watch", "check", "-N2", "--torch", CONDA / release / "bin/python"], ENVIRONMENT).output().splitlines()
+    job = site.start(["pmix-watch", "check", "-N2", "--torch", CONDA / release / "bin/python"], ENVIRONMENT)
+    lines = job.output().splitlines()
 
     assert [line.split()[:2] for line in lines[1:]] == [
         *(["PASS", name] for name in ("torch", "healthy", "asleep", "first", "crossed")), ["SKIP", "nccl=kill"]], lines
@@ -305,7 +307,7 @@ def test_the_manuals_job_script_runs_as_printed(site):
     conda.require("torch")
     [script] = re.findall(r"```sh\n(#!/bin/bash\n.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)
-    (site.work_dir / "train.py").write_text(f"{code}print('rank', dist.get_rank(), 'trains', flush=True)\ndist.barrier()\n")
+    (site.work_dir / "train.py").write_text(f"{code}print('trains', flush=True)\ndist.barrier()\n")
     job = site.sbatch([], script.split("\n", 1)[1], {**ENVIRONMENT, "PATH": f"{CONDA}/torch/bin:/usr/bin:/bin"})
 
     assert job.wait() == 0 and job.stdout.count("trains") == 4

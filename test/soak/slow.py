@@ -37,7 +37,8 @@ def findings_of(record):
 
 def start_uneven(site, percent, words, watch="20"):
     (site.work_dir / "stop").unlink(missing_ok=True)
-    job = site.start([*TWO_NODES, "--mpi=pmix", f"--pmix-watch={watch}", *PINNED, site.program(OPENMPI4, "uneven"), 1, percent, words])
+    job = site.start([*TWO_NODES, "--mpi=pmix", f"--pmix-watch={watch}", *PINNED, site.program(OPENMPI4, "uneven"), 1,
+                      percent, words])
     job.wait_for_start()
     return job
 
@@ -96,7 +97,8 @@ def healthy_application(site, name, number):
     application.write_input(folder, 2)
     output_of("chown", "--recursive", f"--reference={site.work_dir}", folder)
     mpi = application.mpi
-    job = site.start([*TWO_NODES, f"--mpi={mpi.slurm_plugin}", "--pmix-watch=20", f"--chdir={folder}", *PINNED, *application.command],
+    job = site.start([*TWO_NODES, f"--mpi={mpi.slurm_plugin}", "--pmix-watch=20", f"--chdir={folder}", *PINNED,
+                      *application.command],
                      {**mpi.environment, **mpi.srun_environment, **application.environment, "OMP_NUM_THREADS": 1})
     time.sleep(2)
     found = findings_of(answer_of(site, 7) if job.is_running else None)
@@ -118,7 +120,8 @@ def healthy_runs(site, runs):
         nodes += "slow_node" in found
         ranks += [f"{name}: {found['slow_rank']['evidence']}"] if "slow_rank" in found else []
     return [row("healthy runs with a slow_node", f"{nodes} of {runs}", nodes == 0),
-            row("  with a slow_rank that their timings contradict", f"{contradicted}; all that had one: {ranks}", contradicted == 0)]
+            row("  with a slow_rank that their timings contradict", f"{contradicted}; all that had one: {ranks}",
+                contradicted == 0)]
 
 
 def main(share="1"):

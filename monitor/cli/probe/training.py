@@ -17,7 +17,7 @@ def say(key: str, value: str) -> None:
 
 def own_gpu() -> "int | None":
     """Every rank must come to the same answer on whether there is one."""
-    count = torch.cuda.device_count()
+    count: int = torch.cuda.device_count()
     if count == 0 or not dist.is_nccl_available():
         return None
     shares_node = os.environ["SLURM_STEP_NUM_NODES"] == "1"

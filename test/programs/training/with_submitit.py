@@ -19,7 +19,8 @@ def train(arguments):
 
 
 executor = submitit.SlurmExecutor("logs")
-executor.update_parameters(nodes=2, ntasks_per_node=1, time=10, additional_parameters={"pmix-watch": os.environ["WATCH"]})
+executor.update_parameters(nodes=2, ntasks_per_node=1, time=10,
+                           additional_parameters={"pmix-watch": os.environ["WATCH"]})
 job = executor.submit(train, [__file__, str(turns.CULPRIT), turns.TURN])
 os.execvp("bash", ["bash", "-c", f"""
     while squeue --noheader --jobs={job.job_id} | grep --quiet .; do sleep 0.2; done

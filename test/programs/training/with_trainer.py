@@ -17,4 +17,5 @@ class Model(torch.nn.Linear):
 
 arguments = transformers.TrainingArguments(
     "out", use_cpu=True, ddp_backend="gloo", max_steps=turns.STEPS, per_device_train_batch_size=1, report_to="none")
-transformers.Trainer(Model(4, 1), arguments, train_dataset=[{"values": torch.ones(4)}] * 64, callbacks=[Turns()]).train()
+transformers.Trainer(Model(4, 1), arguments, train_dataset=[{"values": torch.ones(4)}] * 64,
+                     callbacks=[Turns()]).train()

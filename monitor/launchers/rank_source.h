@@ -35,7 +35,7 @@ public:
     }
 
     // Adds what only Slurm knows to a survey's view.
-    virtual void amend(View view, std::function<void(View)> done) { done(std::move(view)); }
+    virtual void amend(View view, const std::function<void(View)>& done) { done(std::move(view)); }
 
     Roster roster() const;
     bool has_failed() const { return roster_.has_failed(); }

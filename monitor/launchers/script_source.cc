@@ -28,7 +28,7 @@ void ScriptSource::note_launches(bool any_run) {
 }
 
 // A step may have been started from anywhere. Without an answer, there may be one.
-void ScriptSource::amend(View view, std::function<void(View)> done) {
+void ScriptSource::amend(View view, const std::function<void(View)>& done) {
     if (view.groups.size() != 1 || view.groups.begin()->first.state != RankState::idle)
         return done(std::move(view));
     const auto runs_other_step = [job = step_.started.job] {
@@ -37,14 +37,13 @@ void ScriptSource::amend(View view, std::function<void(View)> done) {
             return one.step != slurm::batch_step && one.step != slurm::extern_step;
         });
     };
-    in_background(runs_other_step,
-                  lifeline_.guard([this, view = std::move(view), done = std::move(done)](bool runs) {
-                      if (runs) saw_other_step_ = Clock::now();
-                      View amended = view;
-                      if (saw_other_step_)
-                          amended.merge({.clocks = {.since_busy = elapsed(*saw_other_step_, Clock::now())}});
-                      done(std::move(amended));
-                  }));
+    in_background(runs_other_step, lifeline_.guard([this, view = std::move(view), done](bool runs) {
+        if (runs) saw_other_step_ = Clock::now();
+        View amended = view;
+        if (saw_other_step_)
+            amended.merge({.clocks = {.since_busy = elapsed(*saw_other_step_, Clock::now())}});
+        done(std::move(amended));
+    }));
 }
 
 }  // namespace pmix_watch

@@ -13,7 +13,7 @@ public:
 
     KillBy kill_by() const override { return KillBy::processes; }
     bool came_to_nothing(const View& /*whole*/) const override { return true; }
-    void amend(View view, std::function<void(View)> done) override;
+    void amend(View view, const std::function<void(View)>& done) override;
 
     void task_started(pid_t pid);
     void task_exited(Ending ending);

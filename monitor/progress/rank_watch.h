@@ -84,7 +84,7 @@ private:
     Gauge cpu_gauge_{0.01 * 1e9};  // 1% of a core, in nanoseconds
     Gauge io_gauge_{32 * 1024};
     Gauge transfer_gauge_{256};         // above keep-alives, below any real transfer
-    Gauge group_transfer_gauge_{4096};  // NCCL's keep-alives and a store's heartbeat come to more than that
+    Gauge group_transfer_gauge_{4096};  // a group's libraries have more keep-alives
 };
 
 }  // namespace pmix_watch

@@ -107,7 +107,9 @@ TEST_CASE("a node stands for its ranks, also where each has too few samples") {
 }
 
 TEST_CASE("a master, a buffered pipeline and too few samples get no answer") {
-    const auto shares = [](std::vector<double> all) { return [all](uint32_t rank) { return all[rank]; }; };
+    const auto shares = [](const std::vector<double>& all) {
+        return [all](uint32_t rank) { return all[rank]; };
+    };
     for (const auto& [shape, words] : std::vector<std::pair<Shape, std::string>>{
              {{.waiting = shares({0.99, 0.12, 0.11, 0.14}), .is_synchronous = false}, "task farm"},
              {{.waiting = shares({0.01, 0.02, 0.4, 0.4}), .is_synchronous = false}, "pipeline"},

@@ -76,7 +76,7 @@ std::string balance_html(const Record& record) {
         std::string of_ranks;
         for (const WaitingShare& rank : ranks)
             if (has_rows && rank.who.nodes == node.who.nodes) of_ranks += painter.tile(rank, rank.who.ranks);
-        map += has_rows ? "<tr><th>" + own + "<td><div class=tiles>" + of_ranks + "</div>\n" : own;
+        map += has_rows ? fmt::format("<tr><th>{}<td><div class=tiles>{}</div>\n", own, of_ranks) : own;
     }
     const bool is_cut = nodes.size() < record.node_count || (has_rows && ranks.size() < record.rank_count);
     return "<div class=scroll>" + element("pre", join(record.balance->message, "\n")) + "</div>" +

@@ -1,4 +1,5 @@
-// For LD_PRELOAD: a library that holds MPI's entry points and stands in for the allocator, as MVAPICH2's does.
+// For LD_PRELOAD: a library that holds MPI's entry points and stands in for the allocator, as MVAPICH2's
+// does.
 #include <dlfcn.h>
 #include <stddef.h>
 

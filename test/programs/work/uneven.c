@@ -29,12 +29,12 @@ __attribute__((always_inline)) static inline void spend(double seconds) {
     outside += now() - start;
 }
 
-__attribute__((noipa)) static void assemble(double seconds) {
+__attribute__((noinline)) static void assemble(double seconds) {
     spend(seconds);
 }
 
-__attribute__((noipa)) static void relax_cells(double seconds) {
-    spend(seconds);  // the extra work
+__attribute__((noinline)) static void relax_cells(double seconds, double percent) {
+    spend(seconds * percent / 100);  // the extra work
 }
 
 static int should_stop(void) {
@@ -75,7 +75,7 @@ int main(int argc, char** argv) {
         if (is_farm || (is_pipeline && rank > 0))
             MPI_Recv(&stop, 1, MPI_INT, is_farm ? 0 : rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         assemble(unit);
-        if (arguments.is_chosen && arguments.number > 0) relax_cells(unit * arguments.number / 100);
+        if (arguments.is_chosen && arguments.number > 0) relax_cells(unit, arguments.number);
         if (strstr(arguments.text, "talk")) talk_for(unit / 4);
         stop |= should_stop();
         if (is_pipeline && rank + 1 < world_size()) MPI_Send(&stop, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);

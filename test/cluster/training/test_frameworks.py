@@ -87,6 +87,14 @@ def test_where_all_ranks_are_at_fit_the_frameworks_frames_tell_them_apart(site):
     assert f", in {group['library_stack'][0]['function']}() at " in job.message
 
 
+def test_lightning_that_waits_for_tasks_which_nobody_started_is_ended(site, monkeypatch):
+    monkeypatch.setitem(JOBS, "without_srun", ("frameworks", "with_lightning.py", "python"))
+    job = start(site, "without_srun", "none")
+
+    assert job.wait() != 0 and len(job.kills) == 1
+    assert job.record().leading["code"] == "rendezvous_mismatch"
+
+
 def test_a_second_thread_in_a_collective_is_shown(site):
     job = start(site, "fsdp", "race")
     record = killed(job)

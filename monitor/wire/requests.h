@@ -268,8 +268,7 @@ struct CallBack {
     std::string token;
     std::vector<Record> records;
     std::string refusal;
-    bool is_final = false;
-    PW_FIELDS(host, port, token, records, refusal, is_final)
+    PW_FIELDS(host, port, token, records, refusal)
 };
 
 using Request =

@@ -15,21 +15,37 @@ inline constexpr Millis least_interval{2000};
 
 enum class Purpose : uint8_t { status, start_sampling, fetch_samples };
 
-struct Question {
-    std::string host;  // the asker's address
+// A running step may have the monitor of an earlier release, so what `status` asks and gets never changes.
+struct Asker {
+    std::string host;
     uint16_t port = 0;
     std::string token;  // which the answer must repeat
+    PW_FIELDS(host, port, token)
+};
+
+struct Question : Asker {
     Purpose purpose = Purpose::status;
     Millis duration{};  // of the sampling
     PW_FIELDS(host, port, token, purpose, duration)
 };
 
+inline std::string bytes_of(const Question& question) {
+    return question.purpose == Purpose::status ? encode(static_cast<const Asker&>(question))
+                                               : encode(question);
+}
+
+inline std::optional<Question> question_in(std::string_view bytes) {
+    const auto asker = decode<Asker>(bytes);
+    return asker ? Question{*asker} : decode<Question>(bytes);
+}
+
+inline constexpr std::string_view already_sampled = "is being sampled already; ask again when that is over";
+
 struct Reply {
     std::string token;
     std::vector<std::string> records;
-    std::string refusal;    // it is too busy, so the question is worth repeating
-    bool is_final = false;  // or it is not
-    PW_FIELDS(token, records, refusal, is_final)
+    std::string refusal;  // `already_sampled`, or else it is too busy and the question is worth repeating
+    PW_FIELDS(token, records, refusal)
 };
 
 }  // namespace pmix_watch::status

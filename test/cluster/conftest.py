@@ -18,6 +18,7 @@ FAILED = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser):
+    parser.addoption("--one-case", action="store_true", help="run one case of each scenario")
     parser.addoption("--full", action="store_true", help="run each scenario in all of its ways")
     parser.addoption("--recorder", action="store_true", help="run each scenario with the site's setting `trace`")
     parser.addoption("--no-skips", action="store_true", help="fail if this machine cannot run a scenario")
@@ -44,7 +45,7 @@ def pytest_collection_modifyitems(config, items):
         return
     whole_suite = not config.getoption("keyword") and all(Path(each).is_dir() for each in config.args)
     usual = [item for item in items if not item.get_closest_marker("only_in_full")]
-    kept = matrix.sample(usual, cover_pairs=whole_suite)
+    kept = matrix.sample(usual, cover_pairs=whole_suite, one_case=config.getoption("one_case"))
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = [item for item in items if item in kept]
 

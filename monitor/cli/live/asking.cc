@@ -58,7 +58,7 @@ std::optional<Listener> listen_for(const std::string& node, const status::Questi
         getsockname(listener.socket.get(), local, &size) != 0 ||
         getnameinfo(local, size, host, sizeof host, nullptr, 0, NI_NUMERICHOST) != 0)
         return std::nullopt;
-    listener.question = {host, ntohs(storage.sin6_port), wanted.token, wanted.purpose, wanted.duration};
+    listener.question = {{host, ntohs(storage.sin6_port), wanted.token}, wanted.purpose, wanted.duration};
     return listener;
 }
 
@@ -94,10 +94,11 @@ void ask_step(uint32_t job, uid_t owner, const slurm::RunningStep& step, const s
     const bool is_operator = getuid() != 0 && getuid() != owner;
     std::optional<status::Reply> answer;
     for (const Instant end = Clock::now() + patience;
-         (!answer || (!answer->refusal.empty() && !answer->is_final)) && Clock::now() < end;) {
+         (!answer || (!answer->refusal.empty() && answer->refusal != status::already_sampled)) &&
+         Clock::now() < end;) {
         if (answer) std::this_thread::sleep_for(status::least_interval / 4);
         if (!slurm::forward(node, status_socket_path(owner, {node, job, step.step}),
-                            encode(listener->question)))
+                            status::bytes_of(listener->question)))
             return;
         answer = await_reply(*listener, is_operator ? Clock::now() + 2 * status::least_interval : end);
     }
@@ -116,7 +117,7 @@ status::Question new_question() {
     uint64_t secret[2];
     if (getrandom(secret, sizeof secret, 0) != sizeof secret)
         throw Failure(ExitCode::trouble, "cannot make a secret: " + error_text());
-    return {.token = fmt::format("{:016x}{:016x}", secret[0], secret[1])};
+    return {{.token = fmt::format("{:016x}{:016x}", secret[0], secret[1])}};
 }
 
 StatusReply ask_monitors(uint32_t job, const std::optional<std::string>& step,

@@ -40,7 +40,7 @@ void StatusServer::refuse(const status::Question& question, std::string why) {
 }
 
 void StatusServer::take_from_user(std::string_view bytes) {
-    const auto question = decode<status::Question>(bytes);
+    const auto question = status::question_in(bytes);
     if (!question) return;
     std::vector<uint32_t> ids;
     // An mpirun with daemons goes by the name of their step, which passes the question on.
@@ -75,7 +75,7 @@ void StatusServer::take(const status::Question& question, uint32_t launch) {
 void StatusServer::answer(const status::Question& question, const std::vector<uint32_t>& launches) {
     for (const uint32_t id : launches)
         if (launches_.contains(id) && !launches_.at(id).may_answer(question))
-            return call_back(question, {}, "is being sampled already; ask again when that is over", true);
+            return call_back(question, {}, std::string(status::already_sampled));
     // A launch that ends meanwhile never answers.
     const auto records = std::make_shared<std::vector<Record>>();
     const auto finish = loop().with_deadline<bool>(
@@ -92,10 +92,10 @@ void StatusServer::answer(const status::Question& question, const std::vector<ui
 }
 
 void StatusServer::call_back(const status::Question& question, std::vector<Record> records,
-                             std::string refusal, bool is_final) {
+                             std::string refusal) {
     ask_new_worker({context_.step.started.user},
                    worker::CallBack{question.host, question.port, question.token, std::move(records),
-                                    std::move(refusal), is_final},
+                                    std::move(refusal)},
                    patience_with_asker, [](const worker::Outcome&) {});
 }
 

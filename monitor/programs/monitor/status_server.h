@@ -18,8 +18,7 @@ private:
     bool admit(const status::Question& question);
     void refuse(const status::Question& question, std::string why);
     void answer(const status::Question& question, const std::vector<uint32_t>& launches);
-    void call_back(const status::Question& question, std::vector<Record> records, std::string refusal = "",
-                   bool is_final = false);
+    void call_back(const status::Question& question, std::vector<Record> records, std::string refusal = "");
 
     Context& context_;
     Launches& launches_;

@@ -105,7 +105,7 @@ Outcome serve(const CallBack& request, UniqueFd /*none*/) {
         return {"not an address: " + request.host};
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(address, freeaddrinfo);
 
-    status::Reply reply{request.token, {}, request.refusal, request.is_final};
+    status::Reply reply{request.token, {}, request.refusal};
     for (const Record& record : request.records) reply.records.push_back(finished_json(record));
     const UniqueFd connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (connect(connection.get(), address->ai_addr, address->ai_addrlen) != 0 ||

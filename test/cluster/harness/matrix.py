@@ -60,7 +60,7 @@ def reason_to_skip(item):
     return mpi and conda.reason_to_skip(mpi.conda)
 
 
-def sample(items, cover_pairs):
+def sample(items, cover_pairs, one_case):
     shuffled = sorted(items, key=lambda item: (not reason_to_skip(item), hashlib.sha256(item.name.encode()).digest()))
     cases = defaultdict(dict)
     for item in shuffled:
@@ -68,6 +68,8 @@ def sample(items, cover_pairs):
     kept = set()
     for of_test in cases.values():
         one_each = sorted(of_test.values(), key=shuffled.index)
+        if one_case and "site" in one_each[0].fixturenames:
+            one_each = one_each[-1:]
         kept.update(one_each[-2:] if one_each[0].get_closest_marker("variations") else one_each)
     covered = set().union(*map(pairs_in, kept))
     can_run = [item for item in shuffled if not reason_to_skip(item)]

@@ -47,7 +47,7 @@ def check_blame(training, record, code):
 
 
 @pytest.mark.parametrize("via", [
-    in_full("python"), in_full("static"), "c10d", in_full("batch"), in_full("spawn"), in_full("batch_spawn"),
+    in_full("python"), in_full("static"), in_full("c10d"), in_full("batch"), in_full("spawn"), in_full("batch_spawn"),
     in_full("container"), in_full("exec"), in_full("fork"), in_full("batch_exec"), "batch_fork",
     in_full("batch_shell")])
 def test_a_rank_that_sleeps_is_named_by_pytorchs_number(training):

@@ -7,8 +7,11 @@
 namespace pmix_watch {
 namespace {
 
-// Deaths this close together are one event, such as a cancel reaching each node in turn.
+// Deaths this close together are one event.
 constexpr Millis same_moment = 250ms;
+// A PMIx server, like Open MPI's launcher, waits for a second before it has the rest killed for a lost rank.
+// So a shorter lead among ranks that were all killed alike is that of a busy node or a slow message.
+constexpr Millis least_lead_of_a_victim = 800ms;
 constexpr Millis crash_takes = 1s;
 constexpr int shell_offset = 128;
 constexpr Exit open_mpi_lost_a_peer{Exit::Kind::code, 14};
@@ -62,9 +65,10 @@ std::optional<Death> first_known_death(const View& step) {
         ranks_where(step, [](const Condition& rank) { return rank.stage == Stage::unconnected; }).ranks;
     const bool is_no_client =
         came_from_outside(exit) && alike.eldest && unconnected.contains(number(alike.eldest->rank));
-    const bool first_of_its_kind =
-        !alike.second_age ||
-        alike.age() - *alike.second_age > (is_no_client ? time_to_strike_the_rest : same_moment);
+    const Millis least_lead = is_no_client              ? time_to_strike_the_rest
+                              : came_from_outside(exit) ? least_lead_of_a_victim
+                                                        : same_moment;
+    const bool first_of_its_kind = !alike.second_age || alike.age() - *alike.second_age > least_lead;
     Death death{exit, alike, first_of_its_kind};
     // Where every rank failed alike and at once, being a millisecond ahead means nothing.
     if (alike.eldest && (first_of_its_kind || (alike.count < step.rank_count && !came_from_outside(exit))))

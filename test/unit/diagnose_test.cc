@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "catch.h"
+#include "judge/deaths.h"
 #include "model/names.h"
 #include "steps.h"
 
@@ -116,6 +117,15 @@ TEST_CASE("rank_exited names the first to die") {
     CHECK(in_failure(deaths({{killed_by(SIGKILL), 1500ms}, {killed_by(SIGSEGV), 1s}})) == "rank_exited @1");
     CHECK(in_failure(deaths({{exited(1), 9s}, {killed_by(SIGSEGV), 1s}})) == "rank_exited @0");
     CHECK(in_failure(deaths({{exited(1), 1001ms}, {exited(1), 1s}})) == "rank_exited");
+}
+
+TEST_CASE("a cancel that reaches the nodes unevenly is not taken for one rank's death") {
+    const auto verdict_after = [](Millis lead) {
+        const Condition struck = killed_by(SIGKILL);
+        return verdict_at_end(deaths({{struck, 1s + lead}, {struck, 1s}}), false);
+    };
+    CHECK(verdict_after(700ms) == Verdict::cancelled);
+    CHECK(verdict_after(1s) == Verdict::failed);
 }
 
 TEST_CASE("a cancelled step has no suspect, and only a death from before the cancel is told") {

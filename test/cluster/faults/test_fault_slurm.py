@@ -97,7 +97,8 @@ def test_many_short_steps_at_once(site):
 
 @choices()
 def test_steps_are_cancelled_at_any_moment(launch):
-    moments = sorted(random.Random(8).uniform(0, 0.7) ** 2 for _ in range(12))
+    dice = random.Random(8)
+    moments = sorted(dice.uniform(0, 0.7) ** 2 for _ in range(12))
     task = launch.site.script("task", f"touch began; exec {launch.program('loop_until_file')}")
     job = launch.site.sbatch(launch.options("10m"), f"""
         step=0

@@ -32,8 +32,8 @@ add_folder(sampling USES base model linux process node)
 add_folder(observe USES base model runtime linux process node progress sampling)
 add_folder(launchers USES base model runtime wire linux slurm)
 add_folder(act USES base settings model judge record wire exchange linux slurm transport)
-add_folder(programs/monitor USES base settings model record wire exchange linux slurm transport process observe
-           launchers act)
+add_folder(programs/monitor USES base settings model judge record wire exchange linux slurm transport process
+           observe launchers act)
 add_folder(programs/worker USES base model runtime record wire linux slurm inspect)
 target_include_directories(pw_slurm SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 # GCC 12 takes the value of an optional that was just tested for one that may be unset.
@@ -48,5 +48,7 @@ foreach(helper monitor worker)
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${PMIX_WATCH_HELPER_DIR})
   install(TARGETS pmix-watch-${helper} RUNTIME DESTINATION ${PMIX_WATCH_HELPER_DIR})
 endforeach()
+# Running monitors of 0.1.0 start whatever has the old name, so that must stay their own worker.
+set_target_properties(pmix-watch-worker PROPERTIES OUTPUT_NAME pmix-watch-job-worker)
 
 add_subdirectory(cli)

@@ -25,6 +25,14 @@ std::string event_in(const Record& record) {
     return record.stall && record.stall->limit_reached ? "limit" : "warning";
 }
 
+void run_hook(const Settings& settings, const worker::RunHook& request, const HookDone& done) {
+    if (!may_run_hook(fmt::format("{}/.on_stall.{}", socket_directory, request.record.uid)))
+        return done("this user's steps have run it too often");
+    ask_new_worker({.account = settings.on_stall_user}, request,
+                   patience_with_hook + (request.is_awaited ? worker::time_for_a_hook : 0ms),
+                   [done](const worker::Outcome& outcome) { done(outcome.error); });
+}
+
 }  // namespace
 
 bool may_run_hook(const std::string& stamp_file) {
@@ -47,13 +55,15 @@ void announce_to_site(const Settings& settings, const Record& record) {
     log_notice(fmt::format("step {} of uid {} has stalled, and is {}", record.id.text(), record.uid,
                            name(record.action)));
     if (settings.on_stall.empty()) return;
-    if (!may_run_hook(fmt::format("{}/.on_stall.{}", socket_directory, record.uid)))
-        return log_notice("on_stall did not run: this user's steps stall too often");
-    ask_new_worker({.account = settings.on_stall_user},
-                   worker::RunHook{settings.on_stall, record, event_in(record)}, patience_with_hook,
-                   [](const worker::Outcome& outcome) {
-                       if (!outcome.error.empty()) log_notice("on_stall did not run: " + outcome.error);
-                   });
+    run_hook(settings, {settings.on_stall, record, event_in(record)}, [](const std::string& error) {
+        if (!error.empty()) log_notice("on_stall did not run: " + error);
+    });
+}
+
+void try_hook(const Settings& settings, Record record, const HookDone& done) {
+    if (settings.on_stall.empty()) return done("this job has no on_stall");
+    record.message = {"pmix-watch check --hook has run the hook as a test. No step has stalled."};
+    run_hook(settings, {settings.on_stall, std::move(record), "test", true}, done);
 }
 
 }  // namespace pmix_watch

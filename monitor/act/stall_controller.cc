@@ -170,7 +170,7 @@ void StallController::finish(const View& whole, bool job_ended_from_outside, con
     const Record& record = reports_.record();
     const bool is_explained = record.verdict == Verdict::failed && !record.findings.empty() &&
                               record.findings.front().severity == Severity::error && involves_mpi(whole);
-    if (is_explained && history_.gave_up_waiting() && settings_.ends_job())
+    if (is_explained && history_.gave_up_waiting() && settings_.ends_job() && what_bars_kills(whole).empty())
         return end_job_too(failure_message(record), done);
 
     history_.record().ended_at = wall_time_now();

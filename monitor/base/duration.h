@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 using Millis = std::chrono::milliseconds;
 using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;
+using WallTime = std::chrono::time_point<std::chrono::system_clock, Millis>;
 
 // Longer than any limit, and small enough to add and multiply.
 inline constexpr Millis forever = std::chrono::hours(24 * 365 * 1000);

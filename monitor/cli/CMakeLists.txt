@@ -27,4 +27,5 @@ install(FILES ${PROJECT_SOURCE_DIR}/docs/man/pmix-watch.1 DESTINATION share/man/
 install(FILES ${PROJECT_SOURCE_DIR}/docs/man/spank_pmix_watch.8 DESTINATION share/man/man8)
 install(FILES ${PROJECT_SOURCE_DIR}/contrib/completion/pmix-watch DESTINATION share/bash-completion/completions)
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/contrib/mail-owner DESTINATION share/pmix-watch)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/contrib/monitoring DESTINATION share/pmix-watch)
 install(FILES ${PROJECT_SOURCE_DIR}/contrib/plugstack.conf DESTINATION share/doc/pmix-watch)

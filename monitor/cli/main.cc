@@ -114,6 +114,8 @@ void declare(CLI::App& command, CheckOptions& options) {
     add_text(command, "--wait", options.wait, "DURATION", "For an allocation; by default 60s");
     add_text(command, "--torch", options.torch, "PYTHON",
              "Test hangs of this Python's PyTorch, in place of MPI");
+    command.add_flag("--hook", options.hook, "Also run on_stall on each node, with the event `test`")
+        ->excludes("--torch");
     command.add_flag("-v,--verbose", options.verbose, "Print every node's times, not just the slowest 16");
     command.add_option("SRUN_OPTIONS", options.srun_options, "After --, more options for srun")
         ->type_name("");

@@ -54,6 +54,7 @@ std::string_view advice_on_outside_wait(Obstacle obstacle);
 MaybeCause uninterruptible(const Case& facts);
 MaybeCause not_observable(const Case& facts);
 MaybeCause bad_site_setting(const Case& facts);
+MaybeCause hook_failed(const Case& facts);
 
 // endings.cc
 MaybeCause rank_aborted(const Case& facts);

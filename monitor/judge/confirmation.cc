@@ -21,6 +21,8 @@ Confirmation::Says Confirmation::of(const View& step, Millis age, bool is_due) {
         reason_to_wait_ = describe_advance(step);
     else if (has_progressed_)
         return Says::withdrawn;
+    else if (const std::string bar = what_bars_kills(step); !bar.empty())
+        reason_to_wait_ = "It would be, but for " + bar;
     else if (!doubts.empty())
         reason_to_wait_ = "In doubt: " + doubts.front();
     else if (any_rank(step, [](const Condition& rank) { return rank.state == RankState::paused; }))

@@ -149,7 +149,7 @@ Diagnosis diagnose(const View& step, const Circumstances& circumstances, Situati
     }
     for (const Cause& cause : others) diagnosis.findings.push_back(finding_of(cause, Severity::warning));
     // The watcher's own trouble says nothing against the job.
-    for (const Diagnose about_the_watcher : {not_observable, bad_site_setting})
+    for (const Diagnose about_the_watcher : {not_observable, bad_site_setting, hook_failed})
         if (const auto cause = about_the_watcher(facts))
             diagnosis.findings.push_back(
                 finding_of(*cause, situation == Situation::stalled ? Severity::warning : Severity::info));

@@ -232,4 +232,16 @@ MaybeCause bad_site_setting(const Case& facts) {
         false};
 }
 
+MaybeCause hook_failed(const Case& facts) {
+    const auto example = example_of<fact::HookFailed>(facts.step);
+    if (!example) return std::nullopt;
+    const Members where = witnesses<fact::HookFailed>(facts.step);
+    return Cause{Code::hook_failed,
+                 where,
+                 fmt::format("A trial of the site's hook failed on {}.", nodes_text(where.nodes)),
+                 "Syslog there has what the hook printed.",
+                 {{"error", example->first.error}},
+                 false};
+}
+
 }  // namespace pmix_watch

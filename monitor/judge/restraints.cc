@@ -98,6 +98,13 @@ Restraints restraints_on(const View& step) {
     return all;
 }
 
+std::string what_bars_kills(const View& step) {
+    Restraints raised;
+    add_raised(step, raised);
+    const auto found = std::ranges::find(raised, Effect::switched_off, &fact::Restraint::effect);
+    return found != raised.end() ? found->why : "";
+}
+
 std::vector<std::string> doubts_about(const View& step) {
     std::vector<std::string> doubts;
     for (const fact::Restraint& restraint : restraints_on(step))

@@ -14,6 +14,8 @@ using Effect = fact::Restraint::Effect;
 inline constexpr Millis time_to_dial_again = std::chrono::minutes(2);
 
 Restraints restraints_on(const View& step);  // none that is void, and each with its nodes filled in
+// What has switched kills off, such as "kills=off". Empty if nothing has.
+std::string what_bars_kills(const View& step);
 std::vector<std::string> doubts_about(const View& step);
 bool is_call_missing(const View& step);  // so that another thread could make it
 

@@ -208,7 +208,8 @@ Ruling rule(const View& step, const Settings& settings) {
     const Restraints restraints = restraints_on(step);
     const StallKind kind = kind_of(step, restraints);
     Ruling ruling{.paused = is_paused(step),
-                  .is_spared = !settings.kills_on_gpus && any_has(restraints, Effect::untrusted)};
+                  .is_spared = !settings.kills_on_gpus && any_has(restraints, Effect::untrusted),
+                  .barred_by = what_bars_kills(step)};
     const bool can_stall =
         !ruling.paused && !any_rank(step, is_progressing) && !has_fact<fact::HostsLauncher>(step);
     const auto age = can_stall ? stalled_for(step) : std::nullopt;

@@ -25,10 +25,15 @@ struct Ruling {
     Due due = Due::nothing;
     bool paused = false;
     bool is_spared = false;           // by a restraint that the settings could lift
+    std::string barred_by;            // what the admins have done to switch kills off
     std::vector<std::string> doubts;  // any of these turns a kill into a warning
     std::string reason_to_wait;       // where that has made the limit longer than its setting
     std::string advance;              // who reads or writes what, while that stops the clock
     Millis recheck{};                 // nothing more can fall due sooner
+
+    bool may_kill(const Settings& settings) const {
+        return settings.kills() && !is_spared && barred_by.empty();
+    }
 };
 
 // Due::kill does not depend on action=warn, which leaves out only the last step.

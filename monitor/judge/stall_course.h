@@ -21,7 +21,7 @@ public:
 
 private:
     // Each is told once for a stall.
-    enum class Told : uint8_t { nothing, warning, doubt, limit };
+    enum class Told : uint8_t { nothing, warning, doubt, barred, limit };
     static Told told_by(const Ruling& ruling);
 
     Settings settings_;

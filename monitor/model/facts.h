@@ -56,6 +56,7 @@ struct Restraint {
     enum class Effect : uint8_t {
         doubt,         // no kill, and the user is told why
         untrusted,     // no kill, unless the settings allow it on GPUs
+        switched_off,  // no kill, for as long as the admins say so; `why` follows the words "but for"
         six_timeouts,  // the least limit
         at_most_idle,  // it is no deadlock
     };
@@ -122,6 +123,7 @@ struct SiteError {  // in plugstack.conf
     std::string error;
     PW_FIELDS(error)
 };
+struct HookFailed : SiteError {};
 struct SrunPending {  // its step has not started
     std::string command;
     PW_FIELDS(command)
@@ -215,15 +217,16 @@ struct Library {
 };
 
 // When a view must be cut, each type keeps its first few.
-using Any = std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Restraint, SrunPending,
-                         CanConnectOut, NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced,
-                         MpiLibrary, PmixLibrary, Version, DirOwner, DirHidden, UidChanged, Contained,
-                         SecurityModule, NoSpace, FdLimit, Retransmits, ConnectFailed, TalksToSelf, Resolves,
-                         ReverseName, HasAddress, Listens, Library, OutputBlocked, OwnPmi, LauncherSucceeded,
-                         Uninterruptible, ScriptPolls, InitsAgain, MoreClients, UserNamespacesDiffer,
-                         LauncherBlocked, Spawned, TasksPending, RanksLeftBehind, Late, InitsFail, Unchecked,
-                         Trains, Rendezvous, Unfinished, Advances, ServerCanStop, AwaitsServer, TookSignal,
-                         Leaving, Paused, AwaitsGpu, OperationFailed, MeetsOnItsNode, SendsNothing>;
+using Any =
+    std::variant<HostsLauncher, Blind, SiteError, Aborted, UsedMpi, Restraint, SrunPending, CanConnectOut,
+                 NoTransport, DaemonExit, LauncherExit, RanksUnseen, NodeMisplaced, MpiLibrary, PmixLibrary,
+                 Version, DirOwner, DirHidden, UidChanged, Contained, SecurityModule, NoSpace, FdLimit,
+                 Retransmits, ConnectFailed, TalksToSelf, Resolves, ReverseName, HasAddress, Listens, Library,
+                 OutputBlocked, OwnPmi, LauncherSucceeded, Uninterruptible, ScriptPolls, InitsAgain,
+                 MoreClients, UserNamespacesDiffer, LauncherBlocked, Spawned, TasksPending, RanksLeftBehind,
+                 Late, InitsFail, Unchecked, Trains, Rendezvous, Unfinished, Advances, ServerCanStop,
+                 AwaitsServer, TookSignal, Leaving, Paused, AwaitsGpu, OperationFailed, MeetsOnItsNode,
+                 SendsNothing, HookFailed>;
 
 }  // namespace fact
 

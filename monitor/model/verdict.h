@@ -20,11 +20,11 @@ enum class Launcher : uint8_t { srun, openmpi, hydra };
 // clang-format off
 enum class Code : uint8_t {
     bad_site_setting, blocked_outside, calls_completed, collective_mismatch, connect_blocked, daemon_died,
-    deadlock, early_finalize, exit_hang, fd_limit, het_node_order, init_twice, kill_failed, launcher_failed,
-    launcher_mismatch, library_skew, link_stalled, most_awaited, name_mismatch, nested_srun, no_space,
-    not_observable, not_traced, output_blocked, pmix_dir_owner, pmix_unreachable, rank_aborted, rank_absent,
-    rank_exited, rank_not_connected, rank_stopped, ranks_spawned, rendezvous_mismatch, single_copy_denied,
-    singletons, slow_node, slow_rank, uninterruptible, wait_cycle, wrong_interface
+    deadlock, early_finalize, exit_hang, fd_limit, het_node_order, hook_failed, init_twice, kill_failed,
+    launcher_failed, launcher_mismatch, library_skew, link_stalled, most_awaited, name_mismatch, nested_srun,
+    no_space, not_observable, not_traced, output_blocked, pmix_dir_owner, pmix_unreachable, rank_aborted,
+    rank_absent, rank_exited, rank_not_connected, rank_stopped, ranks_spawned, rendezvous_mismatch,
+    single_copy_denied, singletons, slow_node, slow_rank, uninterruptible, wait_cycle, wrong_interface
 };
 // clang-format on
 
@@ -47,10 +47,12 @@ struct Stall {
     Phase phase{};
     Millis duration{};           // on its kind's clock
     bool limit_reached = false;  // it was killed, or would have been but for a setting
-    // Only of one that is over, since the record has them for the present one.
+    // These three only of one that is over, since the record has them for the present one.
     std::string cause;
     std::optional<Who> suspects;
-    PW_FIELDS(kind, phase, duration, limit_reached, cause, suspects)
+    std::optional<Frame> place;  // of the suspects, or else of most ranks
+    std::optional<WallTime> started_at;
+    PW_FIELDS(kind, phase, duration, limit_reached, cause, suspects, place, started_at)
 };
 
 // The longest that each kind's clock has run. A limit of at most that would have killed.

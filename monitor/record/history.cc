@@ -5,6 +5,7 @@
 #include "model/names.h"
 #include "record/balance_report.h"
 #include "record/compose.h"
+#include "record/describe.h"
 
 namespace pmix_watch {
 namespace {
@@ -26,7 +27,10 @@ bool is_about_waiting(const Diagnosis& at_end, const Diagnosis& of_stall) {
 void History::note_stall(const View& step, const Ruling& ruling) {
     record_.verdict = Verdict::stalled;
     record_.stall = ruling.stall;
-    if (ruling.stall) lengthen_stall(ruling);
+    if (record_.stall)
+        record_.stall->started_at =
+            std::max(record_.started_at, wall_time_now() - std::min(ruling.stalled_for, longest_duration));
+    lengthen_stall(ruling);
     record_.action = ActionTaken::warned;
     if (course_.report(step, ruling) == ActionTaken::killed) fate_ = Fate::condemned;
     describe_launch_in(record_, step);
@@ -80,10 +84,10 @@ void History::lengthen_stall_until(Instant time) {
 }
 
 void History::note_lasting(const Ruling& ruling, Instant now) {
-    const auto kind_of = [](const Ruling& one) { return one.stall.value_or(Stall()).kind; };
-    if (last_sighting_ && ruling.stall && kind_of(ruling) != kind_of(last_sighting_->ruling))
-        lengthen_stall_until(now);
-    last_sighting_.reset();
+    // The clock that ran at the last survey has run on, until this survey or until it began anew.
+    const bool is_same_kind = last_sighting_ && ruling.stall &&
+                              ruling.stall->kind == last_sighting_->ruling.stall.value_or(Stall()).kind;
+    lengthen_stall_until(is_same_kind ? now - std::min(ruling.clock, longest_duration) : now);
     if (!ruling.stall) return;
     last_sighting_ = {now, ruling};
     lengthen_stall(ruling);
@@ -105,6 +109,9 @@ void History::file_stall_as_past(bool went_on) {
     if (!record_.findings.empty() && record_.findings.front().severity == Severity::error)
         record_.stall->cause = record_.findings.front().code;
     record_.stall->suspects = Who::of(of_stall_.suspects, 8);
+    if (const Frame* own =
+            record_.groups.empty() ? nullptr : own_frame(record_.groups.front().condition.stack))
+        record_.stall->place = *own;
     if (record_.past_stalls.size() == most_past_stalls)
         record_.past_stalls.erase(record_.past_stalls.begin());
     record_.past_stalls.push_back(*record_.stall);

@@ -93,6 +93,8 @@ void fields(auto& io, Stall& stall) {
     io("limit_reached", stall.limit_reached);
     io("cause", stall.cause, {Form::IfEmpty::left_out, 64});
     io("suspects", stall.suspects, if_any);
+    io("place", stall.place, if_any);
+    io("started_at", stall.started_at, if_any);
 }
 
 void fields(auto& io, StallLengths& lengths) {
@@ -176,7 +178,7 @@ void fields(auto& io, Record& record) {
     io("missing_nodes", record.missing_nodes, list_text);
     io("message", record.message, {.if_empty = Form::IfEmpty::left_out, .in_outline = false});
     io("exits", record.exits, detail);
-    io("wireup", record.wireup, detail);
+    io("wireup", record.wireup);
     io("balance", record.balance, {.if_empty = Form::IfEmpty::left_out, .in_outline = false});
     io("placement", record.placement, detail);
     io("settings", record.settings);

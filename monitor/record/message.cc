@@ -33,7 +33,7 @@ std::string headline(const Record& record, const Ruling& ruling, const Stall& st
                                                                           : limit_of(stall.kind, settings)));
     const std::string but_for = !settings.kills()  ? "action=" + std::string(action_name(settings.action))
                                 : ruling.is_spared ? "nccl=warn"
-                                                   : "";
+                                                   : ruling.barred_by;
     if (ruling.due == Due::kill)
         return limit + (but_for.empty() ? ": cancelling it" : ": it would be killed now, but for " + but_for);
     if (!ruling.advance.empty()) return limit + ": it is not killed while it reads or writes new data";
@@ -114,8 +114,8 @@ Lines stall_message(const Record& record, const Ruling& ruling, const Settings& 
                                     ruling.reason_to_wait));
     for (size_t index = 0; index < std::min(ruling.doubts.size(), most_doubts); ++index)
         lines.push_back("In doubt, so no kill for now: " + ruling.doubts[index] + '.');
-    if (ruling.stall && ruling.due == Due::warning && settings.kills() && !ruling.is_spared &&
-        ruling.limit != forever && ruling.doubts.empty() && ruling.advance.empty())
+    if (ruling.stall && ruling.due == Due::warning && ruling.may_kill(settings) && ruling.limit != forever &&
+        ruling.doubts.empty() && ruling.advance.empty())
         lines.push_back("If this is meant to take that long, give the next run more time, as with " +
                         option_for(sparing(ruling, ruling.stall->kind, settings)));
     return made_printable(std::move(lines));

@@ -13,8 +13,6 @@ namespace pmix_watch {
 
 inline constexpr int record_schema_version = 1;
 
-using WallTime = std::chrono::time_point<std::chrono::system_clock, Millis>;
-
 inline WallTime wall_time_now() {
     return std::chrono::time_point_cast<Millis>(std::chrono::system_clock::now());
 }

@@ -43,13 +43,22 @@ std::vector<std::string> fill(PolicyLine& line, std::string_view text) {
     return errors;
 }
 
+// A line ends in LF, CR LF or CR.
+std::vector<std::string_view> lines_of(std::string_view text) {
+    std::vector<std::string_view> lines;
+    for (std::string_view piece : split(text, '\n')) {
+        if (piece.ends_with('\r')) piece.remove_suffix(1);
+        std::ranges::copy(split(piece, '\r'), std::back_inserter(lines));
+    }
+    return lines;
+}
+
 }  // namespace
 
 std::string PolicyLine::text() const {
     std::vector<std::string> parts;
     for (const auto& [key, values] : names) parts.push_back(key + '=' + join(values, ","));
-    for (const Item& item : settings)
-        parts.push_back(item.name.empty() ? item.value : item.name + '=' + item.value);
+    for (const Item& item : settings) parts.push_back(spelt_out(item));
     return printable(join(parts, " "), longest_settings_text);
 }
 
@@ -75,7 +84,7 @@ Policy parse_policy(std::string_view text, const std::string& path) {
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     Policy policy;
     size_t number = 0;
-    for (const std::string_view whole : split(text, '\n')) {
+    for (const std::string_view whole : lines_of(text)) {
         ++number;
         const std::string_view content = trimmed(whole.substr(0, whole.find('#')));
         if (content.empty()) continue;
@@ -91,7 +100,7 @@ Policy parse_policy(std::string_view text, const std::string& path) {
 Policy read_policy(const std::string& path) {
     const UniqueFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     const auto text = file ? read_all(file.get(), largest_policy) : std::nullopt;
-    if (!text) return {{}, {"cannot read the policy " + path + ": " + std::strerror(errno)}};
+    if (!text) return {{}, {"cannot read the policy " + path + ": " + std::strerror(errno)}, false};
     return parse_policy(*text, path);
 }
 

@@ -21,6 +21,7 @@ struct PolicyLine {
 struct Policy {
     std::vector<PolicyLine> lines;
     std::vector<std::string> errors;  // each names its line, whose good settings still apply
+    bool was_read = true;
 
     bool needs_slurm() const;  // for a key other than the user
     Policy for_job(const PolicyKeys& job) const;

@@ -109,6 +109,7 @@ constexpr Key keys[] = {
     {"trace", Source::user, assign<&Settings::trace, parse_switch>, "on or off"},
     {"slow", Source::user, assign<&Settings::slow, parse_switch>, "on or off"},
     {"report_dir", Source::site, assign<&Settings::report_dir, parse_path>, "an absolute path"},
+    {"kills", Source::site, assign<&Settings::allows_kills, parse_switch>, "on or off"},
     {"default", Source::policy, assign<&Settings::on_by_default, parse_switch>, "on or off"},
     {"partitions", Source::site, assign<&Settings::partitions, parse_names>, "partition names, such as A,B"},
     {"on_stall", Source::policy, assign<&Settings::on_stall, parse_path>, "the absolute path of a program"},
@@ -211,6 +212,17 @@ std::vector<std::string> apply_items(Settings& settings, const std::vector<Item>
     return errors;
 }
 
+std::string spelt_out(const Item& item) {
+    const auto is_timed = [&](const Key& key) { return key.name == item.name && key.holds_duration; };
+    const size_t start = item.value.rfind('@') + 1;
+    const auto duration = item.name.empty() || std::ranges::any_of(keys, is_timed)
+                              ? parse_duration(item.value.substr(start))
+                              : std::nullopt;
+    if (!duration) return item.name.empty() ? item.value : item.name + '=' + item.value;
+    return (item.name.empty() ? "timeout" : item.name) + '=' + item.value.substr(0, start) +
+           format_duration(*duration);
+}
+
 ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::string>& user_layers,
                                   std::string_view partition, const Policy& policy) {
     ResolvedSettings resolved;
@@ -237,18 +249,19 @@ ResolvedSettings resolve_settings(std::string_view site, const std::vector<std::
 }
 
 std::string laid_over(std::string_view jobs_option, std::string_view steps_option) {
-    const auto spelt_out = [](std::string_view text) {
+    const auto never_empty = [](std::string_view text) {
         return items_of(text).empty() && text.size() <= longest_settings_text ? "on" : unquoted(text);
     };
     Settings of_job;
     apply_settings(of_job, jobs_option, Source::user);
-    if (!of_job.off) return std::string(spelt_out(jobs_option)) + ',' + std::string(spelt_out(steps_option));
+    if (!of_job.off)
+        return std::string(never_empty(jobs_option)) + ',' + std::string(never_empty(steps_option));
     // Any option of the step's takes the job's `off` back.
     std::string text;
     for (const Item& item : items_of(jobs_option))
         if (!item.name.empty() || !parse_switch(item.value))
             text += item.name + (item.name.empty() ? "" : "=") + item.value + ',';
-    return text + std::string(spelt_out(steps_option));
+    return text + std::string(never_empty(steps_option));
 }
 
 std::string option_for(const Settings& settings) {
@@ -295,7 +308,7 @@ the site, whose defaults may differ from those in brackets. Steps inherit their 
 
 In plugstack.conf only: report_dir=DIR, default=off|on, partitions=A,B, on_stall=PROGRAM,
 on_stall_user=NAME, policy=FILE, keep=all|trouble, comment=off|user|admin, help_url=URL,
-core_dir=DIR.
+core_dir=DIR, kills=on|off.
 )";
 }
 

@@ -50,6 +50,7 @@ struct Settings {
     bool help = false;
 
     std::string report_dir;
+    bool allows_kills = true;  // monitors read it anew before they act
     bool on_by_default = false;
     std::vector<std::string> partitions;
     std::string on_stall;
@@ -68,13 +69,16 @@ struct Settings {
     bool watches(std::string_view partition) const;
 
     PW_FIELDS(timeout, idle, busy, outside, asleep, idle_is_users, busy_is_users, action, requeues,
-              kills_on_gpus, signal, trace, slow, asked, off, help, report_dir, on_by_default, partitions,
-              on_stall, on_stall_user, policy, keeps_only_trouble, comment, help_url, core_dir)
+              kills_on_gpus, signal, trace, slow, asked, off, help, report_dir, allows_kills, on_by_default,
+              partitions, on_stall, on_stall_user, policy, keeps_only_trouble, comment, help_url, core_dir)
 };
 
 // Lays `text` over `settings`. Returns one sentence for each bad setting; the good ones take effect.
 std::vector<std::string> apply_settings(Settings& settings, std::string_view text, Source source);
 std::vector<std::string> apply_items(Settings& settings, const std::vector<Item>& items, Source source);
+
+// As it was typed, but a duration has its unit.
+std::string spelt_out(const Item& item);
 
 struct ResolvedSettings {
     Settings settings;

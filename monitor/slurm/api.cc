@@ -20,6 +20,7 @@ extern "C" {
 int slurm_forward_data(char** nodelist, char* address, uint32_t len, const char* data);
 int slurm_conf_get_addr(const char* node_name, slurm_addr_t* address, uint16_t flags);
 void slurm_reset_alias(char* node_name, char* node_addr, char* node_hostname);
+extern slurm_conf_t slurm_conf;
 }
 
 namespace pmix_watch::slurm {
@@ -205,6 +206,11 @@ bool confuses_unsorted_components(const std::string& version) {
     for (size_t index = 0; index < std::min(parts.size(), numbers.size()); ++index)
         numbers[index] = parse_number<int>(parts[index]).value_or(0);
     return numbers < std::array{23, 2, 2};
+}
+
+std::pair<std::string, std::string> configuration_paths() {
+    initialize();
+    return {std::string(text_of(slurm_conf.slurm_conf)), std::string(text_of(slurm_conf.plugstack))};
 }
 
 std::optional<Configuration> configuration() {

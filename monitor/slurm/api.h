@@ -49,6 +49,9 @@ bool job_is_over(uint32_t job);
 // order.
 bool confuses_unsorted_components(const std::string& version);
 
+// The file that libslurm has read, and its PlugStackConfig.
+std::pair<std::string, std::string> configuration_paths();
+
 struct Configuration {
     // On which this site lets its compute nodes call a login node back, if it restricts them.
     std::optional<std::pair<uint16_t, uint16_t>> callback_ports;

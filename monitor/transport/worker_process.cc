@@ -1,5 +1,6 @@
 #include "transport/worker_process.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -19,12 +20,19 @@ constexpr Millis time_for_a_turn{250};
 
 size_t at_work = 0;
 
-std::string worker_path() {
-    const std::string monitor = proc::Reader().link(getpid(), "exe");
-    return monitor.substr(0, monitor.rfind('/') + 1) + "pmix-watch-worker";
-}
+constexpr const char* worker_name = "pmix-watch-job-worker";
 
 }  // namespace
+
+int hold_worker_program() {
+    static const int held = [] {
+        const std::string monitor = proc::Reader().link(getpid(), "exe");
+        const std::string path = monitor.substr(0, monitor.rfind('/') + 1) + worker_name;
+        const UniqueFd program(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+        return fcntl(program.get(), F_DUPFD_CLOEXEC, worker::socket_fd + 1);
+    }();
+    return held;
+}
 
 bool WorkerProcess::start(Instant deadline) {
     int ends[2];
@@ -32,12 +40,13 @@ bool WorkerProcess::start(Instant deadline) {
     socket_ = UniqueFd(ends[0]);
     UniqueFd theirs(ends[1]);
 
-    std::string program = worker_path();
-    char* const argv[] = {program.data(), nullptr};
+    const std::string program = "/proc/self/fd/" + std::to_string(hold_worker_program());
+    std::string name = worker_name;
+    char* const argv[] = {name.data(), nullptr};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, theirs.get(), worker::socket_fd);
-    if (posix_spawn(&pid_, argv[0], &actions, nullptr, argv, environ) != 0) pid_ = 0;
+    if (posix_spawn(&pid_, program.c_str(), &actions, nullptr, argv, environ) != 0) pid_ = 0;
     posix_spawn_file_actions_destroy(&actions);
     theirs.reset();
     if (pid_ == 0) return false;

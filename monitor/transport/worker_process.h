@@ -31,6 +31,10 @@ private:
     unsigned generation_ = 0;
 };
 
+// Opens the worker's program at the first call, and returns its descriptor. Every worker is started from
+// that, so an upgrade can replace or remove the file under a running step.
+int hold_worker_program();
+
 // From the loop: has a worker of its own serve one request whose reply is an Outcome.
 void ask_new_worker(const worker::Become& role, worker::Request request, Millis patience,
                     std::function<void(const worker::Outcome&)> done, UniqueFd fd = {});

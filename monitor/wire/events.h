@@ -30,6 +30,8 @@ inline constexpr const char* settings_variable = "SLURM_PMIX_WATCH";
 inline constexpr const char* origin_variable = "SLURM_PMIX_WATCH_ORIGIN";
 // Set by an srun inside a job: its parent, which is the mpirun if it starts one's daemons.
 inline constexpr const char* parent_variable = "SLURM_PMIX_WATCH_PARENT";
+// Set by `pmix-watch check --hook`: each monitor tries on_stall once its tasks have ended.
+inline constexpr const char* hook_trial_variable = "SLURM_PMIX_WATCH_TRY_HOOK";
 
 struct UserTexts {
     std::string variable;

@@ -253,12 +253,15 @@ struct SendSignal {
     PW_FIELDS(pids, signal, if_stopped)
 };
 
+inline constexpr Millis time_for_a_hook = 60s;
+
 struct RunHook {
     using Reply = Outcome;
     std::string program;
     Record record;
     std::string event;
-    PW_FIELDS(program, record, event)
+    bool is_awaited = false;  // the reply then says how it ended
+    PW_FIELDS(program, record, event, is_awaited)
 };
 
 struct CallBack {

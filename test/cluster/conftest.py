@@ -1,4 +1,5 @@
 """Fixtures and hooks. The scenarios use `site`, or `launch`, which builds on it."""
+import fcntl
 import os
 from collections import defaultdict
 from pathlib import Path
@@ -11,7 +12,9 @@ from harness import BUILD, conda, matrix, release  # noqa: E402
 from harness.cluster import Cluster, output_of  # noqa: E402
 from harness.launch import Launch  # noqa: E402
 from harness.mpi import MPICH5, OPENMPI4  # noqa: E402
+from harness.packages import package_of_the_build  # noqa: E402
 from harness.programs import Builder  # noqa: E402
+from harness.samples import Records  # noqa: E402
 from harness.site import Site  # noqa: E402
 
 FAILED = pytest.StashKey[bool]()
@@ -83,6 +86,16 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def deb(tmp_path_factory, worker_id):
+    """A package of the build, which pytest's workers share."""
+    own = tmp_path_factory.getbasetemp()
+    folder = own if worker_id == "master" else own.parent
+    with (folder / "deb.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return next(folder.glob("*.deb"), None) or package_of_the_build("deb", folder)
+
+
+@pytest.fixture(scope="session")
 def builder(tmp_path_factory):
     return Builder(tmp_path_factory.mktemp("programs"))
 
@@ -117,6 +130,11 @@ def site(request, installed, builder, spare_clusters, proctrack):
     finally:
         if spare_clusters.get(proctrack) is not cluster:
             cluster.down()
+
+
+@pytest.fixture
+def records(installed, tmp_path):
+    return Records(installed / "bin/pmix-watch", tmp_path)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 
 from harness import TIMEOUT
 from harness.job import PASSED
-from harness.release import needs_pmix
 from harness.waiting import wait_for
 
 ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
@@ -15,11 +14,6 @@ ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
 @pytest.fixture
 def nodes():
     return 2
-
-
-def set_policy(site, text, settings=""):
-    (site.dir / "policy").write_bytes(text.encode())
-    site.configure(f"policy={site.dir}/policy {settings}")
 
 
 def stall_until(launch, job, count):
@@ -39,6 +33,9 @@ def test_a_trial_is_silent_and_says_what_limits_would_have_done(launch):
     assert job.messages == [] and record["settings"]["action"] == "record"
     assert (stall["cause"], stall["suspects"]["ranks"], stall["limit_reached"]) == ("rank_absent", "1", True)
     assert record["longest_passed"]["idle"] >= stall["seconds"] > 2
+    assert record["started_at"] < stall["started_at"] < record["ended_at"]
+    assert re.search(r"\n +\d{4}-\d\d-\d\dT[\d:]+: no progress .* rank 1 on n2, in sleep_for\(\) at support.c:\d+\n",
+                     site.output(f"pmix-watch show {record['job_id']}"))
     assert site.output("pmix-watch list -l -nP -o LongestKind,LongestCause,LongestSuspects") == "idle|rank_absent|1\n"
     assert re.search(r"went on by themselves +1\n", site.output("pmix-watch summary --try idle=2"))
     assert re.search(r"would have been killed +0\n", site.output("pmix-watch summary --try"))
@@ -55,8 +52,8 @@ def test_a_repeat_is_only_recorded_and_a_stall_that_passes_says_so(launch):
 
 @pytest.mark.own_cluster("PartitionName=gpu Nodes=n[1-2]")
 def test_a_policy_goes_by_what_slurm_says_and_lies_below_the_option(site):
-    set_policy(
-        site, "\ufeff# GPUs\r\n Partition = GPU\tdefault=on  Timeout = 30m # dear\r\n\r\nUSER=bob,Alice idle=2h\r\n")
+    site.set_policy(
+        "\ufeff# GPUs\r\n Partition = GPU\tdefault=on  Timeout = 30m # dear\r\n\r\nUSER=bob,Alice idle=2h\r\n")
     site.output("srun -p main true")
     site.output("srun -p gpu true")
     site.output("srun -p gpu --pmix-watch=idle=3h true")
@@ -67,7 +64,7 @@ def test_a_policy_goes_by_what_slurm_says_and_lies_below_the_option(site):
 
 
 def test_a_bad_policy_line_is_named_and_turns_killing_off(launch):
-    set_policy(launch.site, "user=alice idle=1h\nqos=long timeot=5m\n")
+    launch.site.set_policy("user=alice idle=1h\nqos=long timeot=5m\n")
     job = launch.start("absent_rank", watch=f"{TIMEOUT},idle={TIMEOUT}")
 
     assert "policy line 2" in json.dumps(job.warned().finding("bad_site_setting"))
@@ -82,23 +79,6 @@ def test_keep_trouble_leaves_no_record_of_a_healthy_step_that_did_not_ask(site):
 
     assert sorted((each["verdict"], each["settings"]["asked_by"]) for each in site.records(2)) == [
         ("failed", "site"), ("healthy", "user")]
-
-
-@needs_pmix
-def test_check_prints_the_policy_and_fails_on_what_does_not_exist(site):
-    set_policy(site, "partition=main user=alice idle=2h\n", "default=on on_stall=/bin/true")
-    shown = site.output("pmix-watch check -N1")
-    assert "PASS  policy" in shown and re.search(r"line 1 +partition=main user=alice idle=2h", shown)
-
-    set_policy(site, "user=alicia idle=2h\npartition=mian busy=1h\n", "partitions=debug on_stall=/no/hook")
-    job = site.start("pmix-watch check -N1")
-    assert job.wait() == 1
-    for words in ("line 1: there is no user alicia", "line 2: there is no partition mian", "no partition debug",
-                  "n1: on_stall=/no/hook: No such file"):
-        assert words in job.stdout
-
-    site.configure("on_stall=/bin/true on_stall_user=nobdy")
-    assert "on_stall_user=nobdy is no user" in site.start("pmix-watch check -N1").output()
 
 
 def test_the_mail_hook_tells_the_owner(launch):

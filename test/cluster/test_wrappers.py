@@ -25,8 +25,9 @@ def check_sleeper_is_found(launch, record):
 
 @under_srun(via=("srun", "sbatch"))
 def test_a_wrapper_with_a_heartbeat_and_a_log(launch):
+    # It starts no program: on crowded cores that queues for a good part of the timeout, and is then rightly `busy`.
     wrapper = launch.site.script("wrapper", """
-        while sleep 1; do date; done >/dev/null 2>&1 &
+        while read -rt 1 || printf '%(%T)T\\n'; do :; done <> <(:) >/dev/null 2>&1 &
         "$@" | tee "log.$$"
         kill $!""")
     record = launch.run(wrapper, launch.program("absent_rank"), launch.culprit).killed()

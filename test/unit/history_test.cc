@@ -36,6 +36,9 @@ TEST_CASE("a stall passes by progress, and not by a pause or by being cancelled"
     CHECK(has_passed_in(step_of({waiting(), asleep()}, 1s)));
     CHECK_FALSE(has_passed_in(step_of({waiting(), asleep()}, 2h)));
     CHECK_FALSE(has_passed_in(step_of({waiting(), paused(Reason::traced)}, 0ms)));
+    Condition helped = waiting();
+    std::tie(helped.state, helped.reason) = std::pair(RankState::busy, Reason::other_thread);
+    CHECK_FALSE(has_passed_in(step_of({helped, asleep()}, 2h)));
     CHECK_FALSE(has_passed_in(step_of({waiting(), killed_by(SIGTERM)}, 0ms)));
     CHECK_FALSE(has_passed_in(step_of({killed_by(SIGTERM), killed_by(SIGTERM)}, 0ms)));
 }
@@ -96,6 +99,20 @@ TEST_CASE("a stall that seems to pass just before a cancel was ended by it") {
     CHECK(history.record().stall.has_value() == held_to_the_end);
     CHECK(history.record().suspects.ranks == (held_to_the_end ? "1" : ""));
     CHECK(history.record().past_stall_count == (held_to_the_end ? 0 : 1));
+}
+
+TEST_CASE("a stall is not recorded too short, whatever the survey after it finds") {
+    History history({}, warn_only, {});
+    const View stalled = step_of({waiting(), asleep()}, 10min), ended = step_of({exited(0), exited(0)}, 0ms);
+    history.note_lasting(rule(stalled, warn_only), {});
+    history.note_stall(stalled, rule(stalled, warn_only));
+    const bool begins_anew = GENERATE(false, true);
+    const Instant next_survey = Instant() + 10min;
+    history.note_lasting(rule(begins_anew ? step_of({waiting(), asleep()}, 1min) : ended, warn_only),
+                         next_survey);
+    history.note_end(ended, false, next_survey);
+
+    CHECK(history.record().longest_passed.value_or(StallLengths()).idle == (begins_anew ? 19min : 20min));
 }
 
 TEST_CASE("a record keeps the last 16 stalls, and counts them all") {

@@ -21,7 +21,7 @@ TEST_CASE("a policy means the same however it is typed") {
         GENERATE("partition=gpu qos=long timeout=30m idle=2h",
                  "\xef\xbb\xbfPARTITION=GPU QOS=Long Timeout=30M IDLE=2H\r\n",
                  "# GPUs\n\n\t partition = cpu, gpu \t qos= long timeout =30m idle = 2h# dear\n",
-                 "partitions=gpu,timeout=30m,idle=2h,",
+                 "# GPUs\rpartition=gpu timeout=30m\r\ridle=2h\r", "partitions=gpu,timeout=30m,idle=2h,",
                  "account=\"physics\" 30m idle=9h\nuser=bob idle=never\nuser=alice idle=2h");
     const ResolvedSettings resolved = under_policy(text);
     CAPTURE(text);
@@ -34,7 +34,7 @@ TEST_CASE("a policy means the same however it is typed") {
 
 TEST_CASE("a bad policy line is named, and turns killing off for every job") {
     const std::string line = GENERATE("user=bob idel=2h", "user=bob", "user= idle=2h", "qos=x trace",
-                                      "report_dir=/x", "comment=yes");
+                                      "report_dir=/x", "comment=yes", "kills=off");
     const ResolvedSettings resolved = under_policy("idle=2h\n" + line, {"action=requeue"});
     CAPTURE(line);
     REQUIRE_FALSE(resolved.site_errors.empty());
@@ -43,11 +43,19 @@ TEST_CASE("a bad policy line is named, and turns killing off for every job") {
     CHECK(under_policy("action=record\n" + line).settings.action == OnStall::record);
 }
 
+TEST_CASE("a policy is printed with its units, and with the same line numbers for any line end") {
+    const std::string end = GENERATE("\n", "\r\n", "\r");
+    const Policy policy =
+        parse_policy(end + end + "30 idle=never busy=1:30:00 signal=USR1@90 requeues=3", "/p");
+    CHECK(policy.lines.at(0).number == 3);
+    CHECK(policy.lines.at(0).text() == "timeout=30s idle=never busy=1h30m signal=USR1@1m30s requeues=3");
+}
+
 TEST_CASE("a policy can switch watching on or off, and a user cannot set what is the site's") {
     CHECK(under_policy("partition=gpu on").settings.watches("gpu"));
     CHECK_FALSE(under_policy("default=on\nqos=long off").settings.watches("gpu"));
     CHECK(under_policy("off", {""}).settings.watches("gpu"));
-    for (const char* text : {"policy=/p", "keep=trouble", "comment=admin", "help_url=https://x"})
+    for (const char* text : {"policy=/p", "keep=trouble", "comment=admin", "help_url=https://x", "kills=on"})
         CHECK(under_policy("", {text}).user_errors.size() == 1);
 }
 

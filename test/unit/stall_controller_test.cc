@@ -149,6 +149,19 @@ TEST_CASE("a silent node turns the kill into a warning, until it answers") {
     CHECK(later == killing);
 }
 
+TEST_CASE("the emergency stop bars a kill, also in its grace, until it is lifted") {
+    ControlledStep launch(with_grace);
+    const bool is_in_grace = GENERATE(false, true);
+    launch.until(is_in_grace ? 70s : 50s);
+    launch.facts = {fact::Restraint{Effect::switched_off, "kills=off"}};
+    CHECK(launch.until(1h) == (is_in_grace ? Events{"message"} : warning));
+    CHECK_THAT(launch.said, Contains("but for kills=off"));
+    CHECK(launch.orders() == (is_in_grace ? "signal" : ""));
+
+    launch.facts.clear();
+    CHECK(std::ranges::count(launch.until(1h + 2min), "kill") > 0);
+}
+
 TEST_CASE("action=warn tells once, and the record is rewritten when the stall passes") {
     ControlledStep launch({.timeout = 1min, .action = OnStall::warn, .asked = true});
     CHECK(launch.until(5min) == warning);

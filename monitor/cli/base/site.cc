@@ -2,52 +2,18 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <glob.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
 
 #include "base/text.h"
+#include "cli/base/lists.h"
 #include "cli/base/system.h"
 
 namespace pmix_watch::cli {
 namespace {
-
-constexpr size_t most_included_files = 256;  // which ends a loop of includes too
-
-std::string beside(const std::filesystem::path& file, std::string_view path) {
-    return (file.has_parent_path() ? file.parent_path() : ".") / path;
-}
-
-std::vector<std::string> matching_paths(const std::string& pattern) {
-    glob_t found{};
-    glob(pattern.c_str(), 0, nullptr, &found);
-    std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
-    return paths;
-}
-
-// The lines of a file and of those that it includes, without comments. Both of Slurm's files work so.
-std::vector<std::string> config_lines(const std::string& path) {
-    std::vector<std::string> lines;
-    std::vector<std::string> files = {path};
-    for (size_t next = 0; next < std::min(files.size(), most_included_files); ++next) {
-        const std::string text = read_file(files[next], size_t{16} << 20);
-        for (std::string_view line : split(text, '\n')) {
-            line = line.substr(0, line.find('#'));
-            const auto parts = words(line);
-            if (parts.size() == 2 && lower_case(parts[0]) == "include") {
-                for (std::string& file : matching_paths(beside(files[next], parts[1])))
-                    files.push_back(std::move(file));
-            } else if (!parts.empty()) {
-                lines.emplace_back(line);
-            }
-        }
-    }
-    return lines;
-}
 
 template <class Lines>
 std::string value_of(std::string_view key, const Lines& lines) {
@@ -101,25 +67,30 @@ std::vector<Settings> possible_settings(const Site& site) {
 
 Site find_site_without_policy() {
     const std::string slurm_conf = find_slurm_conf();
-    Site site;
-    if (access(slurm_conf.c_str(), R_OK) != 0) return site;
-    const std::string named = value_of("plugstackconfig", config_lines(slurm_conf));
-    site.plugstack = beside(slurm_conf, named.empty() ? "plugstack.conf" : named);
-    for (const std::string& line : config_lines(site.plugstack)) {
-        const auto parts = words(line);
-        if (parts.size() < 2 || !contains(base_name(parts[1]), "pmix_watch")) continue;
-        site.plugins.emplace_back(parts[1]);
-        if (site.plugins.size() == 1)
-            site.errors =
-                apply_settings(site.settings, line.substr(parts[1].end() - line.data()), Source::site);
-    }
-    return site;
+    if (access(slurm_conf.c_str(), R_OK) != 0) return {};
+    const std::string path =
+        plugstack_path(slurm_conf, value_of("plugstackconfig", config_lines(slurm_conf)));
+    return {read_plugstack(path), path};
 }
 
 Site find_site() {
     Site site = find_site_without_policy();
     if (!site.settings.policy.empty()) site.policy = read_policy(site.settings.policy);
     return site;
+}
+
+std::string digest_of_line(const Site& site) {
+    return std::to_string(std::hash<std::string>()(join(sorted_unique(mapped(site.items, spelt_out)), " ")));
+}
+
+std::string digest_of_policy(const Site& site) {
+    const auto text_of = [](const PolicyLine& line) { return line.text(); };
+    return std::to_string(std::hash<std::string>()(join(mapped(site.policy.lines, text_of), "\n")));
+}
+
+bool has_hook(const Site& site) {
+    return std::ranges::any_of(possible_settings(site),
+                               [](const Settings& one) { return !one.on_stall.empty(); });
 }
 
 std::string hook_problem(const Site& site) {

@@ -4,21 +4,23 @@
 #include <string>
 #include <vector>
 
-#include "settings/settings.h"
+#include "settings/plugstack.h"
 
 namespace pmix_watch::cli {
 
-struct Site {
+struct Site : PluginLines {
     std::string plugstack;  // the path of plugstack.conf; empty if Slurm's configuration is not here
-    std::vector<std::string> plugins;  // the path on each line that names the plugin; one is right
-    Settings settings;
     Policy policy;
-    std::vector<std::string> errors;
 };
 
 Site find_site();
 Site find_site_without_policy();
 
+// Each is the same on two hosts that have the same settings, whatever their comments and spacing.
+std::string digest_of_line(const Site& site);
+std::string digest_of_policy(const Site& site);
+
+bool has_hook(const Site& site);
 // A hook or its user that this host lacks. Empty if there is none.
 std::string hook_problem(const Site& site);
 

@@ -1,60 +1,18 @@
 #include "cli/check/results.h"
 
 #include <fmt/core.h>
-#include <pwd.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/base/system.h"
 #include "cli/base/terminal.h"
-#include "model/names.h"
-#include "record/compose.h"
+#include "cli/check/problems.h"
 
 namespace pmix_watch::cli {
 namespace {
 
-using Grade = Result::Grade;
-using Problems = std::map<std::string, NodeSet>;  // with the nodes that have each
-
 constexpr const char* plugin_remedy =
     "install the build for this Slurm release there, and name it once in plugstack.conf";
-
-// One failing line for each problem, or else one line that passes.
-Results graded(std::string_view subject, const Problems& problems, const std::string& remedy,
-               std::string if_none) {
-    Results results;
-    for (const auto& [problem, nodes] : problems)
-        results.push_back(
-            {Grade::fail, subject, nodes.empty() ? problem : nodes.text() + ": " + problem, remedy});
-    if (results.empty()) results.push_back({Grade::pass, subject, std::move(if_none)});
-    return results;
-}
-
-// `problem_of` gives a node's problem, or nothing.
-template <class ProblemOf>
-Problems problems_of(const Trial& trial, ProblemOf problem_of) {
-    Problems problems;
-    for (const auto& [node, report] : trial.reports)
-        if (const std::string problem = report.contains(key::surveyed) ? problem_of(report) : "";
-            !problem.empty())
-            problems[problem].insert(node);
-    return problems;
-}
-
-Problems problems_under(const Trial& trial, const char* key) {
-    return problems_of(trial, [&](const NodeReport& report) { return value_in(report, key); });
-}
-
-Problems findings_of(const Record& record, Code code) {
-    Problems problems;
-    for (const Finding& finding : record.findings)
-        for (const auto& [name, value] : finding.evidence)
-            if (is_any_of(finding, {code}))
-                problems[name == "error" ? value : fmt::format("{}: {}", name, value)] =
-                    NodeSet::listed(finding.who.nodes);
-    return problems;
-}
 
 std::string srun_complaint(const Trial& trial) {
     const auto lines = split(trimmed(trial.srun_errors), '\n');
@@ -114,25 +72,15 @@ Results judge_monitors(const Trial& trial) {
     Problems silent;
     if (!trial.record->missing_nodes.empty())
         silent["no monitor answered"] = NodeSet::listed(trial.record->missing_nodes);
-    Results results = graded("monitors", silent, "see slurmd's log there, and install the whole package",
-                             "every node's monitor answered");
-    for (const Results& more :
-         {graded("settings", findings_of(*trial.record, Code::bad_site_setting),
-                 "correct the line in plugstack.conf there; until then no step is killed",
-                 "they parse on the nodes"),
-          graded(
-              "kernel", findings_of(*trial.record, Code::not_observable),
-              "lift what forbids it, or use Linux 4.18 or later with perf events, hardware breakpoints and "
-              "sock_diag; until then stalls are only warned of",
-              "the monitors' self-test passed")})
-        results.insert(results.end(), more.begin(), more.end());
-    return results;
-}
-
-Results judge_hook(const Trial& trial) {
-    const Problems problems = problems_under(trial, key::hook_problem);
-    return problems.empty() ? Results()
-                            : graded("hook", problems, "install it there, or correct the setting", "");
+    return joined({graded("monitors", silent, "see slurmd's log there, and install the whole package",
+                          "every node's monitor answered"),
+                   graded("settings", findings_of(*trial.record, Code::bad_site_setting),
+                          "correct the line in plugstack.conf there; until then no step is killed",
+                          "they parse on the nodes"),
+                   graded("kernel", findings_of(*trial.record, Code::not_observable),
+                          "lift what forbids it, or use Linux 4.18 or later with perf events, hardware "
+                          "breakpoints and sock_diag; until then stalls are only warned of",
+                          "the monitors' self-test passed")});
 }
 
 Results judge_names(const Trial& trial) {
@@ -185,48 +133,10 @@ Results judge_this_host(const Site& site, const std::string& plugin_problem, boo
                   "srun has loaded the plugin");
 }
 
-Results judge_site(const Site& site) {
-    if (site.settings.policy.empty() && site.settings.partitions.empty()) return {};
-    const Policy& policy = site.policy;
-    const Output sinfo = run_program({"sinfo", "--all", "--noheader", "--format=%R"});
-    const auto lacks_partition = [&](const std::string& name, bool in_any_case) {
-        return sinfo.succeeded && std::ranges::none_of(words(sinfo.out), [&](std::string_view known) {
-                   return in_any_case ? lower_case(known) == lower_case(name) : known == name;
-               });
-    };
-    Problems problems;
-    for (const std::string& error : policy.errors) problems[error];
-    for (const std::string& name : site.settings.partitions)
-        if (lacks_partition(name, false))
-            problems[fmt::format("{}: there is no partition {}", site.plugstack, name)];
-    for (const PolicyLine& line : policy.lines)
-        for (const auto& [key, names] : line.names)
-            for (const std::string& name : names)
-                if (key == "user"
-                        ? getpwnam(name.c_str()) == nullptr && getpwnam(lower_case(name).c_str()) == nullptr
-                        : key == "partition" && lacks_partition(name, true))
-                    problems[fmt::format("{} line {}: there is no {} {}", site.settings.policy, line.number,
-                                         key, name)];
-    return graded("policy", problems, "correct the line", "it parses, and its partitions and users exist");
-}
-
-std::string policy_text(const Site& site) {
-    if (site.plugins.empty()) return {};
-    std::string every_step = site.settings.on_by_default ? "default=on" : "default=off";
-    if (!site.settings.partitions.empty()) every_step += " partitions=" + join(site.settings.partitions, ",");
-    for (const auto& [name, value] : settings_in_force(site.settings))
-        if (name != "asked_by") every_step += fmt::format(" {}={}", name, value);
-    std::vector<TableRow> rows = {{"every step", printable(every_step, 2000)}};
-    for (const PolicyLine& line : site.policy.lines)
-        rows.push_back({fmt::format("line {}", line.number), line.text()});
-    return "\nPolicy in force, for steps that do not ask\n" + table(rows);
-}
-
 Results judge_trial(const Trial& trial) {
     Results results = judge_launch(trial);
     if (trial.reports.empty()) return results;
-    for (const auto judge :
-         {judge_plugin, judge_report_dir, judge_monitors, judge_hook, judge_names, judge_pmix})
+    for (const auto judge : {judge_plugin, judge_report_dir, judge_monitors, judge_names, judge_pmix})
         for (Result& result : judge(trial)) results.push_back(std::move(result));
     return results;
 }

@@ -16,9 +16,6 @@ struct Result {
 using Results = std::vector<Result>;
 
 Results judge_this_host(const Site& site, const std::string& plugin_problem, bool srun_has_option);
-// The users and partitions that the site's settings name, and its policy.
-Results judge_site(const Site& site);
-std::string policy_text(const Site& site);
 Results judge_trial(const Trial& trial);
 
 // Each node's PMIx calls in milliseconds, the slowest nodes first.

@@ -13,6 +13,8 @@
 #include "cli/records/accounting.h"
 #include "cli/records/folder.h"
 #include "record/paths.h"
+#include "wire/events.h"
+#include "wire/requests.h"
 
 namespace pmix_watch::cli {
 namespace {
@@ -52,6 +54,7 @@ Output run_probe(const CheckOptions& options, bool has_option, bool with_pmix) {
     const std::string settings =
         fmt::format("timeout={},action=warn", (timeout + 2 * launch_allowance).count());
     setenv("SLURM_PMIX_WATCH", settings.c_str(), 1);
+    setenv(hook_trial_variable, options.hook ? "yes" : "", 1);
     unsetenv("SLURM_PMIX_WATCH_VERSION");  // which a batch step has, and would hand to every node
 
     std::vector<std::string> command = placement(options, timeout, wait);
@@ -86,8 +89,10 @@ void collect_record(Trial& trial, const Reports& reports) {
     trial.record_place = describe_roots({root});
     const auto has_plugin = [](const auto& entry) { return !value_in(entry.second, key::version).empty(); };
     if (std::ranges::none_of(reports, has_plugin)) return;
-    trial.record = take_record(report_dir, first_value(reports, key::step),
-                               [](const Record& record) { return record.verdict != Verdict::healthy; });
+    trial.record = take_record(
+        report_dir, first_value(reports, key::step),
+        [](const Record& record) { return record.verdict != Verdict::healthy; },
+        trial.tries_hook ? worker::time_for_a_hook : 0ms);
 }
 
 }  // namespace
@@ -109,10 +114,10 @@ bool got_no_nodes(const Output& srun) {
 }
 
 std::optional<Record> take_record(const std::string& report_dir, const std::string& step,
-                                  bool is_wanted_later(const Record&)) {
+                                  bool is_wanted_later(const Record&), Millis more_time) {
     const Root root = report_dir.empty() ? Root{".", false} : Root{report_dir};
     const std::string user = report_dir.empty() ? "" : user_name(getuid());
-    for (const Instant end = Clock::now() + record_allowance; Clock::now() < end;
+    for (const Instant end = Clock::now() + record_allowance + more_time; Clock::now() < end;
          std::this_thread::sleep_for(Millis(50))) {
         const auto folder = Folder::open(root, user);
         const std::string name = folder ? folder->prefix() + step + ".json" : "";
@@ -136,8 +141,10 @@ bool srun_has_option() {
 
 Trial run_trial(const CheckOptions& options, bool srun_has_option) {
     const Output output = run_probe(options, srun_has_option, true);
-    Trial trial{
-        .reports = parse_reports(output.out), .srun_errors = output.err, .step_succeeded = output.succeeded};
+    Trial trial{.reports = parse_reports(output.out),
+                .srun_errors = output.err,
+                .step_succeeded = output.succeeded,
+                .tries_hook = options.hook};
     trial.nodes = step_nodes(trial.reports, options.node_list);
     const auto is_surveyed = [](const auto& entry) { return entry.second.contains(key::surveyed); };
     const uint64_t surveyed = std::ranges::count_if(trial.reports, is_surveyed);

@@ -12,6 +12,7 @@ struct Trial {
     Reports reports;  // from those that did
     std::string srun_errors;
     bool step_succeeded = false;
+    bool tries_hook = false;
     bool got_no_nodes = false;
     std::optional<Record> record;
     std::string record_place;  // where it was, or should have been
@@ -22,7 +23,7 @@ std::string helper_path(std::string_view name);
 bool got_no_nodes(const Output& srun);
 // Waits for the last record of "JOB.STEP", and removes it unless somebody will want it.
 std::optional<Record> take_record(const std::string& report_dir, const std::string& step,
-                                  bool is_wanted_later(const Record&));
+                                  bool is_wanted_later(const Record&), Millis more_time = {});
 
 bool srun_has_option();
 Trial run_trial(const CheckOptions& options, bool srun_has_option);

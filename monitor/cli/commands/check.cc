@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/base/terminal.h"
 #include "cli/check/results.h"
+#include "cli/check/site_settings.h"
 #include "cli/check/training.h"
 
 namespace pmix_watch::cli {
@@ -42,15 +43,15 @@ ExitCode check(const CheckOptions& options) {
     Results results = judge_this_host(site, plugin_problem(site), has_option);
     if (!options.torch.empty()) return check_torch(options, site, results);
     const Trial trial = run_trial(options, has_option);
-    for (Result& result : judge_site(site)) results.push_back(std::move(result));
+    for (Result& result : judge_site(site, trial)) results.push_back(std::move(result));
     for (Result& result : judge_trial(trial)) results.push_back(std::move(result));
 
     for (const Result& result : results) print(result_line(result));
-    print(policy_text(site));
+    print(policy_text(site, trial));
     print(times_table(trial.reports, options.verbose ? SIZE_MAX : usual_timed_nodes));
     if (trial.got_no_nodes) return ExitCode::trouble;
-    const auto passed = [](const Result& result) { return result.grade == Result::Grade::pass; };
-    return std::ranges::all_of(results, passed) ? ExitCode::ok : ExitCode::negative;
+    return std::ranges::count(results, Result::Grade::fail, &Result::grade) > 0 ? ExitCode::negative
+                                                                                : ExitCode::ok;
 }
 
 }  // namespace pmix_watch::cli

@@ -18,9 +18,10 @@ struct Column {
 };
 
 inline constexpr std::string_view usual_columns =
-    "JobID,User,JobName,End,Elapsed,NTasks,Verdict,Action,Cause,Suspects,SuspectNodes";
+    "JobID,User,JobName,End,Elapsed,NTasks,Verdict,Action,Cause,Suspects,SuspectNodes,JobAction,Restarts";
 inline constexpr std::string_view columns_at_a_limit =
-    "JobID,User,JobName,End,Verdict,Action,Longest,LongestKind,LongestCause,LongestSuspects";
+    "JobID,User,JobName,End,Verdict,Action,Longest,LongestKind,LongestCause,LongestSuspects,JobAction,"
+    "Restarts";
 
 std::span<const Column> all_columns();
 

@@ -52,6 +52,7 @@ struct CheckOptions {
     std::string timeout = "60s";
     std::string wait = "60s";
     std::string torch;  // the Python to test in place of MPI
+    bool hook = false;
     bool verbose = false;
     std::vector<std::string> srun_options;
 };

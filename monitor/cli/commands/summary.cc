@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cli/base/site.h"
 #include "cli/base/system.h"
 #include "cli/base/terminal.h"
 #include "cli/base/times.h"
@@ -42,7 +43,8 @@ ExitCode summary(const SummaryOptions& options) {
         print(painted(title(selection, steps), Colour::bold) + '\n' +
               (options.limits_to_try ? trial.report() : summary_table(tally)));
     else
-        write_file(options.prometheus, prometheus_text(tally, wall_time_now()));
+        write_file(options.prometheus,
+                   prometheus_text(tally, find_site_without_policy().settings.allows_kills, wall_time_now()));
     return ExitCode::ok;
 }
 

@@ -73,7 +73,7 @@ std::string report_dir_problem(const std::string& dir) {
     return space.f_blocks > 0 && space.f_bavail == 0 ? dir + " is full" : "";
 }
 
-// What a task can learn of its node without PMIx: the plugin, report_dir and names.
+// What a task can learn of its node without PMIx: the plugin, its settings, report_dir and names.
 NodeReport survey_node(const std::string& node) {
     const Site site = find_site();
     const std::string& report_dir = site.settings.report_dir;
@@ -82,6 +82,10 @@ NodeReport survey_node(const std::string& node) {
         {key::version, variable("SLURM_PMIX_WATCH_VERSION")},
         {key::report_dir, report_dir},
         {key::report_dir_problem, report_dir.empty() ? "" : report_dir_problem(report_dir)},
+        {key::line_digest, site.plugins.empty() ? "" : digest_of_line(site)},
+        {key::kills_off, site.settings.allows_kills ? "" : "yes"},
+        {key::policy_digest, site.plugins.empty() || !site.policy.was_read ? "" : digest_of_policy(site)},
+        {key::policy_unread, site.policy.was_read ? "" : site.policy.errors.front()},
         {key::hook_problem, hook_problem(site)},
         {key::name_problem, variable("SLURM_STEP_NUM_NODES") == "1" ? "" : own_name_problem()},
     };

@@ -19,9 +19,15 @@ std::string describe_stall(const Stall& stall) {
                        name(stall.phase));
 }
 
-std::string describe_past_cause(const Stall& stall) {
-    const std::string suspects = describe_who(stall.suspects.value_or(Who()));
-    return stall.cause.empty() ? "" : ": " + stall.cause + (suspects.empty() ? "" : ", " + suspects);
+std::string describe_past_stall(const Stall& stall) {
+    std::string text = (stall.started_at ? local_text(*stall.started_at) + ": " : "") +
+                       describe_stall(stall) + (stall.limit_reached ? ", which was past its limit" : "");
+    if (!stall.cause.empty()) text += ": " + stall.cause;
+    if (const std::string who = describe_who(stall.suspects.value_or(Who())); !who.empty())
+        text += ", " + who;
+    if (!stall.place) return text;
+    const std::string line = describe_line(*stall.place);
+    return text + ", in " + describe_function(*stall.place) + (line.empty() ? "" : " at " + line);
 }
 
 std::string describe_cancel(const std::string& ended_by) {
@@ -132,10 +138,7 @@ std::vector<std::string> caveats(const Record& record) {
     if (record.past_stall_count > 0)
         lines.push_back(fmt::format("{} ended without a kill{}", counted(record.past_stall_count, "stall"),
                                     record.past_stalls.empty() ? '.' : ':'));
-    for (const Stall& stall : record.past_stalls)
-        lines.push_back("  " + describe_stall(stall) +
-                        (stall.limit_reached ? ", which was past its limit" : "") +
-                        describe_past_cause(stall));
+    for (const Stall& stall : record.past_stalls) lines.push_back("  " + describe_past_stall(stall));
     return lines;
 }
 

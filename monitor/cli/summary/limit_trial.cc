@@ -34,6 +34,19 @@ Millis round_limit_above(Millis length) {
     return (length / unit + 1) * unit;
 }
 
+Millis timeout_of(const Record& record) {
+    const auto text = record.settings.find("timeout");
+    return parse_duration(text != record.settings.end() ? text->second : "").value_or(Settings().timeout);
+}
+
+// The first release wrote no runtime.
+bool could_stall(const Record& record) {
+    const auto is_blind = [](const Finding& finding) { return is_any_of(finding, {Code::not_observable}); };
+    return longest_stall(record) != nullptr ||
+           ((!record.runtime.empty() || record.wireup.connected > 0) && record.missing_nodes.empty() &&
+            std::ranges::none_of(record.findings, is_blind));
+}
+
 std::string limits_text(const StallLengths& limits) {
     return fmt::format("timeout={} idle={} busy={}", format_duration(limits.deadlock),
                        format_duration(limits.idle), format_duration(limits.busy));
@@ -53,16 +66,23 @@ LimitTrial::LimitTrial(const std::string& limits) {
 }
 
 void LimitTrial::add(const Record& record) {
-    if (record.action == ActionTaken::killed) return void(++killed_);
     const Millis run_time = last_seen(record) - record.started_at;
-    ++steps_;
-    node_seconds_ += node_seconds(record.node_count, run_time);
-    users_.insert(record.uid);
-    if (const auto timeout = record.settings.find("timeout"); timeout != record.settings.end())
-        ++steps_by_timeout_[parse_duration(timeout->second).value_or(Settings().timeout)];
+    const bool was_killed = record.action == ActionTaken::killed;
+    // What a killed step had survived before still counts against a limit.
     if (longest_stall(record) != nullptr)
         stalled_.push_back({record.step_name(), record.node_count, run_time, passed_lengths(record),
-                            unended_lengths(record)});
+                            was_killed ? StallLengths() : unended_lengths(record)});
+    if (was_killed) return void(++killed_);
+    const Millis timeout = timeout_of(record);
+    if (!could_stall(record)) return void(++out_of_reach_);
+    ++steps_by_timeout_[timeout];
+    longest_unseen_ = std::max(longest_unseen_, std::min(timeout, run_time));
+    if (run_time < timeout && longest_stall(record) == nullptr) return void(++out_of_reach_);
+    ++steps_;
+    stalled_steps_ += longest_stall(record) != nullptr ? 1 : 0;
+    stalled_now_ += record.stall && !record.ended_at ? 1 : 0;
+    node_seconds_ += node_seconds(record.node_count, run_time);
+    users_.insert(record.uid);
 }
 
 StallLengths LimitTrial::longest_passed() const {
@@ -71,13 +91,19 @@ StallLengths LimitTrial::longest_passed() const {
     return longest;
 }
 
-// Lower limits would also cover the states in which no rank waits, of which a trial records nothing.
+// A stall can turn into a livelier kind between two surveys, and its clock then has all the time so far.
 StallLengths LimitTrial::lowest_harmless() const {
     const StallLengths longest = longest_passed();
+    const Millis usual = trial_timeout(), deadlock = std::max(longest.deadlock, longest_unseen_);
     const Millis timeout =
-        longest.deadlock >= trial_timeout() ? round_limit_above(longest.deadlock) : trial_timeout();
-    return {timeout, round_limit_above(std::max(longest.idle, timeout)),
-            round_limit_above(std::max(longest.busy, 6 * timeout))};
+        longest.deadlock >= usual || deadlock > usual ? round_limit_above(deadlock) : usual;
+    const Millis idle = std::max(longest.idle, timeout);
+    Millis busy = std::max(idle, 6 * timeout);
+    for (const StalledStep& step : stalled_) {
+        const bool changed_kind = step.passed.idle > 0ms || step.passed.deadlock > 0ms;
+        busy = std::max(busy, step.passed.busy + (changed_kind ? timeout : 0ms));
+    }
+    return {timeout, round_limit_above(idle), round_limit_above(busy)};
 }
 
 // Users may have set their own.
@@ -110,12 +136,9 @@ std::string LimitTrial::effect_of(StallLengths limits) const {
     named.resize(std::min(named.size(), most_steps_named));
     if (!named.empty())
         text += "Went on: " + join(named, " ") + (named.size() < harmed.size() ? " ...\n" : "\n");
-    if (limits.deadlock < trial_timeout() || limits.idle <= limits.deadlock ||
-        limits.busy <= 6 * limits.deadlock)
-        text += fmt::format(
-            "Limits this low could kill more: the trial saw no stall under {}, and an idle= of at most "
-            "timeout, or a busy= of at most six,\nalso ends steps in which no rank waits.\n",
-            format_duration(trial_timeout()));
+    if (std::min({limits.deadlock, limits.idle, limits.busy}) < longest_unseen_)
+        text += fmt::format("These limits could kill more: a stall of under {} may have gone unrecorded.\n",
+                            rounded_text(longest_unseen_));
     return text;
 }
 
@@ -124,28 +147,45 @@ std::string LimitTrial::evidence() const {
     const auto passed =
         std::ranges::count_if(stalled_, [](const StalledStep& step) { return step.passed.longest() > 0ms; });
     std::string text =
-        fmt::format("This rests on {} of {}, with {} node-hours. {} stalled, and {} of those went on.\n",
+        fmt::format("This rests on {} of {}, with {} node-hours. {} stalled, and {} went on after a stall.\n",
                     counted(steps_, "step"), counted(users_.size(), "user"), node_hours(node_seconds_),
-                    stalled_.size(), passed);
+                    stalled_steps_, passed);
     for (const StallKind kind : stall_kinds)
         if (longest.of(kind) > 0ms)
             text += fmt::format("The longest {} stall that passed took {}.\n", name(kind),
                                 rounded_text(longest.of(kind)));
+    if (longest_unseen_ > trial_timeout())
+        text +=
+            fmt::format("Some steps had a longer timeout, and may have stalled for up to {} unrecorded.\n",
+                        rounded_text(longest_unseen_));
+    if (stalled_now_ > 0)
+        text += "Still stalled when last seen, and may yet go on: " + counted(stalled_now_, "step") + ".\n";
+    return text + left_out() + (asked_ ? "" : confidence());
+}
+
+std::string LimitTrial::left_out() const {
+    std::string text;
+    if (out_of_reach_ > 0)
+        text += fmt::format(
+            "Left out, since no limit could have killed them: {} that did not communicate, could "
+            "not be watched, or ended within the timeout.\n",
+            counted(out_of_reach_, "step"));
     if (killed_ > 0)
         text += "Left out, since nobody knows how they would have ended: " + counted(killed_, "killed step") +
                 ".\n";
-    // The rule of three: no case in n tries puts the rate below 3/n, at 95%.
-    if (!asked_)
-        text += steps_ < 100 ? "That is too few steps to choose limits by.\n"
-                             : fmt::format(
-                                   "If later steps are like these, fewer than 1 in {} would be harmed, at "
-                                   "95% confidence.\n",
-                                   steps_ / 3);
     return text;
 }
 
+// The rule of three: no case in n tries puts the rate below 3/n, at 95%.
+std::string LimitTrial::confidence() const {
+    if (steps_ < 100) return "That is too few steps to choose limits by.\n";
+    return fmt::format(
+        "If later steps are like these, fewer than 1 in {} would be harmed, at 95% confidence.\n",
+        steps_ / 3);
+}
+
 std::string LimitTrial::report() const {
-    if (steps_ == 0) return "\nThere is no step to try limits on.\n";
+    if (steps_ == 0) return "\nThere is no step to try limits on.\n" + left_out();
     StallLengths limits = asked_.value_or(lowest_harmless());
     if (limits.deadlock == 0ms) limits.deadlock = trial_timeout();
     return fmt::format("\n{} {}\n\n{}\n{}",

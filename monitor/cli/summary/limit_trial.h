@@ -27,12 +27,16 @@ private:
     StallLengths lowest_harmless() const;
     std::string effect_of(StallLengths limits) const;
     std::string evidence() const;
+    std::string left_out() const;
+    std::string confidence() const;
     Millis trial_timeout() const;
 
     std::optional<StallLengths> asked_;  // a deadlock's is 0 if it was not given
     std::vector<StalledStep> stalled_;
-    uint64_t steps_ = 0;
-    uint64_t killed_ = 0;
+    uint64_t steps_ = 0;  // that a limit could have killed
+    uint64_t stalled_steps_ = 0, stalled_now_ = 0;
+    uint64_t killed_ = 0, out_of_reach_ = 0;
+    Millis longest_unseen_{};  // a stall is recorded only once it has lasted for its step's timeout
     double node_seconds_ = 0;
     std::set<uint32_t> users_;
     std::map<Millis, uint64_t> steps_by_timeout_;

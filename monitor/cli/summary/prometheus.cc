@@ -33,7 +33,7 @@ private:
 
 }  // namespace
 
-std::string prometheus_text(const Tally& tally, WallTime now) {
+std::string prometheus_text(const Tally& tally, bool allows_kills, WallTime now) {
     Exposition out;
     out.gauge("steps", "Watched steps in the period.");
     for (const std::string_view verdict : words(names_of<Verdict>)) {
@@ -58,6 +58,7 @@ std::string prometheus_text(const Tally& tally, WallTime now) {
         out.sample("node", node.name, node.suspected);
     out.gauge("slow_node_steps", "Steps with a slow rank on a node that has unusually many.");
     for (const SuspectNode& node : tally.slow_nodes.unusual()) out.sample("node", node.name, node.suspected);
+    out.gauge("kills_off", "1 if plugstack.conf on this host has kills=off.", allows_kills ? 0 : 1);
     out.gauge("skipped_files", "Files that could not be used as records.", tally.skipped_files);
     out.gauge("summary_timestamp_seconds", "When this summary was made.",
               now.time_since_epoch().count() / 1000);

@@ -69,6 +69,6 @@ double node_seconds(uint64_t nodes, Millis time);
 
 std::string summary_table(const Tally& tally);
 std::string summary_page(const Tally& tally, const std::string& title);
-std::string prometheus_text(const Tally& tally, WallTime now);
+std::string prometheus_text(const Tally& tally, bool allows_kills, WallTime now);
 
 }  // namespace pmix_watch::cli

@@ -1,7 +1,9 @@
 #include "programs/monitor/launch.h"
 
+#include "act/emergency_stop.h"
 #include "act/kill.h"
 #include "base/log.h"
+#include "judge/deaths.h"
 #include "programs/monitor/launch_setup.h"
 #include "transport/worker_process.h"
 
@@ -49,11 +51,28 @@ void Launch::take(RankSource::Event event) {
             observer_.last_view([this](View view) {
                 messenger_.note_last_view(view);
                 controller_.note_stillness(view.groups.empty() ? Millis(0) : view.clocks.since_progress);
-                exchange_.finish(std::move(view));
+                finish_with(std::move(view));
             });
     }
     if (source_->has_failed()) messenger_.note_rank_failed();
     context_.review();
+}
+
+void Launch::finish_with(View last_view) {
+    const StepProfile& step = context_.step;
+    if (step.variable(hook_trial_variable).empty()) return exchange_.finish(std::move(last_view));
+    Record record = blank_history(step, source_->origin(), settings_).record();
+    record.id = {step.started.job, slurm::step_name(step.started.step)};
+    record.nodes = step.address.node;
+    record.updated_at = record.started_at;
+    try_hook(settings_, with_directory(std::move(record)),
+             lifeline_.guard([this, last_view](const std::string& error) {
+                 View view = last_view;
+                 if (!error.empty())
+                     view.add(fact::HookFailed{printable(error)},
+                              Members::of_node(context_.step.address.node));
+                 exchange_.finish(std::move(view));
+             }));
 }
 
 void Launch::receive(const Address& from, Message message) {
@@ -144,9 +163,14 @@ void Launch::send(const Address& to, const Message& message, std::function<void(
 
 void Launch::look(const Ask& ask, std::function<void(View)> done) {
     if (ask.confirming) messenger_.note_kill_may_follow();
-    once_named([this, ask, done = std::move(done)] {
+    // A plain step is spared the reading until its kill is due.
+    const auto finish = [this, reads = ask.confirming || wired_up_, done = std::move(done)](View view) {
+        if (!reads) return done(std::move(view));
+        heed_emergency_stop(std::move(view), context_.step.address.node, lifeline_.guard(done));
+    };
+    once_named([=, this] {
         observer_.survey(ask.every_stack, ask.samples, ask.patience,
-                         [=, this](View view) { source_->amend(std::move(view), done); });
+                         [=, this](View view) { source_->amend(std::move(view), finish); });
     });
 }
 
@@ -175,7 +199,11 @@ void Launch::conclude(View whole) {
     controller_.stop();
     messenger_.note_concluding(whole);
     if (source_->came_to_nothing(whole) && !controller_.ever_stalled()) return finish();
-    once_named([this, whole = std::move(whole), finish] { controller_.conclude(whole, finish); });
+    const auto judge = [this, finish](View view) {
+        once_named([this, view = std::move(view), finish] { controller_.conclude(view, finish); });
+    };
+    if (!settings_.ends_job() || !something_failed(whole)) return judge(std::move(whole));
+    heed_emergency_stop(std::move(whole), context_.step.address.node, lifeline_.guard(judge));
 }
 
 // An mpirun's record is named after its daemons' step, which is the one that sacct lists.

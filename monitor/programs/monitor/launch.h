@@ -40,6 +40,7 @@ public:
 
 private:
     void take(RankSource::Event event);
+    void finish_with(View last_view);
     Address named_step() const;
     Record with_directory(Record record) const;
     void once_named(Callback then);

@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "programs/monitor/crash.h"
 #include "programs/monitor/step.h"
+#include "transport/worker_process.h"
 
 namespace pmix_watch {
 namespace {
@@ -110,6 +111,7 @@ int main() {
     openlog("pmix-watch", LOG_PID, LOG_DAEMON);
     mallopt(M_ARENA_MAX, 1);
     shed_inheritance();
+    hold_worker_program();
     log_crashes();
     wake_at_each_event();
     Monitor monitor;

@@ -1,10 +1,7 @@
 // What is done on a job's behalf.
 #include <fcntl.h>
 #include <netdb.h>
-#include <poll.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -19,28 +16,6 @@
 
 namespace pmix_watch::worker {
 namespace {
-
-constexpr unsigned hook_deadline_seconds = 60;
-
-// The hook may outlast the monitor, so a process of its own keeps its deadline.
-[[noreturn]] void supervise_hook(std::string program, std::string event, const UniqueFd& input) {
-    setsid();
-    close(socket_fd);
-    const pid_t hook = fork();
-    if (hook == 0) {
-        char path[] = "PATH=/usr/local/bin:/usr/bin:/bin";
-        char* const argv[] = {program.data(), nullptr};
-        char* const environment[] = {path, event.data(), nullptr};
-        dup2(input.get(), STDIN_FILENO);
-        std::signal(SIGPIPE, SIG_DFL);
-        execve(argv[0], argv, environment);
-        _exit(EXIT_FAILURE);
-    }
-    std::signal(SIGALRM, [](int) { kill(0, SIGKILL); });
-    alarm(hook_deadline_seconds);
-    waitpid(hook, nullptr, 0);
-    _exit(EXIT_SUCCESS);
-}
 
 // SIGCONT also discards a SIGSTOP that has yet to be delivered.
 bool was_continued(pid_t pid) {
@@ -86,16 +61,6 @@ Outcome serve(const SendSignal& request, UniqueFd /*none*/) {
         if (pid > 1 && kill(pid, request.signal) != 0 && errno != ESRCH)
             outcome = failure("sending the signal");
     return outcome;
-}
-
-Outcome serve(const RunHook& request, UniqueFd /*none*/) {
-    if (access(request.program.c_str(), X_OK) != 0) return failure(request.program);
-    const UniqueFd input(memfd_create("record", MFD_CLOEXEC));
-    if (!write_all(input.get(), finished_json(request.record)) || lseek(input.get(), 0, SEEK_SET) != 0)
-        return failure("passing the record");
-    const pid_t supervisor = fork();
-    if (supervisor == 0) supervise_hook(request.program, "PMIX_WATCH_EVENT=" + request.event, input);
-    return supervisor < 0 ? failure("fork") : Outcome{};
 }
 
 Outcome serve(const CallBack& request, UniqueFd /*none*/) {

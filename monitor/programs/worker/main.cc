@@ -1,5 +1,6 @@
-// pmix-watch-worker: handles whatever a job controls, as the job's user, one request at a time.
+// pmix-watch-job-worker: handles whatever a job controls, as the job's user, one request at a time.
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -157,6 +158,7 @@ void close_inherited_descriptors() {
 }
 
 int run() {
+    prctl(PR_SET_NAME, "pmix-watch-work");  // in place of the number of the descriptor that it came from
     close_inherited_descriptors();
     std::signal(SIGPIPE, SIG_IGN);
     fcntl(socket_fd, F_SETFD, FD_CLOEXEC);

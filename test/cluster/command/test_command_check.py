@@ -117,3 +117,68 @@ def test_a_firewall_between_nodes(site):
 
     assert list(failures) == ["pmix"]
     assert "fence" in failures["pmix"]
+
+
+@needs_pmix
+def test_check_prints_the_policy_and_fails_on_what_does_not_exist(site):
+    site.set_policy("# CR alone\rpartition=main user=alice 30 idle=120m\r", "default=on on_stall=/bin/true")
+    shown = site.output("pmix-watch check -N1")
+    assert "PASS  policy" in shown and re.search(r"line 2 +partition=main user=alice timeout=30s idle=2h", shown)
+    assert "SKIP  hook" in shown and "Policy in force" in shown
+
+    site.set_policy("user=alicia idle=2h\npartition=mian busy=1h\n", "partitions=debug on_stall=/no/hook")
+    job = site.start("pmix-watch check -N1")
+    assert job.wait() == 1
+    for words in ("line 1: there is no user alicia", "line 2: there is no partition mian", "no partition debug",
+                  "n1: on_stall=/no/hook: No such file"):
+        assert words in job.stdout
+
+    site.configure("on_stall=/bin/true on_stall_user=nobdy")
+    assert "on_stall_user=nobdy is no user" in site.start("pmix-watch check -N1").output()
+
+
+@pytest.mark.own_cluster("AccountingStorageType=accounting_storage/slurmdbd")
+@needs_pmix
+def test_a_policy_that_does_not_protect_whom_it_names(site):
+    cluster, policy = site.cluster, site.dir / "policy"
+    plugstack = cluster.dir / "plugstack.conf"
+    cluster.on("head", "sacctmgr -i add qos long; sacctmgr -i add account physics")
+    site.set_policy("qos=Long account=physics idle=1h\nuser=alice off\n")
+    cluster.on("n2", f"(echo '# a copy'; cat {policy}) >/run/policy; mount --bind /run/policy {policy}")
+    assert "PASS  policy" in check(site, status=0)[0]
+
+    cluster.on("n2", "echo 'qos=Long account=physics idle=1h' >/run/policy")
+    cluster.on("n3", f"sed 's/$/ idle=1m/' {plugstack} >/run/line; mount --bind /run/line {plugstack}")
+    cluster.on("n4", f"install -m 600 {policy} /run/policy; mount --bind /run/policy {policy}")
+    shown, failures = check(site)
+    assert failures["settings"].startswith("n3: the plugin's line there differs") and "in force" not in shown
+    assert "n2: the policy there differs" in failures["policy"]
+    assert re.search(r"n4: cannot read the policy .* Permission denied.* as root", failures["policy"])
+
+    policy.write_text("qos=lnog off\naccount=physcs idle=2h\nqos=long, off idle=2h\n")
+    problems = re.findall(r"line (\d): there is no (\w+ \w+)", check(site, "pmix-watch check -w n1")[1]["policy"])
+    assert problems == [("1", "qos lnog"), ("2", "account physcs"), ("3", "qos off")]
+
+
+@needs_pmix
+def test_names_that_cannot_be_looked_up_do_not_pass(site):
+    site.set_policy("account=physcs off\n")
+
+    assert re.search(r"^SKIP  policy .* account=", check(site, "pmix-watch check -N1", status=0)[0], re.MULTILINE)
+
+
+@pytest.mark.own_cluster()
+@needs_pmix
+def test_a_hook_is_tried_on_each_node_and_its_failure_is_logged(site):
+    log = faults.listen_to_syslog(site, "n2")
+    hook = site.script("hook", '[ "$(hostname)" != n2 ] || { echo "a secret at $PMIX_WATCH_EVENT" >&2; exit 3; }')
+    site.configure(f"on_stall={site.work_dir / hook}")
+    shown, failures = check(site, "pmix-watch check -w n[1-2] --hook")
+
+    assert list(failures) == ["hook"] and re.match(r"n2: on_stall=\S+ exited with code 3", failures["hook"])
+    assert "secret" not in shown and "a secret at test" in log.recv(4096).decode()
+
+    site.start("srun -w n2 --pmix-watch=asleep=1 sleep 1000").wait()
+    entries = iter(lambda: log.recv(4096).decode(), None)
+    assert re.search(r"exited with code 3, at the event kill .* a secret", next(e for e in entries if "on_stall" in e))
+    site.record()

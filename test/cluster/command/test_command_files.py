@@ -1,8 +1,6 @@
-"""The command on folders of records, which needs no cluster. Each record is a changed copy of a sample."""
-import contextlib
+"""The command on folders of records, which needs no cluster."""
 import json
 import os
-import pty
 import re
 import subprocess
 from datetime import datetime, timedelta, timezone
@@ -10,61 +8,11 @@ from html.parser import HTMLParser
 
 import pytest
 
-from harness import DEADLINE, ROOT
+from harness import ROOT
 from harness.record import Record
 
 HOSTILE = "=1|<script>\"'&\x1b[2J\n\x9b"
 NOBODY = 65534
-
-
-class Records:
-    def __init__(self, program, directory):
-        self.program = program
-        self.dir = directory
-        (directory / "slurm.conf").touch()
-        (directory / "plugstack.conf").write_text("include plugstack.d/*.conf\n")
-        (directory / "plugstack.d").mkdir()
-        (directory / "plugstack.d/a.conf").write_text(
-            f"optional /x/spank_pmix_watch.so 5m report_dir={directory}/reports  # report_dir=/old\n")
-        # Without a PATH there is no sacct, so nothing here reaches a real Slurm.
-        self.environment = {"SLURM_CONF": f"{directory}/slurm.conf", "TZ": "UTC", "PATH": "/nonexistent"}
-
-    def add(self, name, sample="stalled", days_ago=0, **changes):
-        record = json.loads((ROOT / f"test/samples/format-1-{sample}.json").read_text())
-        end = datetime.now(timezone.utc) - timedelta(days=days_ago)
-        job, step = name.split(".")[:2]
-        record.update(job_id=int(job), step_id=step)
-        for key, hours in ("started_at", -1), ("updated_at", 0), ("ended_at", 0), ("time_limit_at", 5):
-            record[key] = (end + timedelta(hours=hours)).isoformat()
-        record.update(changes)
-        path = self.dir / "reports" / record["user"] / f"{name}.json"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(record))
-        return path
-
-    def run(self, *words, status=0):
-        result = subprocess.run(
-            [self.program, *words], env=self.environment, capture_output=True, text=True, timeout=DEADLINE)
-        assert result.returncode == status, result.stderr
-        return result
-
-    def ids(self, *options):
-        return self.run("list", "-nP", "-o", "jobid", *options).stdout.split()
-
-    def on_terminal(self, *words, **environment):
-        ours, theirs = pty.openpty()
-        subprocess.run([self.program, *words], env=self.environment | environment, stdout=theirs, check=True)
-        os.close(theirs)
-        shown = b""
-        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
-            while block := terminal.read(4096):
-                shown += block
-        return shown
-
-
-@pytest.fixture
-def records(installed, tmp_path):
-    return Records(installed / "bin/pmix-watch", tmp_path)
 
 
 class Page(HTMLParser):
@@ -330,6 +278,41 @@ def test_summary_tries_limits_and_proposes_the_lowest_harmless_ones(records):
     assert "rests on 2 steps" in proposed and "1 killed step" in proposed and "too few" in proposed
     for bad in "idel=2h", "action=warn":
         assert "--try: " in records.run("summary", "--try", bad, status=2).stderr
+
+
+def test_steps_that_no_limit_could_have_killed_are_no_evidence(records):
+    trial = {"settings": {"timeout": "10m", "action": "record"}}
+    just_now = (datetime.now(timezone.utc) - timedelta(minutes=1)).isoformat()
+    for job in range(1, 121):
+        records.add(f"{job}.0", "healthy", wireup={"connected": 0}, **trial)
+        records.add(f"{job}.1", "healthy", started_at=just_now, **trial)
+    assert "There is no step to try limits on" in records.run("summary", "--try").stdout
+
+    for job in range(1, 121):
+        records.add(f"{job}.2", "healthy", **trial)
+    proposed = records.run("summary", "--try").stdout
+    assert "rests on 120 steps" in proposed and "killed them: 240 steps" in proposed and "1 in 40 " in proposed
+
+
+@pytest.mark.parametrize("changes, limits", [
+    ({"passed": 7500}, "timeout=10m idle=2h10m busy=2h10m"),
+    ({"passed": 1500, "verdict": "stalled", "action": "killed"}, "timeout=10m idle=26m busy=1h10m"),
+    ({"passed": 1900, "settings": {"timeout": "30m"}}, "timeout=31m idle=32m busy=3h10m"),
+], ids=["idle_could_have_turned_busy", "killed_later", "longer_timeout"])
+def test_a_proposal_spares_every_stall_that_may_have_passed(records, changes, limits):
+    for name in "1.0", "2.0":
+        add_trial_step(records, name, passed=700)
+    add_trial_step(records, "3.0", **changes)
+
+    assert f"harmed nobody: {limits}\n" in records.run("summary", "--try").stdout
+
+
+def test_list_tells_a_requeued_run_from_a_killed_one(records):
+    records.add("7.0.run0", job_action="requeued")
+    records.add("7.0", restart_count=1)
+
+    assert [line.split()[-2:] for line in records.run("list").stdout.splitlines()[2:]] == [
+        ["requeued", "0"], ["none", "1"]]
 
 
 def test_summary_by_a_key_and_as_a_page(records):

@@ -227,7 +227,7 @@ def test_a_kill_that_does_not_take_is_told_and_repeated(launch):
 def test_a_worker_closes_what_it_inherits(installed):
     (ours, theirs), (reading, inherited) = socket.socketpair(), os.pipe()
     start = f'exec "$0" 3<&0 99>&{inherited}'
-    with subprocess.Popen(["bash", "-c", start, installed / "libexec/pmix-watch/pmix-watch-worker"],
+    with subprocess.Popen(["bash", "-c", start, installed / "libexec/pmix-watch/pmix-watch-job-worker"],
                           stdin=theirs, pass_fds=[inherited]) as worker, ours, theirs, open(reading) as pipe:
         os.close(inherited)
         assert select.select([pipe], [], [], DEADLINE)[0] and pipe.read() == ""

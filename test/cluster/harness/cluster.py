@@ -92,9 +92,13 @@ class Cluster:
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
                 path = os.readlink(f"/proc/{pid}/exe")
-                if path.startswith(f"{self.prefix}/") and path.endswith(program):
+                if path.startswith(f"{self.prefix}/") and path.endswith(program) and self._holds(pid):
                     pids.append(pid)
         return pids
+
+    def _holds(self, pid):
+        """Other clusters may have a package at the same path."""
+        return f"/{self.dir.name}/" in Path(f"/proc/{pid}/cgroup").read_text()
 
     def settle(self):
         """Ends all jobs, and checks that they leave nothing behind and no node drained. Probes end with a monitor."""

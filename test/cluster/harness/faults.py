@@ -89,6 +89,7 @@ def listen_to_syslog(site, node):
     log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     log.settimeout(DEADLINE)
     log.bind(str(site.dir / "syslog"))
+    (site.dir / "syslog").chmod(0o666)
     site.cluster.on(node, f"""
         mkdir /run/dev /run/dev/all /run/dev/own
         mount --rbind /dev /run/dev/all

@@ -70,6 +70,13 @@ class Launch:
         """Runs one of test/programs as: NAME CULPRIT ARGUMENTS."""
         return self.run(self.program(name), self.culprit, *arguments, **how)
 
+    def start_held(self, name, **how):
+        """The same, but the tasks wait for the file `go` before they run it."""
+        wait = 'echo started; until test -e go; do sleep 0.1; done; exec "$@"'
+        job = self.run("sh", "-c", wait, "sh", self.program(name), self.culprit, **how)
+        job.wait_while_running("all tasks", lambda: job.stdout.count("started") == len(self.ranks))
+        return job
+
     def check_blame(self, record, *codes):
         """The culprit alone is the suspect, and the only error is one of the codes, about it."""
         assert record.codes(["error"]) == [record.leading["code"]]

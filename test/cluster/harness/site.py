@@ -53,6 +53,10 @@ class Site:
         trace = "trace" if self.traces else ""
         (self.cluster.dir / "plugstack.conf").write_text(f"{kind} {plugin} {where} {trace} {settings}\n")
 
+    def set_policy(self, text, settings=""):
+        (self.dir / "policy").write_bytes(text.encode())
+        self.configure(f"policy={self.dir}/policy {settings}")
+
     def add_plugin(self, name):
         """Has Slurm load one of test/programs before the plugin, until the next configure()."""
         plugstack = self.cluster.dir / "plugstack.conf"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 int kill(pid_t pid, int sig) {
-    if (sig == SIGKILL && strstr(program_invocation_short_name, "pmix-watch-worker") &&
+    if (sig == SIGKILL && strstr(program_invocation_short_name, "pmix-watch-job-worker") &&
         access("/run/stop-killer", F_OK) == 0) {
         raise(SIGSTOP);
     }

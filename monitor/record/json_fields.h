@@ -89,7 +89,7 @@ void fields(auto& io, Group& group) {
 void fields(auto& io, Stall& stall) {
     io("kind", stall.kind, required);
     io("phase", stall.phase, required);
-    io("seconds", stall.duration);
+    io("seconds", stall.duration, required);
     io("limit_reached", stall.limit_reached);
     io("cause", stall.cause, {Form::IfEmpty::left_out, 64});
     io("suspects", stall.suspects, if_any);
@@ -98,9 +98,9 @@ void fields(auto& io, Stall& stall) {
 }
 
 void fields(auto& io, StallLengths& lengths) {
-    io("deadlock", lengths.deadlock);
-    io("idle", lengths.idle);
-    io("busy", lengths.busy);
+    io("deadlock", lengths.deadlock, required);
+    io("idle", lengths.idle, required);
+    io("busy", lengths.busy, required);
 }
 
 void fields(auto& io, Finding& finding) {

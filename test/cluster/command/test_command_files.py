@@ -123,8 +123,9 @@ def test_bad_records_are_named_and_the_rest_are_shown(records):
     os.chown(records.add("5.0"), NOBODY, -1)
     os.chown(records.add("6.0", uid=NOBODY), NOBODY, -1)
     os.mkfifo(good.with_name("7.0.json"))
-    causes = {2: "damaged", 3: "in the newer format", 4: "larger than 4 MiB", 5: "foreign", 6: "foreign",
-              7: "not a regular file"}
+    records.add("8.0", stall={"kind": "idle", "phase": "run", "seconds": None})
+    causes = {8: 'damaged: "seconds"', 2: "damaged", 3: "in the newer format", 4: "larger than 4 MiB",
+              5: "foreign", 6: "foreign", 7: "not a regular file"}
 
     assert records.ids() == ["1.0"]
     assert records.run("summary").stdout.startswith("1 watched step ")

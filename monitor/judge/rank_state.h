@@ -1,4 +1,4 @@
-// Which of the six states a rank is in, from what one look saw of it. docs/rule.md defines them.
+// Which of the six states a rank is in, from what one look saw of it. docs/dev/rule.md defines them.
 #pragma once
 
 #include "base/duration.h"

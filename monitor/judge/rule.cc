@@ -1,4 +1,4 @@
-// The parts follow those of "Stalls" in docs/rule.md. Its later sections are restraints.cc.
+// The parts follow those of "Stalls" in docs/dev/rule.md. Its later sections are restraints.cc.
 #include "judge/rule.h"
 
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-// The rule of docs/rule.md: is this a stall, of what kind, and what is due?
+// The rule of docs/dev/rule.md: is this a stall, of what kind, and what is due?
 // Like everything in this folder it is a pure function of its arguments.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The health record of one launch. docs/record.md describes each field.
+// The health record of one launch. docs/dev/record.md describes each field.
 #pragma once
 
 #include <chrono>

@@ -1,4 +1,4 @@
-// The limits of docs/security.md that no other test reaches, each at its edge.
+// The limits of docs/dev/security.md that no other test reaches, each at its edge.
 #include <sys/wait.h>
 #include <unistd.h>
 

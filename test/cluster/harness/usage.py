@@ -57,7 +57,7 @@ class Peak:
         return sum(self._cpu_seconds.values())
 
     def is_within_totals(self, ranks, mib_for_symbols=0):
-        """Those of docs/security.md, for one monitor."""
+        """Those of docs/dev/security.md, for one monitor."""
         return 0 < self.mib < 64 + ranks + mib_for_symbols and self.descriptors < 1024 + 8 * ranks
 
     def __repr__(self):

@@ -16,7 +16,7 @@ from .runs import LAYOUTS, Run
 
 # In seconds.
 TIMEOUT = 1
-LATEST_KILL = 6 * TIMEOUT + 2  # of a deadlock, by docs/rule.md
+LATEST_KILL = 6 * TIMEOUT + 2  # of a deadlock, by docs/dev/rule.md
 PATIENCE = 600  # on overloaded cores, a healthy training run can take minutes
 
 

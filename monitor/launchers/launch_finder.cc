@@ -161,6 +161,8 @@ std::optional<LaunchFinder::Root> LaunchFinder::root_at(pid_t pid, const std::ve
     // In a step of ranks, that would also fit a container's runtime, which hides the variables that it
     // passes on.
     if (!launcher && !script_.empty()) launcher = launcher_by_children(pid, children);
+    // Its settings are read once, so its environment must be there.
+    if (launcher && proc_.stat(pid).value_or(proc::Stat()).is_in_exec) return std::nullopt;
     if (launcher) return Root{*launcher};
     if (children.empty() && script_.empty()) return std::nullopt;
     // A task with one member is a rank as it is.

@@ -43,7 +43,8 @@ const MemberFinder::Known& MemberFinder::know(pid_t pid) {
     known_.insert(earlier_.extract(pid));
     Known& known = known_[pid];
     const auto stat = proc_.stat(pid);
-    if (!stat || stat->is_dead() || stat->is_exiting || stat->is_doomed()) return known = {};
+    if (!stat || stat->is_dead() || stat->is_in_exec || stat->is_exiting || stat->is_doomed())
+        return known = {};
     if (stat->start_time != known.start_time || stat->stack_start != known.stack_start ||
         known.shape.empty()) {
         known = {stat->start_time, stat->stack_start};

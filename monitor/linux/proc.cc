@@ -116,7 +116,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
                 .page_faults = column(10) + column(12),
                 .reaped_faults = column(11),
                 .reaped_cpu = Nanos((column(16) + column(17)) * clock_tick),
-                .is_exiting = (column(9) & 4) != 0,  // PF_EXITING
+                .is_in_exec = column(23) > 0 && column(26) == 0,  // memory, and no start of code
+                .is_exiting = (column(9) & 4) != 0,               // PF_EXITING
                 .wait_status = static_cast<int>(column(52))};
 }
 

@@ -34,6 +34,7 @@ struct Stat {
     uint64_t page_faults = 0;
     uint64_t reaped_faults = 0;  // of the children that it has waited for
     Nanos reaped_cpu{};
+    bool is_in_exec = false;  // it shows its new program, but not yet its arguments and environment
     bool is_exiting = false;
     int wait_status = 0;  // set soon after that
 

@@ -55,6 +55,14 @@ public:
         return launches.front();
     }
 
+    // Without a pause, so as to meet it in the middle of its exec.
+    FoundLaunch first_sight() {
+        for (const Instant end = Clock::now() + 1min; Clock::now() < end;)
+            if (const auto launches = finder_.scan({pid}).launches; !launches.empty())
+                return launches.front();
+        throw std::runtime_error("no launcher was found");
+    }
+
     pid_t pid = 0;
 
 private:
@@ -79,6 +87,13 @@ TEST_CASE("a rank that was seen before its exec is not the copy in which a daemo
     const pid_t rank = proc.children(daemon.pid).at(0);
     wait_until([&] { return proc.stat(rank).value_or(proc::Stat()).name == "cat"; });
     CHECK(once_launchers_are(1).forked_self == nullptr);
+}
+
+TEST_CASE("a launcher has its settings when it is first seen") {
+    for (int round = 0; round < 30; ++round) {
+        Shell launcher({"orterun"}, "/bin/bash", "SLURM_PMIX_WATCH=off exec ./orterun -c read");
+        CHECK(launcher.first_sight().settings_text == "off");
+    }
 }
 
 TEST_CASE("a launcher that is recognized after its daemon gets the daemon's ranks") {

@@ -64,6 +64,17 @@ std::optional<uint16_t> listening_port(const View& step, const std::string& node
     return of_a_rank;
 }
 
+// Slurm's PMIx kills a step if its own call fails. A rank whose call fails aborts, which that server shows.
+// So where all were only killed, a rank's failed call was one to a peer that the kill had reached first.
+bool fell_to_a_cancel(const Case& facts, const std::string& node, uint16_t port) {
+    const auto is_slurms = [&](const auto& one) {
+        return one.first.is_slurmstepd && one.first.port == port && one.second.nodes.contains(node);
+    };
+    return facts.situation != Situation::stalled && facts.circumstances.mpi_type.starts_with("pmix") &&
+           verdict_at_end(facts.step, false) == Verdict::cancelled &&
+           std::ranges::none_of(facts_about<fact::Listens>(facts.step), is_slurms);
+}
+
 bool never_wired_up(const Case& facts) {
     if (has_fact<fact::DaemonExit>(facts.step) && has_fact<fact::RanksUnseen>(facts.step)) return true;
     if (facts.situation != Situation::stalled) return false;
@@ -149,7 +160,7 @@ MaybeCause connect_blocked(const Case& facts) {
         const auto target = peer_at(facts.step, attempt.address, source);
         if (!target || died_first(facts.step, *target) || callers_left(facts.step, source)) continue;
         const auto port = listening_port(facts.step, *target, attempt.port);
-        if (!port) continue;
+        if (!port || fell_to_a_cancel(facts, *target, *port)) continue;
         const std::string from = nodes_text(source.nodes.without(NodeSet(*target)));
         return Cause{
             Code::connect_blocked,

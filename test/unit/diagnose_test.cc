@@ -393,6 +393,15 @@ TEST_CASE("connect_blocked") {
           "connect_blocked");
 }
 
+TEST_CASE("a call to a rank that a cancel has reached first is no blocked call") {
+    const View killed = networked({killed_by(SIGKILL), killed_by(SIGKILL)});
+    CHECK(outcome_of(with(killed, fact::ConnectFailed{"10.0.0.2", 5000}), pmix, false).verdict ==
+          Verdict::cancelled);
+    const View slurm_listens = seen_on(1, killed, fact::Listens{6000, true});
+    CHECK(outcome_of(with(slurm_listens, fact::ConnectFailed{"10.0.0.2", 6000}), pmix, false).verdict ==
+          Verdict::failed);
+}
+
 TEST_CASE("link_stalled") {
     const View step = networked({waiting(), waiting()});
     const View lossy = with(step, fact::Retransmits{"10.0.0.2", 5000});

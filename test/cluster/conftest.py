@@ -86,13 +86,17 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def deb(tmp_path_factory, worker_id):
-    """A package of the build, which pytest's workers share."""
+def shared_folder(tmp_path_factory, worker_id):
+    """Of all pytest's workers."""
     own = tmp_path_factory.getbasetemp()
-    folder = own if worker_id == "master" else own.parent
-    with (folder / "deb.lock").open("w") as lock:
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session")
+def deb(shared_folder):
+    with (shared_folder / "deb.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        return next(folder.glob("*.deb"), None) or package_of_the_build("deb", folder)
+        return next(shared_folder.glob("*.deb"), None) or package_of_the_build("deb", shared_folder)
 
 
 @pytest.fixture(scope="session")

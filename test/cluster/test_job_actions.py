@@ -147,7 +147,8 @@ def test_the_job_ends_also_where_pmix_gives_up_first(launch, start, action):
 
 @pytest.mark.only_in_full
 def test_a_job_is_requeued_where_pytorchs_own_timeout_comes_first(site):
-    Training(site, via="batch").start("sleep", "--style=plain", "--timeout=10", watch="10m,action=requeue")
+    # The ranks are looked at 40 times in a limit, and must be seen in their wait.
+    Training(site, via="batch").start("sleep", "--style=plain", "--timeout=10", watch="1m,action=requeue")
     released(site, site.job_id())
 
     assert (site.record()["verdict"], site.record()["job_action"]) == ("failed", "requeued")

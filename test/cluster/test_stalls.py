@@ -64,7 +64,8 @@ def test_ranks_fall_asleep_in_init_just_after_it_has_called_other_code(launch):
 def test_one_task_exits_before_init(launch):
     record = launch.start("exit_before_init").killed()
 
-    assert record.stall == ("deadlock", "wireup")
+    # PMI-2 goes through srun, which somebody may have stopped.
+    assert record.stall == ("deadlock" if launch.mpi.slurm_plugin == "pmix" else "idle", "wireup")
     launch.check_blame(record, "rank_exited")
     leaver = record.group_of(launch.culprit)
     assert (leaver["state"], leaver["exit"]) == ("gone", {"code": 0})

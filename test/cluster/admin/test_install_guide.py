@@ -120,7 +120,7 @@ def switch_it_on(guide):
 
 def lose_a_hung_job(launch, mailbox):
     site = launch.site
-    job = site.sbatch(f"-N2 -n2 --pmix-watch={TIMEOUT}", f"{launch.line(launch.program('absent_rank'), 1)}; true")
+    job = site.sbatch(f"-N2 -n2 --pmix-watch=idle={TIMEOUT}", f"{launch.line(launch.program('absent_rank'), 1)}; true")
     job_id = site.job_id()
     sacct = f"sacct -nXP -j {job_id} -o JobID,State,AdminComment"
     wait_for("accounting", lambda: re.search(r"FAILED\|pmix-watch run 1: step 0 killed", site.output(sacct)))

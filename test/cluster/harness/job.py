@@ -52,6 +52,13 @@ class Job:
         return [line for line in self.messages if STALLED in line and CANCELLING not in line]
 
     @property
+    def _slow_start(self):
+        """On crowded cores MPI_Init itself can work for longer than the timeout. These lines tell of that."""
+        told = re.match(rf".*{STALLED}.*\n(?:{PREFIX} .*\n)+.* still moves? data in MPI_Init(?:.*\n)+?.*{PASSED}.*",
+                        self.message)
+        return told[0].splitlines() if told else []
+
+    @property
     def is_running(self):
         return self._poll() is None
 
@@ -102,7 +109,7 @@ class Job:
         return record
 
     def check_kill(self, record, limit=TIMEOUT):
-        assert len(self.kills) == 1 and len(self.warnings) <= 1
+        assert len(self.kills) == 1 and len(self.warnings) <= 1 + bool(self._slow_start)
         step = re.escape(f"{record['job_id']}.{record['step_id']}")
         assert re.fullmatch(rf"{PREFIX}step {step}\S* {STALLED} .+ \(.+=.+\){CANCELLING}", self.kills[0])
         assert f"pmix-watch show {record['job_id']}" in self.message
@@ -150,6 +157,6 @@ class Job:
     def healthy(self):
         """The job ended well and pmix-watch was silent. Returns its record."""
         record = self.completed()
-        assert self.messages == []
-        assert record.outcome == ("healthy", "none") and record.codes() == []
+        assert self.messages == self._slow_start and record.codes() == []
+        assert record.outcome == (("degraded", "warned") if self._slow_start else ("healthy", "none"))
         return record

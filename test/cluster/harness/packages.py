@@ -20,7 +20,8 @@ def two_nodes(*config):
 
 def build(*command, cwd=None):
     environment = {**os.environ, "DPKG_DEB_COMPRESSOR_TYPE": "gzip"}  # xz takes many seconds
-    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=BUILD_SECONDS)
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True,
+                            timeout=BUILD_SECONDS)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout.strip()
 

@@ -18,8 +18,10 @@ Accounting ask_accounting(const JobSpec& job) {
         const auto cells = split(line, '|');
         const auto id = cells.size() >= 5 ? JobSpec::parse(cells[0]) : std::nullopt;
         if (!id) continue;
-        accounting.push_back({*id, printable(cells[1]), printable(cells[2]), printable(cells[3]),
-                              std::string(cells[4].begin(), line.end())});
+        // If slurmdbd hears of a job's end before its start, it has root's job in no directory for a while.
+        const bool is_stub = cells[1] == "root" && cells[4].empty();
+        accounting.push_back({*id, is_stub ? "" : printable(cells[1]), printable(cells[2]),
+                              printable(cells[3]), std::string(cells[4].begin(), line.end())});
     }
     return accounting;
 }

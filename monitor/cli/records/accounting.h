@@ -10,7 +10,7 @@ namespace pmix_watch::cli {
 // A line of sacct's, for a job or a step.
 struct AccountingLine {
     JobSpec raw_id;
-    std::string user;
+    std::string user;  // empty for a step, or if it is not known
     std::string state;
     std::string exit_code;
     std::string work_dir;

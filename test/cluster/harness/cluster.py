@@ -92,13 +92,14 @@ class Cluster:
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
                 path = os.readlink(f"/proc/{pid}/exe")
-                if path.startswith(f"{self.prefix}/") and path.endswith(program) and self._holds(pid):
+                if path.startswith(f"{self.prefix}/") and path.endswith(program) and not self._is_anothers(pid):
                     pids.append(pid)
         return pids
 
-    def _holds(self, pid):
-        """Other clusters may have a package at the same path."""
-        return f"/{self.dir.name}/" in Path(f"/proc/{pid}/cgroup").read_text()
+    def _is_anothers(self, pid):
+        """Other clusters may have a package at the same path. One under systemd has no cgroup of its own."""
+        cgroups = Path(f"/proc/{pid}/cgroup").read_text()
+        return "/pmix-watch-cluster." in cgroups and f"/{self.dir.name}/" not in cgroups
 
     def settle(self):
         """Ends all jobs, and checks that they leave nothing behind and no node drained. Probes end with a monitor."""

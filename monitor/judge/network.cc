@@ -64,15 +64,11 @@ std::optional<uint16_t> listening_port(const View& step, const std::string& node
     return of_a_rank;
 }
 
-// Slurm's PMIx kills a step if its own call fails. A rank whose call fails aborts, which that server shows.
-// So where all were only killed, a rank's failed call was one to a peer that the kill had reached first.
-bool fell_to_a_cancel(const Case& facts, const std::string& node, uint16_t port) {
-    const auto is_slurms = [&](const auto& one) {
-        return one.first.is_slurmstepd && one.first.port == port && one.second.nodes.contains(node);
-    };
-    return facts.situation != Situation::stalled && facts.circumstances.mpi_type.starts_with("pmix") &&
-           verdict_at_end(facts.step, false) == Verdict::cancelled &&
-           std::ranges::none_of(facts_about<fact::Listens>(facts.step), is_slurms);
+// A call without its port may be any program's, and after a cancel the step's own ports are closed too.
+bool may_have_met_a_closed_port(const Case& facts, const fact::ConnectFailed& call) {
+    return !call.was_filtered &&
+           (call.port == 0 || (facts.situation != Situation::stalled &&
+                               verdict_at_end(facts.step, false) == Verdict::cancelled));
 }
 
 bool never_wired_up(const Case& facts) {
@@ -160,7 +156,7 @@ MaybeCause connect_blocked(const Case& facts) {
         const auto target = peer_at(facts.step, attempt.address, source);
         if (!target || died_first(facts.step, *target) || callers_left(facts.step, source)) continue;
         const auto port = listening_port(facts.step, *target, attempt.port);
-        if (!port || fell_to_a_cancel(facts, *target, *port)) continue;
+        if (!port || may_have_met_a_closed_port(facts, attempt)) continue;
         const std::string from = nodes_text(source.nodes.without(NodeSet(*target)));
         return Cause{
             Code::connect_blocked,

@@ -37,6 +37,7 @@ public:
         return pmix_watch::read_again(sockets);
     }
     virtual ClosedSockets closed_sockets() const { return ClosedSockets::subscribe(); }
+    virtual uint64_t unreachable_notices() const { return pmix_watch::unreachable_notices(); }
 
     virtual std::vector<QueuePair> queue_pairs() const { return pmix_watch::queue_pairs(); }
     virtual std::optional<uint64_t> verbs_bytes_by_netlink() const {

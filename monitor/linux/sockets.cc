@@ -23,11 +23,12 @@ namespace {
 
 constexpr size_t most_sockets_at_once = 2048;
 
-// The C library's tcp_info ends before these counters, which the kernel has had since 4.1.
+// The C library's tcp_info ends before these counters, which the kernel has had since 4.2.
 struct TcpInfo {
     uint8_t state, congestion_state, retransmits, unanswered_probes;
     uint8_t unused[116];
     uint64_t bytes_acked, bytes_received;
+    uint32_t segments_sent, segments_received;
 };
 
 std::string address_text(int family, const void* address) {
@@ -59,6 +60,7 @@ TcpSocket parse_socket(std::string_view bytes) {
     socket.bytes_moved = info.bytes_acked + info.bytes_received;
     // A send that the node's own firewall drops is never counted as a retransmission, only probed again.
     socket.retransmits = std::max(info.retransmits, info.unanswered_probes);
+    socket.was_answered = info.segments_received > 0;
     return socket;
 }
 
@@ -150,6 +152,23 @@ std::string tcp_census() {
     for (const std::string_view line : split(text, '\n'))
         if (line.starts_with("TCP")) census += line.substr(0, line.find(" orphan"));
     return census;
+}
+
+uint64_t unreachable_notices() {
+    const std::string text = read_file("/proc/net/snmp") + read_file("/proc/net/snmp6");
+    uint64_t notices = 0;
+    // IPv4 has a line of names above a line of numbers, and IPv6 a line for each counter.
+    std::vector<std::string_view> above;
+    for (const std::string_view line : split(text, '\n')) {
+        auto parts = words(line);
+        const size_t column = std::ranges::find(above, "InDestUnreachs") - above.begin();
+        if (column < std::min(above.size(), parts.size()))
+            notices += parse_number<uint64_t>(parts[column]).value_or(0);
+        if (parts.size() == 2 && parts[0] == "Icmp6InDestUnreachs")
+            notices += parse_number<uint64_t>(parts[1]).value_or(0);
+        above = std::move(parts);
+    }
+    return notices;
 }
 
 ClosedSockets ClosedSockets::subscribe() {

@@ -32,8 +32,9 @@ struct TcpSocket {
     uint64_t inode = 0;  // 0 if no process holds it
     uid_t uid = 0;
     uint64_t bytes_received = 0;
-    uint64_t bytes_moved = 0;  // acknowledged or received; retransmissions do not count
-    unsigned retransmits = 0;  // of the oldest segment that is not acknowledged
+    uint64_t bytes_moved = 0;   // acknowledged or received; retransmissions do not count
+    unsigned retransmits = 0;   // of the oldest segment that is not acknowledged
+    bool was_answered = false;  // if only by a reset; forgotten with the port where connect() itself failed
 
     uint8_t family = 0;
     std::array<char, 48> id{};  // the kernel's name for it
@@ -59,6 +60,9 @@ bool can_list_tcp_sockets();
 
 // Counts that change when a socket starts to listen or to dial. Far cheaper than the list.
 std::string tcp_census();
+
+// How often ICMP has told this node that a call cannot get through, as a firewall that rejects it does.
+uint64_t unreachable_notices();
 
 // Reports sockets as they are destroyed, which is all that a refused or brief connection leaves behind.
 class ClosedSockets {

@@ -192,7 +192,12 @@ struct Retransmits {
     uint16_t port = 0;
     PW_FIELDS(address, port)
 };
-struct ConnectFailed : Retransmits {};  // the port is 0 if the kernel forgot it
+struct ConnectFailed {
+    std::string address;
+    uint16_t port = 0;          // 0 if the kernel forgot it
+    bool was_filtered = false;  // dropped, or refused by ICMP, which a closed port never does
+    PW_FIELDS(address, port, was_filtered)
+};
 struct HasAddress {
     std::string address, interface;
     PW_FIELDS(address, interface)

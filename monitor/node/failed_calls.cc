@@ -16,6 +16,11 @@ void FailedCalls::add(const TcpSocket& call) {
     if (retransmits_by_peer_.size() >= most_calls && !retransmits_by_peer_.contains(call.peer)) return;
     unsigned& retransmits = retransmits_by_peer_[call.peer];
     retransmits = std::max(retransmits, call.retransmits);
+    if (call.was_answered) answered_.insert(call.peer);
+}
+
+bool FailedCalls::was_filtered(const Endpoint& peer, bool icmp_came) const {
+    return !answered_.contains(peer) && (icmp_came || retransmits_by_peer_.at(peer) > 0);
 }
 
 // The call that is taken outlives the one given up for it, so nothing is kept before a call has failed.

@@ -20,6 +20,8 @@ public:
     bool was_listened_on(uint16_t port) const { return closed_listeners_.contains(port); }
     // Of the addresses that were dialled in vain, those whose own call was taken on such a port.
     std::set<std::string> callers(const std::function<bool(uint16_t)>& is_wanted_port) const;
+    // A firewall drops a call or rejects it by ICMP, while a closed port answers with a reset.
+    bool was_filtered(const Endpoint& peer, bool icmp_came) const;
     // `reached` are addresses that the ranks have had a connection with. A port is 0 if the kernel lost it.
     std::vector<Endpoint> blocked(const std::vector<TcpSocket>& open,
                                   const std::set<std::string>& reached) const;
@@ -28,6 +30,7 @@ private:
     bool has_call_to(const std::string& address) const;
 
     std::map<Endpoint, unsigned> retransmits_by_peer_;
+    std::set<Endpoint> answered_;
     std::set<Endpoint> connections_;  // the peer's address and this node's port
     std::set<uint16_t> closed_listeners_;
 };

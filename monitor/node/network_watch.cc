@@ -55,7 +55,9 @@ bool is_another_jobs(const Fact& fact, const LocalRanks& ranks, const std::set<u
 
 NetworkWatch::NetworkWatch(WatchContext& context)
     : context_(context), closed_(context.kernel.closed_sockets()) {
-    if (context_.setup.spans_nodes) addresses_ = own_addresses();
+    if (!context_.setup.spans_nodes) return;
+    addresses_ = own_addresses();
+    notices_at_start_ = context_.kernel.unreachable_notices();
 }
 
 bool NetworkWatch::take_news(const LocalRanks& ranks) {
@@ -384,8 +386,12 @@ void NetworkWatch::report(const LocalRanks& ranks, bool after_trouble, View& vie
     const std::set<uint16_t> own_ports = ports_of(ranks);
     for (const Fact& fact : facts_)
         if (!is_another_jobs(fact, ranks, own_ports)) view.add(fact, here);
-    for (const auto& [address, port] : failed_calls_.blocked(sockets_, reached_addresses(ranks, own_ports)))
-        view.add(fact::ConnectFailed{address, port}, here);
+    const std::vector<Endpoint> blocked =
+        failed_calls_.blocked(sockets_, reached_addresses(ranks, own_ports));
+    const bool icmp_came = !blocked.empty() && context_.kernel.unreachable_notices() > notices_at_start_;
+    for (const Endpoint& peer : blocked)
+        view.add(fact::ConnectFailed{peer.address, peer.port, failed_calls_.was_filtered(peer, icmp_came)},
+                 here);
     for (const auto& [address, interface] : addresses_) view.add(fact::HasAddress{address, interface}, here);
     for (const auto& [pid, rank] : ranks)
         for (const TcpSocket* socket : connections_of(rank))

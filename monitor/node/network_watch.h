@@ -84,6 +84,7 @@ private:
     std::set<std::string> reached_;  // addresses that a rank has had a connection with
     std::set<Fact> facts_;
     FailedCalls failed_calls_;
+    uint64_t notices_at_start_ = 0;  // by ICMP
 };
 
 }  // namespace pmix_watch

@@ -136,6 +136,28 @@ def test_a_call_that_mpi_gave_up_for_the_peers_is_not_the_cause(launch, seconds,
     assert job.failed().codes(["error"]) == [code]
 
 
+@choices()
+@needs_pmix
+def test_another_programs_refused_call_is_not_the_cause_of_a_deadlock(launch):
+    job = launch.start("receive_in_silence", watch=2 * TIMEOUT)
+    job.wait_for_start()
+    faults.call_a_closed_port(launch.site.cluster, "n2", "n1")
+
+    assert job.killed().codes(["error"]) == ["deadlock"]
+
+
+@choices()
+@needs_pmix
+def test_a_refused_call_does_not_make_a_cancel_a_failure(launch):
+    job = launch.start("receive_in_silence", watch="10m")
+    job.wait_for_start()
+    faults.call_a_closed_port(launch.site.cluster, "n2", "n1")
+    launch.site.cluster.on("head", f"scancel --signal=KILL {launch.site.job_id()}.0")
+
+    assert job.wait() != 0 and job.messages == []
+    assert job.record().outcome == ("cancelled", "none")
+
+
 @pytest.mark.own_cluster
 @choices(via=("srun", "sbatch"))
 @needs_pmix

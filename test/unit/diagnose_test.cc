@@ -377,7 +377,8 @@ TEST_CASE("connect_blocked") {
     CHECK(leading(with(step, attempt)).evidence ==
           std::map<std::string, std::string>{
               {"source", "n1"}, {"target", "n2"}, {"address", "10.0.0.2"}, {"port", "5000"}});
-    const Fact refusal = fact::ConnectFailed{"10.0.0.2"};
+    const Fact refusal = fact::ConnectFailed{"10.0.0.2", 0, true};
+    CHECK(in_stall(with(step, fact::ConnectFailed{"10.0.0.2"})) == "deadlock");
     CHECK(in_stall(with(step, refusal)) == "connect_blocked");
     CHECK(in_stall(with(networked({waiting(), asleep()}), refusal)) == "rank_absent @1");
     CHECK(in_stall(with(step, fact::ConnectFailed{"10.0.0.2", 80})) == "deadlock");
@@ -393,13 +394,13 @@ TEST_CASE("connect_blocked") {
           "connect_blocked");
 }
 
-TEST_CASE("a call to a rank that a cancel has reached first is no blocked call") {
-    const View killed = networked({killed_by(SIGKILL), killed_by(SIGKILL)});
-    CHECK(outcome_of(with(killed, fact::ConnectFailed{"10.0.0.2", 5000}), pmix, false).verdict ==
-          Verdict::cancelled);
-    const View slurm_listens = seen_on(1, killed, fact::Listens{6000, true});
-    CHECK(outcome_of(with(slurm_listens, fact::ConnectFailed{"10.0.0.2", 6000}), pmix, false).verdict ==
-          Verdict::failed);
+TEST_CASE("a step that was only killed has failed only if a call shows a firewall's traces") {
+    const View killed =
+        seen_on(1, networked({killed_by(SIGKILL), killed_by(SIGKILL)}), fact::Listens{6000, true});
+    for (const uint16_t port : {0, 5000, 6000})
+        for (const bool was_filtered : {false, true})
+            CHECK(outcome_of(with(killed, fact::ConnectFailed{"10.0.0.2", port, was_filtered}), pmix, false)
+                      .verdict == (was_filtered ? Verdict::failed : Verdict::cancelled));
 }
 
 TEST_CASE("link_stalled") {

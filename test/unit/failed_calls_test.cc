@@ -45,6 +45,13 @@ TEST_CASE("a call that got through in the end does not count") {
     CHECK(calls.blocked({{.state = State::established, .peer = peer()}}, {}).empty());
 }
 
+TEST_CASE("a call was filtered if it was sent again or ICMP came, unless the peer answered it") {
+    CHECK(after({.peer = peer(), .retransmits = 1}).was_filtered(peer(), false));
+    CHECK(after({.peer = peer()}).was_filtered(peer(), true));
+    CHECK_FALSE(after({.peer = peer()}).was_filtered(peer(), false));
+    CHECK_FALSE(after({.peer = peer(), .retransmits = 1, .was_answered = true}).was_filtered(peer(), true));
+}
+
 TEST_CASE("a peer's own call is remembered by the port that took it") {
     FailedCalls calls = after({.peer = peer(0)});
     calls.note_socket({.local = {"10.0.0.1", 6818}, .peer = peer(40000), .bytes_moved = 9});

@@ -226,6 +226,7 @@ private:
     }
     bool read_again(const std::vector<TcpSocket*>& /*sockets*/) const override { return false; }
     ClosedSockets closed_sockets() const override { return {}; }
+    uint64_t unreachable_notices() const override { return 0; }
     std::vector<QueuePair> queue_pairs() const override { return pairs; }
     std::optional<uint64_t> verbs_bytes_by_netlink() const override { return std::nullopt; }
     std::vector<fact::Blind> missing_facilities(pid_t /*other*/) override { return lacks; }

@@ -26,6 +26,11 @@ def block_new_connections(cluster, node, verdict):
     add_firewall_rule(cluster, node, f"tcp dport != {SLURM_PORTS} tcp flags & (syn | ack) == syn {verdict}")
 
 
+def call_a_closed_port(cluster, node, peer):
+    """As any program on the node might."""
+    cluster.on(node, f"! echo >/dev/tcp/{cluster.address(peer)}/9")
+
+
 def cut_link(cluster, *nodes):
     """Drops all that the two nodes send each other, but for Slurm's own traffic."""
     for node, peer in nodes, nodes[::-1]:

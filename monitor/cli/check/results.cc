@@ -134,11 +134,9 @@ Results judge_this_host(const Site& site, const std::string& plugin_problem, boo
 }
 
 Results judge_trial(const Trial& trial) {
-    Results results = judge_launch(trial);
-    if (trial.reports.empty()) return results;
-    for (const auto judge : {judge_plugin, judge_report_dir, judge_monitors, judge_names, judge_pmix})
-        for (Result& result : judge(trial)) results.push_back(std::move(result));
-    return results;
+    if (trial.reports.empty()) return judge_launch(trial);
+    return joined({judge_launch(trial), judge_plugin(trial), judge_report_dir(trial), judge_monitors(trial),
+                   judge_names(trial), judge_pmix(trial)});
 }
 
 std::string times_table(const Reports& reports, size_t most_nodes) {

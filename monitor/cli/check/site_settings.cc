@@ -27,10 +27,11 @@ Names names_from(const std::vector<std::string>& command) {
 
 // Under PrivateData, sacctmgr lists only some accounts, without a word.
 bool hides_accounts() {
+    if (getuid() == 0) return false;
     const Output output = run_program({"sacctmgr", "show", "configuration"}, 30s);
-    return getuid() != 0 && std::ranges::any_of(split(output.out, '\n'), [](std::string_view line) {
-               return line.starts_with("PrivateData") && contains(line, "accounts");
-           });
+    return std::ranges::any_of(split(output.out, '\n'), [](std::string_view line) {
+        return line.starts_with("PrivateData") && contains(line, "accounts");
+    });
 }
 
 // Slurm's names for a key of the policy. Each list is asked for once.

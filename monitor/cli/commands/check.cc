@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/base/terminal.h"
+#include "cli/check/problems.h"
 #include "cli/check/results.h"
 #include "cli/check/site_settings.h"
 #include "cli/check/training.h"
@@ -22,17 +23,22 @@ std::string result_line(const Result& result) {
     }
 }
 
-// A test that could not be made is no failure here, since most installations have no GPU.
+// A test that could not be made is no failure, since most installations have no GPU and many no hook.
+ExitCode exit_code_of(const Results& results) {
+    return std::ranges::count(results, Result::Grade::fail, &Result::grade) > 0 ? ExitCode::negative
+                                                                                : ExitCode::ok;
+}
+
 ExitCode check_torch(const CheckOptions& options, const Site& site, const Results& of_host) {
-    bool failed = false;
+    Results told;
     const auto tell = [&](const Result& result) {
-        failed |= result.grade == Result::Grade::fail;
+        told.push_back(result);
         print(result_line(result));
         fflush(stdout);
     };
     std::ranges::for_each(of_host, tell);
-    if (!failed && !check_training(options, site, tell)) return ExitCode::trouble;
-    return failed ? ExitCode::negative : ExitCode::ok;
+    if (exit_code_of(told) == ExitCode::ok && !check_training(options, site, tell)) return ExitCode::trouble;
+    return exit_code_of(told);
 }
 
 }  // namespace
@@ -40,18 +46,15 @@ ExitCode check_torch(const CheckOptions& options, const Site& site, const Result
 ExitCode check(const CheckOptions& options) {
     const Site site = find_site();
     const bool has_option = srun_has_option();
-    Results results = judge_this_host(site, plugin_problem(site), has_option);
-    if (!options.torch.empty()) return check_torch(options, site, results);
+    const Results of_host = judge_this_host(site, plugin_problem(site), has_option);
+    if (!options.torch.empty()) return check_torch(options, site, of_host);
     const Trial trial = run_trial(options, has_option);
-    for (Result& result : judge_site(site, trial)) results.push_back(std::move(result));
-    for (Result& result : judge_trial(trial)) results.push_back(std::move(result));
+    const Results results = joined({of_host, judge_site(site, trial), judge_trial(trial)});
 
     for (const Result& result : results) print(result_line(result));
     print(policy_text(site, trial));
     print(times_table(trial.reports, options.verbose ? SIZE_MAX : usual_timed_nodes));
-    if (trial.got_no_nodes) return ExitCode::trouble;
-    return std::ranges::count(results, Result::Grade::fail, &Result::grade) > 0 ? ExitCode::negative
-                                                                                : ExitCode::ok;
+    return trial.got_no_nodes ? ExitCode::trouble : exit_code_of(results);
 }
 
 }  // namespace pmix_watch::cli

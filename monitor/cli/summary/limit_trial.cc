@@ -68,8 +68,9 @@ LimitTrial::LimitTrial(const std::string& limits) {
 void LimitTrial::add(const Record& record) {
     const Millis run_time = last_seen(record) - record.started_at;
     const bool was_killed = record.action == ActionTaken::killed;
+    const bool has_stalled = longest_stall(record) != nullptr;
     // What a killed step had survived before still counts against a limit.
-    if (longest_stall(record) != nullptr)
+    if (has_stalled)
         stalled_.push_back({record.step_name(), record.node_count, run_time, passed_lengths(record),
                             was_killed ? StallLengths() : unended_lengths(record)});
     if (was_killed) return void(++killed_);
@@ -77,9 +78,9 @@ void LimitTrial::add(const Record& record) {
     if (!could_stall(record)) return void(++out_of_reach_);
     ++steps_by_timeout_[timeout];
     longest_unseen_ = std::max(longest_unseen_, std::min(timeout, run_time));
-    if (run_time < timeout && longest_stall(record) == nullptr) return void(++out_of_reach_);
+    if (run_time < timeout && !has_stalled) return void(++out_of_reach_);
     ++steps_;
-    stalled_steps_ += longest_stall(record) != nullptr ? 1 : 0;
+    stalled_steps_ += has_stalled ? 1 : 0;
     stalled_now_ += record.stall && !record.ended_at ? 1 : 0;
     node_seconds_ += node_seconds(record.node_count, run_time);
     users_.insert(record.uid);
@@ -95,8 +96,9 @@ StallLengths LimitTrial::longest_passed() const {
 StallLengths LimitTrial::lowest_harmless() const {
     const StallLengths longest = longest_passed();
     const Millis usual = trial_timeout(), deadlock = std::max(longest.deadlock, longest_unseen_);
-    const Millis timeout =
-        longest.deadlock >= usual || deadlock > usual ? round_limit_above(deadlock) : usual;
+    // A stall that went unrecorded was shorter than its bound, while a recorded one reached its length.
+    const bool usual_would_harm = longest.deadlock >= usual || longest_unseen_ > usual;
+    const Millis timeout = usual_would_harm ? round_limit_above(deadlock) : usual;
     const Millis idle = std::max(longest.idle, timeout);
     Millis busy = std::max(idle, 6 * timeout);
     for (const StalledStep& step : stalled_) {

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import TIMEOUT
+from harness.cluster import ACCOUNTING
 from harness.job import text_of
 from harness.jobs import field_of, start_again, wait_for_state
 from harness.record import nodes_of
@@ -254,7 +255,7 @@ def test_ranks_get_their_signal_before_the_job_is_requeued(launch, start, progra
     assert launch.site.record()["job_action"] == "requeued"
 
 
-@pytest.mark.own_cluster("AccountingStorageType=accounting_storage/slurmdbd", "AccountingStoreFlags=job_comment")
+@pytest.mark.own_cluster(ACCOUNTING, "AccountingStoreFlags=job_comment")
 def test_sacct_says_why_and_keeps_what_was_there(launch, start, hangs_on_n2):
     site = launch.site
     line = r"pmix-watch run 1: step 0 killed after \d+ s \(idle, rank_absent\)"

@@ -5,10 +5,9 @@ import re
 import pytest
 
 from harness import TIMEOUT
+from harness.cluster import ACCOUNTING
 from harness.job import PASSED
 from harness.waiting import wait_for
-
-ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
 
 
 @pytest.fixture

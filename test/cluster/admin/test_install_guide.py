@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ROOT, TIMEOUT, packages
+from harness.cluster import ACCOUNTING
 from harness.packages import HOSTS, PACKAGED_HELPERS
 from harness.release import needs_pmix
 from harness.waiting import wait_for
@@ -142,7 +143,7 @@ def name_a_slow_rank(launch):
 
 @needs_pmix
 @pytest.mark.not_sanitized
-@packages.two_nodes("AccountingStorageType=accounting_storage/slurmdbd")
+@packages.two_nodes(ACCOUNTING)
 @pytest.mark.parametrize("route", [pytest.param("package", marks=pytest.mark.only_in_full), "prefix"])
 def test_the_guide_works_as_it_is_printed(launch, route, request):
     site = launch.site

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from harness import faults
-from harness.cluster import NODES, output_of
+from harness.cluster import ACCOUNTING, NODES, output_of
 from harness.release import needs_pmix
 
 pytestmark = pytest.mark.old_kernel
@@ -137,7 +137,7 @@ def test_check_prints_the_policy_and_fails_on_what_does_not_exist(site):
     assert "on_stall_user=nobdy is no user" in site.start("pmix-watch check -N1").output()
 
 
-@pytest.mark.own_cluster("AccountingStorageType=accounting_storage/slurmdbd")
+@pytest.mark.own_cluster(ACCOUNTING)
 @needs_pmix
 def test_a_policy_that_does_not_protect_whom_it_names(site):
     cluster, policy = site.cluster, site.dir / "policy"

@@ -4,11 +4,11 @@ import time
 
 import pytest
 
+from harness.cluster import ACCOUNTING
 from harness.matrix import choices
 from harness.record import Record, ranks_of
 from harness.waiting import wait_for
 
-ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
 NOT_SOON = "10m"
 SACCT_SHOWS_137_FROM = (25, 11)
 

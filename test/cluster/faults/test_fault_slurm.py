@@ -104,7 +104,7 @@ def test_steps_are_cancelled_at_any_moment(launch):
         step=0
         for moment in {" ".join(map(str, moments))}; do
             rm -f began
-            srun --mpi={launch.mpi.slurm_plugin} {task} &
+            srun --mpi={launch.mpi.slurm_plugin} {task} 2>errors-$step &
             until [ -e began ]; do sleep 0.01; done
             sleep $moment
             scancel --signal=KILL $SLURM_JOB_ID.$((step++))
@@ -112,8 +112,14 @@ def test_steps_are_cancelled_at_any_moment(launch):
         done""")
 
     assert job.wait() == 0 and job.messages == []
-    assert {(*record.outcome, *record.codes()) for record in launch.site.records(len(moments))} == {
-        ("cancelled", "none")}
+    for record in launch.site.records(len(moments)):
+        errors = (launch.site.work_dir / f"errors-{record['step_id']}").read_text()
+        # A rank can fail on losing its peer before the kill reaches it, just as after an out-of-memory kill.
+        if "*** An error occurred" in errors or any("code" in (group.get("exit") or {}) for group in record["groups"]):
+            assert set(record.codes()) <= {"rank_exited", "rank_aborted"}, errors
+        else:
+            assert record.outcome == ("cancelled", "none") and record.codes() == [], errors
+            assert "pmix-watch:" not in errors
 
 
 @needs_pmix

@@ -11,6 +11,7 @@ from .job import text_of
 from .waiting import wait_for
 
 NODES = ("n1", "n2", "n3", "n4")
+ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd"
 
 
 def output_of(*command, check=True):

@@ -1,5 +1,5 @@
 foreach(name channel simulation)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cc)
   target_include_directories(bench_${name} PRIVATE ../unit)
-  target_link_libraries(bench_${name} PRIVATE pw_exchange pw_transport)
+  target_link_libraries(bench_${name} PRIVATE pw_exchange pw_transport pw_runtime)
 endforeach()

@@ -397,7 +397,7 @@ TEST_CASE("connect_blocked") {
 TEST_CASE("a step that was only killed has failed only if a call shows a firewall's traces") {
     const View killed =
         seen_on(1, networked({killed_by(SIGKILL), killed_by(SIGKILL)}), fact::Listens{6000, true});
-    for (const uint16_t port : {0, 5000, 6000})
+    for (const uint16_t port : std::array<uint16_t, 3>{0, 5000, 6000})
         for (const bool was_filtered : {false, true})
             CHECK(outcome_of(with(killed, fact::ConnectFailed{"10.0.0.2", port, was_filtered}), pmix, false)
                       .verdict == (was_filtered ? Verdict::failed : Verdict::cancelled));

@@ -10,7 +10,8 @@
 namespace pmix_watch {
 namespace {
 
-constexpr Millis time_for_mpirun = 1s;
+// It learns of a rank's death only once the rank's memory is freed, and then ends its daemons itself.
+constexpr Millis time_for_mpirun = 10s;
 constexpr size_t most_processes = 1 << 16;
 
 void ask_as(const Identity& user, worker::Request request, Action::Done done) {

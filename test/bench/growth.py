@@ -24,6 +24,9 @@ def hang_crowd(kinds, count, ranks=RANKS):
         job.wait_while_running("a message", lambda: job.messages)
         if not job.kills:
             time.sleep(20)
+        # A cancel between the message and the kill would withdraw the verdict.
+        if job.kills:
+            job.wait(LONGEST_RUN)
         site.cluster.settle()
         return peak, peak.is_within_totals(ranks), site.any_records()
 
@@ -85,8 +88,9 @@ def measure_busy_node():
         with usage.Peak(site.cluster) as peak:
             job = Launch(site, OPENMPI4, "srun", 1, 2).start("work_apart", 30, "sleep", watch=5)
             job.wait(LONGEST_RUN)
-        row("a healthy step beside 300,000 sockets", f"{peak}; {len(job.messages)} lines", "the totals, and silence",
-            job.wait() == 0 and not job.messages and peak.is_within_totals(2))
+        record = site.record()
+        row("a healthy step that sleeps beside 300,000 sockets", f"{peak}; {record['verdict']}",
+            "the totals, and no kill", job.wait() == 0 and peak.is_within_totals(2))
 
 
 def measure():

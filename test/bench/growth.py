@@ -88,8 +88,7 @@ def measure_busy_node():
         with usage.Peak(site.cluster) as peak:
             job = Launch(site, OPENMPI4, "srun", 1, 2).start("work_apart", 30, "sleep", watch=5)
             job.wait(LONGEST_RUN)
-        record = site.record()
-        row("a healthy step that sleeps beside 300,000 sockets", f"{peak}; {record['verdict']}",
+        row("a healthy step that sleeps beside 300,000 sockets", f"{peak}; {len(job.kills)} kills",
             "the totals, and no kill", job.wait() == 0 and peak.is_within_totals(2))
 
 
